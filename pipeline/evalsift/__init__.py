@@ -14,8 +14,8 @@ from evalsift.api import ingest, open
 from evalsift.errors import EvalsiftError, NothingReadError, StoreError, UsageError
 
 if TYPE_CHECKING:
+    from evalsift.api.store import Store
     from evalsift.classify.errors import classify_errors
-    from evalsift.handle import Store
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,7 +28,7 @@ __all__ = [
     "ingest",
     "open",
 ]
-_LAZY = {"Store": "evalsift.handle:Store", "classify_errors": "evalsift.classify.errors:classify_errors"}
+_LAZY = {"Store": "evalsift.api.store:Store", "classify_errors": "evalsift.classify.errors:classify_errors"}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,7 +5,6 @@
 -- labels given either, and `agreement_rate` the share of all labels matched exactly.
 --: options = { labels = "", level = "blame" }
 --: choices = { level = ["blame", "cause"] }
---: python = "accuracy"
 with labelled as (
     select given.label, given.labelled_blame, cohort.blame, cohort.cause
     from trial_labels as given

@@ -5,7 +5,6 @@
 --: by = ["benchmark"]
 --: options = { a = "", b = "", between = "system" }
 --: choices = { between = ["system", "run", "model", "agent"] }
---: python = "compare"
 with counts as materialized (
     select * from side_counts
 ),

@@ -3,7 +3,6 @@
 -- `no_ending_breakdown` says what became of the trials with no ending: the harness's own outcome, else the cause.
 --: by = ["benchmark", "system"]
 --: options = { rows = "label", columns = "ending" }
---: python = "confusion"
 with placed_trials as (
     select
         grp,

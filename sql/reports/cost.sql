@@ -3,7 +3,6 @@
 -- A total is a lower bound unless all its trials' usage is known. A ratio has the same trials above and below the line.
 -- `reported_cost_usd` and `computed_cost_usd` each add up the trials that have one.
 --: by = ["benchmark", "system"]
---: python = "spend"
 with attempts as (
     select
         grp,

@@ -5,7 +5,6 @@
 --: by = ["benchmark", "system"]
 --: options = { rules = "default" }
 --: choices = { rules = ["default", "reflexion"] }
---: python = "executions"
 with answers as (
     select
         cohort.grp,

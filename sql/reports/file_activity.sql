@@ -4,7 +4,6 @@
 -- default to the `[watch]` setting; `--count-failed` takes an action that failed for contact too.
 --: by = ["benchmark", "system"]
 --: options = { watch = [], working_directory = "", names = [], count_failed = false }
---: python = "file_activity"
 with counts as (
     select
         grp,

@@ -3,7 +3,6 @@
 -- trials that the policy leaves out.
 --: by = ["benchmark"]
 --: options = { a = "", b = "" }
---: python = "sides"
 with counts as materialized (
     select * from side_counts
 )

@@ -4,7 +4,6 @@
 -- whose cost is known, weighted as the success rate is. A group needs cost for `--min-known-share` of those trials.
 --: by = ["benchmark", "system"]
 --: options = { min_known_share = 0.5 }
---: python = "spend"
 with task_costs as (
     select grp, count(*) as n_kept, count(cost_usd) as n_costed, sum(cost_usd) as spent
     from cohort

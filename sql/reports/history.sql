@@ -2,7 +2,6 @@
 -- One row per group and run, in order of time. `difference` is from the run before, paired on the `n_paired` tasks that
 -- both were scored on. `changes` lists only what the logs record, which leaves out edits to an agent's code.
 --: by = ["benchmark", "system", "run"]
---: python = "history"
 with set_ups as (
     select
         grp,

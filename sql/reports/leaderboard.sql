@@ -6,7 +6,6 @@
 --: options = { interval = "task", common_tasks = false }
 --: choices = { interval = ["task", "wilson", "run"] }
 --: notes = ["note_identity"]
---: python = "standings"
 select
     unnest(grp),
     rank,

@@ -3,7 +3,6 @@
 -- over the `n_tasks` tasks with at least k scored attempts, and is null if there is none; `n_tasks_short` have fewer.
 --: by = ["benchmark", "system"]
 --: options = { k = [] }
---: python = "pass_at_k"
 with counts as materialized (
     select grp, n_trials, n_scored, n_passed from task_counts where n_trials > 0
 ),

@@ -4,7 +4,6 @@
 -- `change` says what going from `a` to `b` does to these trials under `exclude-infra`.
 --: by = []
 --: options = { a = "", b = "" }
---: python = "rule_sets"
 with pairs as (
     select
         cohort.grp,

@@ -6,7 +6,6 @@
 --: by = ["benchmark", "system"]
 --: options = { interval = "task" }
 --: choices = { interval = ["task", "wilson"] }
---: python = "sensitivity"
 with counts as materialized (
     select * from policy_counts
 ),

@@ -4,7 +4,6 @@
 -- in evalsift.toml.
 --: by = ["benchmark", "system"]
 --: options = { threshold = "" }
---: python = "validity"
 select
     unnest(grp),
     status,

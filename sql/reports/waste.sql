@@ -3,7 +3,6 @@
 -- `unreadable`, or `erased` for retries whose usage the harness did not keep. Copies of a trial are billed once.
 -- Money is the agent's. Shares are of the group's known spend and time, uncounted attempts included.
 --: by = ["benchmark", "system"]
---: python = "spend"
 with billed as not materialized (
     select * from derived_resolved where is_billed and reason is distinct from 'never_attempted'
 ),

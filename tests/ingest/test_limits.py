@@ -7,8 +7,8 @@ import shutil
 import pytest
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest import limits
-from evalsift.ingest.documents import decode_json, json_lines, load_yaml
+from evalsift.formats import limits
+from evalsift.formats.documents import decode_json, json_lines, load_yaml
 from support import EXAMPLES, agent_step, cli, write_trial
 
 

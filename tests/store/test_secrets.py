@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalsift.store.text import cut, redact, redact_series
+from evalsift.formats.text import cut
+from evalsift.store.redaction import redact, redact_series
 from support import agent_step, write_json, write_trial
 
 BODY = "Zq7Lm2Xv9Rt4Kp8Wn3Hd6Bs1"

@@ -6,12 +6,10 @@ A report is a bare `select`. Its first comment line is its summary, and lines th
     --: options = { top = 20 }           further options and their defaults, read with `getvariable('top')`
     --: choices = { sort = ["a", "b"] }  the values that an option may take
     --: notes = ["pooled_benchmarks"]    views whose `message` rows are shown as warnings
-    --: python = "compare"               a module of `evalsift.analyze` with `prepare` or `finish`
 """
 
 from __future__ import annotations
 
-import difflib
 import functools
 import re
 import tomllib
@@ -21,6 +19,7 @@ from typing import Any
 
 from evalsift.errors import UsageError
 from evalsift.store.snapshot import SQL_FOLDER
+from evalsift.wording import suggest
 
 REPORT_PREFIX = "report_"
 _COMMENT_OR_STRING = re.compile(r"--[^\n]*|'(?:[^']|'')*'")
@@ -39,7 +38,6 @@ class Report:
     options: dict[str, Any] = field(default_factory=dict)
     choices: dict[str, list[Any]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    python: str | None = None
 
 
 @functools.cache
@@ -114,8 +112,3 @@ def report(name: str) -> Report:
     header = tomllib.loads("\n".join(line[3:] for line in source(view).splitlines() if line.startswith("--:")))
     summary, *rest = doc(view)
     return Report(view.removeprefix(REPORT_PREFIX).replace("_", "-"), view, summary, " ".join(rest), **header)
-
-
-def suggest(word: str, known: list[str]) -> str:
-    close = difflib.get_close_matches(word, known, n=1)
-    return f" Did you mean {close[0]!r}?" if close else ""

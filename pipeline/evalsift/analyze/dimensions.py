@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from evalsift.analyze.catalog import suggest
 from evalsift.errors import UsageError
 from evalsift.store.quoting import identifier
 from evalsift.store.tables import DERIVED, FACTS
 from evalsift.store.tables.resolved import RESOLVED
+from evalsift.wording import suggest
 
 _TASK_KEY = ("benchmark", "task_id")
 _SHARED_WITH_TASKS = {"label", "tier"}

@@ -2,35 +2,24 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from evalsift.analyze import catalog
-from evalsift.analyze.catalog import Report, suggest
+from evalsift.analyze.catalog import Report
 from evalsift.analyze.dimensions import DECLARED
+from evalsift.analyze.request import Request, Steps
 from evalsift.analyze.session import DEFAULT_BY, DEFAULT_POLICY, DEFAULT_WEIGHT, Session
+from evalsift.analyze.steps import STEPS
 from evalsift.errors import UsageError
+from evalsift.wording import suggest
 
 if TYPE_CHECKING:
     import polars as pl
 
 POLICIES = ("as-run", "exclude-infra", "strict", "scored-only")
 WEIGHTS = ("task", "trial")
-
-
-@dataclass(frozen=True)
-class Request:
-    """A report and its checked arguments. A report's Python steps may add to `notes`."""
-
-    report: Report
-    by: tuple[str, ...]
-    policy: str
-    weight: str
-    where: str | None
-    options: dict[str, Any]
-    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -63,13 +52,14 @@ def run_report(
         session.set(**catalog.report(other).options)
     session.set(policy=request.policy, weight=request.weight, **request.options)
 
-    steps = importlib.import_module(f"evalsift.analyze.{report.python}") if report.python else None
-    if prepare := getattr(steps, "prepare", None):
-        prepare(session, request)
+    steps = STEPS.get(report.name, Steps())
+    if steps.prepare:
+        steps.prepare(session, request)
     frame = without_repeats(session.report_frame(report.view), request.by, report.name)
-    if finish := getattr(steps, "finish", None):
-        frame = finish(frame, session, request)
-    notes = [row[0] for view in report.notes if with_notes for row in session.rows(f"select message from {view}")]
+    if steps.finish:
+        frame = steps.finish(frame, session, request)
+    notes = [note for each in steps.notes if with_notes for note in each(frame, session, request)]
+    notes += [row[0] for view in report.notes if with_notes for row in session.rows(f"select message from {view}")]
     return Result(frame, request, [*request.notes, *notes])
 
 

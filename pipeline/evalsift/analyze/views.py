@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evalsift.analyze.catalog import suggest
 from evalsift.analyze.session import Session
 from evalsift.errors import UsageError
 from evalsift.store import atomic
+from evalsift.wording import suggest
 
 if TYPE_CHECKING:
     import polars as pl

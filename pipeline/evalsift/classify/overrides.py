@@ -9,8 +9,8 @@ import polars as pl
 from evalsift.classify.engine import cause_table
 from evalsift.classify.rule import EXCUSED, RuleSet
 from evalsift.errors import UsageError
+from evalsift.store.redaction import redact
 from evalsift.store.snapshot import Snapshot
-from evalsift.store.text import redact
 
 _REASON_COLUMNS = ("reason", "note", "evidence", "comment")
 
@@ -19,7 +19,7 @@ def apply_overrides(
     verdicts: pl.DataFrame, rule_set: RuleSet, trials: pl.LazyFrame, snapshot: Snapshot
 ) -> pl.DataFrame:
     """A row gives a `blame`, a `cause` or both. It cannot make a pass fail, nor a failure pass."""
-    from evalsift.store.labels import find_trials, one_per_trial, read_labels
+    from evalsift.classify.labelled_trials import find_trials, one_per_trial, read_labels
 
     path = str(snapshot.settings.overrides)
     labels = read_labels(snapshot.file(path))

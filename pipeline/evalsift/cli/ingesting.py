@@ -68,7 +68,7 @@ def run(
     Example: evalsift run jobs/ --system-depth 1
     """
     from evalsift.analyze.reports import check_scoring
-    from evalsift.handle import output_folder
+    from evalsift.api.store import output_folder
 
     check_scoring(policy, weight)
     output_folder(out)

@@ -46,7 +46,7 @@ def check(
 
     Example: evalsift check --runs --threshold 0.05
     """
-    from evalsift.analyze.standings import group_name
+    from evalsift.analyze.steps.standings import group_name
 
     frame = evalsift.open(store, config=config).check(
         runs=runs, by=by, policy=policy, weight=weight, where=where, threshold=threshold, fail_on=fail_on

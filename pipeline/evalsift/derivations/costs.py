@@ -16,7 +16,7 @@ def _price_list(settings: Settings) -> list[str]:
 DERIVATIONS = (
     Derivation(
         ("costs", "model_costs"),
-        "evalsift.classify.pricing:build",
+        "evalsift.pricing:build",
         needs=("resolved",),
         settings=("prices", "price_aliases", "aliases"),
         files=_price_list,

@@ -15,12 +15,12 @@ def _task_stamps(settings: Settings) -> object:
 DERIVATIONS = (
     Derivation(
         ("resolved", "live_loads"),
-        "evalsift.analyze.resolve:build",
+        "evalsift.identify.resolve:build",
         settings=("pass_threshold", "scorer", "system_depth", "benchmark", "aliases", "naming"),
     ),
     Derivation(
         ("task_attributes",),
-        "evalsift.ingest.task_attributes:build",
+        "evalsift.identify.task_attributes:build",
         needs=("resolved",),
         settings=("tasks", "endings"),
         stamp=_task_stamps,

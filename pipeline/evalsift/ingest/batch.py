@@ -13,14 +13,13 @@ from pathlib import Path
 from msgspec.structs import astuple
 
 from evalsift.errors import EvalsiftError, StoreError, UnreadableError, UsageError
+from evalsift.formats.text import LONG_TEXT_CHARS, cut
 from evalsift.ingest.discover import Found, hash64
 from evalsift.ingest.readers import all_readers
 from evalsift.ingest.usage import note_repair, settle
 from evalsift.store.manifest import Part
 from evalsift.store.tables import FACTS, Load, Message, ModelCall, ModelUsage, Problem, Row, Signal, Trial
-from evalsift.store.tables.declare import LONG_TEXT_CHARS
 from evalsift.store.tables.transcripts import SandboxEvent, ToolCall
-from evalsift.store.text import cut
 
 _TABLE_OF = {table.row: table for table in FACTS.values()}
 _OF_A_TRIAL = {table.row for table in FACTS.values() if table.keys[0].name == "copy_id"}

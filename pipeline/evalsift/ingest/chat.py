@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest.documents import decode_json
+from evalsift.formats.documents import decode_json
 from evalsift.ingest.usage import Usage, set_usage, settle, total, usage_of
 from evalsift.ingest.values import as_dict, as_list, to_json
 from evalsift.store.tables import Message, ModelCall, Row, Signal, ToolCall, Trial

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalsift.errors import UnreadableError, UsageError
-from evalsift.ingest import limits
-from evalsift.ingest.files import list_folder
+from evalsift.formats import limits
+from evalsift.formats.files import list_folder
 from evalsift.ingest.reader import Folder, Reader, Unit
 from evalsift.ingest.readers import all_readers, unreadable
 from evalsift.ingest.side_files import listing

@@ -8,10 +8,11 @@ from typing import Any
 import polars as pl
 from msgspec.structs import astuple
 
+from evalsift.formats.text import cut, valid_unicode
 from evalsift.ingest.values import count, number, to_json
+from evalsift.store.redaction import redact_series
 from evalsift.store.tables import Column, Row, Table
 from evalsift.store.tables.declare import INSTANT
-from evalsift.store.text import cut, redact_series, valid_unicode
 
 
 def to_frame(table: Table, rows: Sequence[Row], keys: Mapping[str, Sequence[int]]) -> pl.DataFrame:

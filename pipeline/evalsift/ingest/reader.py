@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest.files import HEAD_BYTES, read_ends, sniff
+from evalsift.formats.files import HEAD_BYTES, read_ends, sniff
 
 if TYPE_CHECKING:
     from evalsift.store.settings import Settings

@@ -116,7 +116,7 @@ def _save_frame(frame: Any, store: Path) -> str:
     import polars as pl
 
     from evalsift.store import atomic
-    from evalsift.store.text import redact
+    from evalsift.store.redaction import redact
 
     content = io.BytesIO()
     frame.lazy().with_columns(pl.col(pl.Categorical).cast(pl.String)).with_columns(

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from evalsift.store.redaction import REDACTED
 from evalsift.store.tables import Row
-from evalsift.store.text import REDACTED
 
 _SECRET_NAME = re.compile(r"(?:key|token|secret|password|passwd|credentials?|authorization|auth)(?:_id)?$", re.I)
 _OPAQUE_SECTION = re.compile(r"(?:^|_)(?:env|env_vars|headers|secrets)$", re.I)

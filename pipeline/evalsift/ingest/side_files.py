@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest.files import list_folder
+from evalsift.formats.files import list_folder
 from evalsift.ingest.reader import Output
 from evalsift.store.tables import Problem
 

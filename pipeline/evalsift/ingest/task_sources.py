@@ -12,14 +12,14 @@ import msgspec
 import polars as pl
 
 from evalsift.errors import UnreadableError, UsageError
-from evalsift.ingest.files import read_text
+from evalsift.formats.files import read_text
+from evalsift.formats.tables import Sheet, column_name, read_sheet
+from evalsift.formats.tables.records import flatten
 from evalsift.ingest.readers.nftbench.bank import is_bank, read_bank
 from evalsift.ingest.task_files import TASK_TOML, task_tomls
 from evalsift.ingest.values import as_dict, as_list
+from evalsift.store.redaction import redact_series
 from evalsift.store.tables import Task
-from evalsift.store.text import redact_series
-from evalsift.tabular import Sheet, column_name, read_sheet
-from evalsift.tabular.records import flatten
 
 CONVENTIONAL = ("label", "tier", "family", "author", "pairs", "expected_ending")
 """The attributes that reports rely on. They are always columns of `trials`, and always text."""

@@ -9,8 +9,7 @@ from typing import Any
 
 import msgspec
 
-from evalsift.store.tables.declare import LONG_TEXT_CHARS
-from evalsift.store.text import cut
+from evalsift.formats.text import LONG_TEXT_CHARS, cut
 
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 _encode_sorted = msgspec.json.Encoder(enc_hook=str, order="sorted").encode

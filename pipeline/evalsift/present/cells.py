@@ -118,18 +118,6 @@ def dollars(amount: float) -> str:
     return f"${amount:.4f}" if abs(amount) >= 0.0001 else f"${amount:.1e}"
 
 
-def counted(n: int, noun: str) -> str:
-    """`1 trial`, `1,200 trials`."""
-    return f"{n:,} {noun}" if n == 1 else f"{n:,} {noun}s"
-
-
-def listed(items: list[str], limit: int | None = None) -> str:
-    """`a, b and c`, or with a limit `a, b and 5 more`."""
-    if limit is not None and len(items) > limit + 1:
-        items = [*items[:limit], f"{len(items) - limit:,} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
 def as_json(value: Any) -> str:
     return msgspec.json.encode(value, enc_hook=str).decode()
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from evalsift.present.cells import counted
 from evalsift.store.settings import rule_set_name
+from evalsift.wording import counted
 
 if TYPE_CHECKING:
     from evalsift.analyze.session import Session

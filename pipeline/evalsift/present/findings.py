@@ -12,10 +12,11 @@ import polars as pl
 
 from evalsift.analyze.reports import POLICIES
 from evalsift.present import naming, standings
-from evalsift.present.cells import counted, interval, listed, p_value, percent, points
+from evalsift.present.cells import interval, p_value, percent, points
 from evalsift.present.escape import inert
 from evalsift.present.scope import Scope
 from evalsift.present.terminal import one_line
+from evalsift.wording import counted, listed
 
 Row = dict[str, Any]
 _NOTABLE_SHARE = 0.05

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from evalsift.analyze.identity import store_option
+from evalsift.analyze.steps.identity import store_option
 from evalsift.present import naming, tables
-from evalsift.present.cells import ABSENT, counted, listed
+from evalsift.present.cells import ABSENT
 from evalsift.present.contents import describe_contents
 from evalsift.present.findings import Finding, findings
 from evalsift.present.scope import BLAMES, Scope
 from evalsift.present.terminal import Column, layout, one_line, styled, terminal_width, wrap
+from evalsift.wording import counted, listed
 
 if TYPE_CHECKING:
     from evalsift.analyze.session import Session

@@ -12,9 +12,9 @@ from typing import Any
 import msgspec
 
 from evalsift.errors import StoreError, UsageError
+from evalsift.formats.text import valid_unicode
 from evalsift.store import atomic
 from evalsift.store.settings import Settings
-from evalsift.store.text import valid_unicode
 
 CONFIG_NAME = "evalsift.toml"
 DEFAULT_STORE = ".evalsift"

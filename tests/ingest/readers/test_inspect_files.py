@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest import limits
+from evalsift.formats import limits
 from evalsift.ingest.readers.inspect import decoding, json_file, unpacking
 from evalsift.ingest.readers.inspect.log import read_log
 from inspect_logs import Reading, header, model_call, sample, tool, write_log, write_members, zipfile

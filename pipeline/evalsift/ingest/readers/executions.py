@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest.documents import decode_json, json_lines
+from evalsift.formats.documents import decode_json, json_lines
 from evalsift.ingest.reader import Folder, Output, Reader, Unit
 from evalsift.ingest.values import as_dict, as_list, number
 from evalsift.store.tables import Problem

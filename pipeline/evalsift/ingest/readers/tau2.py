@@ -10,9 +10,9 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from evalsift.formats.documents import load_json
+from evalsift.formats.files import sniff
 from evalsift.ingest.chat import Chat
-from evalsift.ingest.documents import load_json
-from evalsift.ingest.files import sniff
 from evalsift.ingest.reader import Folder, Output, Reader, Unit
 from evalsift.ingest.readers.tau_bench import tau_reward
 from evalsift.ingest.side_files import listing, read_or_report

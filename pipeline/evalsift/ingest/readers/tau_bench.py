@@ -11,8 +11,8 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from evalsift.formats.documents import load_json
 from evalsift.ingest.chat import Chat
-from evalsift.ingest.documents import load_json
 from evalsift.ingest.reader import Folder, Output, Reader, Unit
 from evalsift.ingest.values import as_dict, content_id, content_text, count, flat_json, make_id, number
 from evalsift.store.tables import Problem, Row, Run, Score, Signal, Trial

@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterator
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest.documents import load_json
-from evalsift.ingest.files import HEAD_BYTES, open_binary
+from evalsift.formats.documents import load_json
+from evalsift.formats.files import HEAD_BYTES, open_binary
 from evalsift.ingest.reader import Folder, Output, Reader, Unit
 
 _RESULT_NAMES = {"result.json", "results.json"}

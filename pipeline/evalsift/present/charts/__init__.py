@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from evalsift.analyze.catalog import suggest
 from evalsift.errors import UsageError
 from evalsift.present.scope import Scope
+from evalsift.wording import suggest
 
 if TYPE_CHECKING:
     import altair as alt

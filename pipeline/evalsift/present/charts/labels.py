@@ -5,9 +5,9 @@ from __future__ import annotations
 import altair as alt
 import polars as pl
 
-from evalsift.present.cells import counted
 from evalsift.present.charts.canvas import Canvas, Drawing, require
 from evalsift.present.charts.grid import heatmap, whole_percent
+from evalsift.wording import counted
 
 _DIFFICULTIES = ("trivial", "easy", "low", "medium", "hard", "high", "expert", "extreme")
 

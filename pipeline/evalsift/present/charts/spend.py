@@ -9,12 +9,13 @@ from typing import Any, Literal
 import altair as alt
 import polars as pl
 
-from evalsift.present.cells import counted, listed, percent
+from evalsift.present.cells import percent
 from evalsift.present.charts.canvas import Canvas, Drawing, require
 from evalsift.present.charts.failures import stacked_bars
 from evalsift.present.charts.rows import Rows, pixels_across, pixels_down
 from evalsift.present.charts.theme import Size, colour, layer, legend, tooltips
 from evalsift.present.palette import INK, MUTED, PART_COLOURS, SCORE
+from evalsift.wording import counted, listed
 
 _TOKEN_KINDS = ("cache read", "cache write", "other input", "other output", "reasoning")
 _KINDS = {"on the frontier": SCORE, "beaten by another": "white"}

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from evalsift.analyze.catalog import suggest
 from evalsift.analyze.reports import POLICIES
 from evalsift.errors import EvalsiftError, UsageError
 from evalsift.present import charts, formats, latex, outline, provenance
@@ -21,6 +20,7 @@ from evalsift.present.paper import floats, methods
 from evalsift.present.scope import Scope, running_ahead
 from evalsift.present.tables import TABLES, Table, table
 from evalsift.store import atomic
+from evalsift.wording import suggest
 
 if TYPE_CHECKING:
     from evalsift.analyze.session import Session

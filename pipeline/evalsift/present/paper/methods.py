@@ -9,10 +9,11 @@ import polars as pl
 
 import evalsift
 from evalsift.present import naming, standings
-from evalsift.present.cells import counted, interval, listed, p_value, percent, points
+from evalsift.present.cells import interval, p_value, percent, points
 from evalsift.present.findings import score
 from evalsift.present.scope import POLICY_MEANINGS, Scope
 from evalsift.store.settings import rule_set_name
+from evalsift.wording import counted, listed
 
 _BLAME_WORDS = {
     "infra": "infrastructure",

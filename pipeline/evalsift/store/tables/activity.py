@@ -2,7 +2,8 @@
 
 from typing import Annotated as A
 
-from evalsift.store.tables.declare import COPY_ID, LOAD_ID, LONG_TEXT_CHARS, PLAIN, SHORT_TEXT_CHARS, Cut, Row, Table
+from evalsift.formats.text import LONG_TEXT_CHARS, SHORT_TEXT_CHARS
+from evalsift.store.tables.declare import COPY_ID, LOAD_ID, PLAIN, Cut, Row, Table
 
 _Outcome = A[
     str,

@@ -23,8 +23,6 @@ JSON = "json"
 PLAIN = "plain"
 """Marks a string field that holds only ids or evalsift's own vocabulary, and so is never redacted."""
 
-SHORT_TEXT_CHARS = 16_000
-LONG_TEXT_CHARS = 100_000
 
 _KINDS = {str: "text", int: "integer", float: "number", bool: "boolean", list: "list of text"}
 

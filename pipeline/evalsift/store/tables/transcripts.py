@@ -2,7 +2,8 @@
 
 from typing import Annotated as A
 
-from evalsift.store.tables.declare import INSTANT, JSON, LONG_TEXT_CHARS, PLAIN, SHORT_TEXT_CHARS, Cut, Row
+from evalsift.formats.text import LONG_TEXT_CHARS, SHORT_TEXT_CHARS
+from evalsift.store.tables.declare import INSTANT, JSON, PLAIN, Cut, Row
 from evalsift.store.tables.trials import (
     CacheReadTokens,
     CacheWriteTokens,

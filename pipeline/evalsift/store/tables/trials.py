@@ -2,7 +2,8 @@
 
 from typing import Annotated as A
 
-from evalsift.store.tables.declare import INSTANT, JSON, PLAIN, SHORT_TEXT_CHARS, Cut, Row
+from evalsift.formats.text import SHORT_TEXT_CHARS
+from evalsift.store.tables.declare import INSTANT, JSON, PLAIN, Cut, Row
 
 InputTokens = A[int | None, "The whole prompt, cache reads and writes included."]
 CacheReadTokens = A[int | None, "The part of the input that was read from the provider's cache."]

@@ -7,8 +7,8 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest.documents import load_json
-from evalsift.ingest.files import read_ends
+from evalsift.formats.documents import load_json
+from evalsift.formats.files import read_ends
 from evalsift.ingest.readers.harbor.records import (
     Extra,
     FinalMetrics,

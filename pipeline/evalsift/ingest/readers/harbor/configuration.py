@@ -7,7 +7,7 @@ import re
 from typing import Any, NamedTuple
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest.documents import decode_json
+from evalsift.formats.documents import decode_json
 from evalsift.ingest.readers.harbor.records import TrialConfig
 from evalsift.ingest.secrets import secret_values, without_environment
 from evalsift.ingest.values import as_dict, flat_json, split_model

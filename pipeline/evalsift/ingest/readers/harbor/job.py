@@ -6,7 +6,7 @@ import os
 import re
 from typing import Any
 
-from evalsift.ingest.documents import load_json
+from evalsift.formats.documents import load_json
 from evalsift.ingest.reader import Output, Unit
 from evalsift.ingest.readers.harbor.records import EvalStats, JobResult
 from evalsift.ingest.readers.harbor.trial import add_trial

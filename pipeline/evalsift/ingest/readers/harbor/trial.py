@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterator
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest.documents import load_json
-from evalsift.ingest.files import read_ends
+from evalsift.formats.documents import load_json
+from evalsift.formats.files import read_ends
 from evalsift.ingest.reader import Output, Unit
 from evalsift.ingest.readers.harbor.atif import Transcript
 from evalsift.ingest.readers.harbor.configuration import Setup, setup_of, text_or_none

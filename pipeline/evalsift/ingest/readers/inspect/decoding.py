@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest.documents import decode_json
+from evalsift.formats.documents import decode_json
 from evalsift.ingest.readers.inspect.records import Sample
 
 T = TypeVar("T")

@@ -11,8 +11,8 @@ from typing import Any, BinaryIO, TypeVar
 from msgspec import Raw
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest import limits
-from evalsift.ingest.files import check_size
+from evalsift.formats import limits
+from evalsift.formats.files import check_size
 from evalsift.ingest.readers.inspect.decoding import Entry, decode
 from evalsift.ingest.readers.inspect.records import ChatMessage, Event, Header, Pools, Sample
 from evalsift.ingest.readers.inspect.unpacking import Archive

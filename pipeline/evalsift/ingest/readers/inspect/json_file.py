@@ -13,8 +13,8 @@ from typing import BinaryIO
 import msgspec
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest import limits
-from evalsift.ingest.files import check_size, decode_text, read_bytes, wide_encoding
+from evalsift.formats import limits
+from evalsift.formats.files import check_size, decode_text, read_bytes, wide_encoding
 from evalsift.ingest.readers.inspect.decoding import CHUNK_BYTES, Entry, blank_escapes, decode
 from evalsift.ingest.readers.inspect.records import Header, Sample
 

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest.files import open_binary
+from evalsift.formats.files import open_binary
 from evalsift.ingest.reader import Output
 from evalsift.ingest.readers.inspect.decoding import Entry
 from evalsift.ingest.readers.inspect.eval_file import open_eval

@@ -14,8 +14,8 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest import limits
-from evalsift.ingest.files import check_size
+from evalsift.formats import limits
+from evalsift.formats.files import check_size
 from evalsift.ingest.readers.inspect.decoding import CHUNK_BYTES
 
 if sys.version_info >= (3, 14):

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest.documents import load_yaml
-from evalsift.ingest.files import read_text, sniff
+from evalsift.formats.documents import load_yaml
+from evalsift.formats.files import read_text, sniff
 from evalsift.ingest.values import as_dict, as_list, to_json
 from evalsift.store.tables import Problem, Task
 

@@ -6,7 +6,7 @@ import os
 from typing import Any
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest.documents import load_json
+from evalsift.formats.documents import load_json
 from evalsift.ingest.reader import Output
 from evalsift.ingest.readers.nftbench import result as results
 from evalsift.ingest.readers.nftbench.bank import BENCHMARK, EXPECTED_ENDINGS

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from evalsift.ingest.files import list_folder, sniff
+from evalsift.formats.files import list_folder, sniff
 from evalsift.ingest.reader import Folder, Unit
 from evalsift.ingest.readers.nftbench.bank import TIER_FOLDERS, bank_files, is_bank
 

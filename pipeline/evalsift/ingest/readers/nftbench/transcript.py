@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest.documents import all_json_lines
+from evalsift.formats.documents import all_json_lines
 from evalsift.ingest.usage import Usage, from_provider
 from evalsift.ingest.values import as_dict, content_text, count, instant, number, to_json
 from evalsift.store.tables import Message, ModelCall, Row, Signal, ToolCall

@@ -6,7 +6,7 @@ import os
 from collections import deque
 from collections.abc import Iterator
 
-from evalsift.ingest.files import sniff
+from evalsift.formats.files import sniff
 from evalsift.ingest.reader import Folder, Unit
 from evalsift.ingest.readers.swe_bench.joining import Group, join
 from evalsift.ingest.readers.swe_bench.pieces import Piece, home_of, is_generic, pieces_in

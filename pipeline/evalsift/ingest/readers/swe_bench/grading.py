@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest.documents import load_json
-from evalsift.ingest.files import read_ends
+from evalsift.formats.documents import load_json
+from evalsift.formats.files import read_ends
 from evalsift.ingest.values import as_dict, as_list, count
 
 VERDICTS = {"resolved": 1.0, "unresolved": 0.0}

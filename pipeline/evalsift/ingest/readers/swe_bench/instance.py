@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from evalsift.ingest.files import read_ends
+from evalsift.formats.files import read_ends
 from evalsift.ingest.reader import Output
 from evalsift.ingest.readers.swe_bench.grading import (
     OUTCOMES,

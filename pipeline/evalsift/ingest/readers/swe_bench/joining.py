@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest.files import read_text
+from evalsift.formats.files import read_text
 from evalsift.ingest.readers.swe_bench.grading import load_report
 from evalsift.ingest.readers.swe_bench.launches import Prediction, load_predictions
 from evalsift.ingest.readers.swe_bench.pieces import Piece, home_of, loose_task

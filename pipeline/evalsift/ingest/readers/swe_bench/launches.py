@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest.documents import json_lines, load_json, load_yaml
-from evalsift.ingest.files import read_text, sniff
+from evalsift.formats.documents import json_lines, load_json, load_yaml
+from evalsift.formats.files import read_text, sniff
 from evalsift.ingest.values import as_dict, as_list, instant
 
 _LOG_ENTRY = re.compile(r"^(?=\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d+ - )", re.MULTILINE)

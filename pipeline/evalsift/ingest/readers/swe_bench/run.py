@@ -10,8 +10,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest.documents import load_yaml
-from evalsift.ingest.files import sniff
+from evalsift.formats.documents import load_yaml
+from evalsift.formats.files import sniff
 from evalsift.ingest.reader import Output, Unit
 from evalsift.ingest.readers.swe_bench.grading import Report, load_report
 from evalsift.ingest.readers.swe_bench.instance import Instance, add_instance, patch_of, set_configuration

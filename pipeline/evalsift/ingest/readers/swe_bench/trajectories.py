@@ -9,8 +9,8 @@ from typing import Any
 from msgspec import Struct
 
 from evalsift.errors import UnreadableError
+from evalsift.formats.documents import decode_json, load_json
 from evalsift.ingest.chat import Chat
-from evalsift.ingest.documents import decode_json, load_json
 from evalsift.ingest.readers.swe_bench.launches import Ending
 from evalsift.ingest.usage import Usage, from_provider
 from evalsift.ingest.values import (

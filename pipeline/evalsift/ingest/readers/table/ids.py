@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import polars as pl
 
+from evalsift.formats.tables import Sheet
 from evalsift.ingest.values import make_id
-from evalsift.tabular import Sheet
 
 _IDENTITY = ("benchmark", "system", "agent", "provider", "model", "task", "seed", "attempt")
 _RESULT = (

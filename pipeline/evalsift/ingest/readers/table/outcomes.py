@@ -7,8 +7,8 @@ from collections.abc import Mapping, Set
 import polars as pl
 
 from evalsift.errors import UnreadableError
+from evalsift.formats.tables import Sheet, cells
 from evalsift.ingest.readers.table.columns import OBVIOUS_NAMES
-from evalsift.tabular import Sheet, cells
 
 _STATUSES = {
     **dict.fromkeys(("unfinished", "running", "in_progress", "started"), "unfinished"),

@@ -10,14 +10,14 @@ from typing import Any
 import polars as pl
 
 from evalsift.errors import UnreadableError
+from evalsift.formats.tables import Sheet, cells, column_name, read_sheet
+from evalsift.formats.tables.spelling import fold, respelled
 from evalsift.ingest.reader import Output
 from evalsift.ingest.readers.table.columns import OBVIOUS_NAMES
 from evalsift.ingest.readers.table.ids import with_ids
 from evalsift.ingest.readers.table.outcomes import outcomes
 from evalsift.ingest.values import split_model
 from evalsift.store.tables import DERIVED, FACTS, Problem, Run, Trial
-from evalsift.tabular import Sheet, cells, column_name, read_sheet
-from evalsift.tabular.spelling import fold, respelled
 
 _KINDS = {column.name: column.kind for column in FACTS["trials"].fields}
 _TRIAL_NAMES = {"task_id": "task", "cost_usd": "reported_cost_usd"}

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalsift.errors import UnreadableError
-from evalsift.ingest.documents import load_json
-from evalsift.ingest.files import sniff
+from evalsift.formats.documents import load_json
+from evalsift.formats.files import sniff
 from evalsift.ingest.reader import Folder, Unit
 from evalsift.ingest.readers.terminal_bench.records import LOCK, LOG, METADATA, RESULTS, TRIAL_NAME, Metadata
 from evalsift.ingest.side_files import listing

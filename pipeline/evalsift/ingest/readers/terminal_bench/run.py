@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from evalsift.ingest.documents import load_json
-from evalsift.ingest.files import read_text
+from evalsift.formats.documents import load_json
+from evalsift.formats.files import read_text
 from evalsift.ingest.reader import Output, Unit
 from evalsift.ingest.readers.terminal_bench import trial as trials
 from evalsift.ingest.readers.terminal_bench.records import (

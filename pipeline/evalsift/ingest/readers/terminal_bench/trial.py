@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Collection, Iterator
 
-from evalsift.ingest.files import read_ends
+from evalsift.formats.files import read_ends
 from evalsift.ingest.reader import Output
 from evalsift.ingest.readers.terminal_bench.records import TrialResult
 from evalsift.ingest.readers.terminal_bench.run_log import Entry, phase_of_abort

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from evalsift.ingest.files import sniff
+from evalsift.formats.files import sniff
 from evalsift.ingest.reader import Folder, Output, Reader, Unit
 from evalsift.ingest.readers.harbor import finding as harbor
 from evalsift.ingest.readers.vero.cases import read_record

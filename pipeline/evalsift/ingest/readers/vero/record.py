@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from evalsift.ingest.documents import load_json
+from evalsift.formats.documents import load_json
 from evalsift.ingest.values import as_dict, flat_json, make_id
 from evalsift.store.tables import Trial
 

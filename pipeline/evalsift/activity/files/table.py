@@ -1,0 +1,231 @@
+"""Derive `file_actions`, one part of the facts at a time.
+
+An operation with no action, such as `cd notes`, is stored as one row with a null `kind`: whether it names a watched
+directory is known only when a report is asked for.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import polars as pl
+
+from evalsift.activity.executions import NEVER_RAN
+from evalsift.activity.exit_codes import tool_calls_with_exit_code
+from evalsift.activity.files import memory
+from evalsift.activity.files.actions import Action
+from evalsift.activity.files.operations import Operation, Record, operations
+from evalsift.activity.files.readings import Reading
+from evalsift.activity.files.sandbox import RPC_COMMAND
+from evalsift.store.manifest import Part
+from evalsift.store.parts import scan
+from evalsift.store.snapshot import Snapshot
+from evalsift.store.tables.activity import FILE_ACTIONS
+
+_TRIALS_PER_BATCH = 2_000
+_SCREENS_SEARCHED = 3  # for the prompt that shows where a terminal began
+_ACTION_SCHEMA = {
+    name: pl.Boolean if name.startswith(("is_", "succeeds", "fails")) else pl.String for name in Action._fields
+}
+_NO_ACTION = (None,) * len(_ACTION_SCHEMA)
+_FILE_TOOL_FAILED = (
+    r"\A\s*(?:(?i:error)\b|<tool_use_error>|File (?:does not exist|\S+ not found)|Your proposed edit has introduced)"
+)
+_SHOWN_FILE = r'(?m)^(?:\[File: |Found [0-9]+ matches for ".*" in )(/.*?)(?: \([0-9]+ lines|:$)'
+_STORE_CUT = r"\n\[\.\.\. [0-9]+ characters cut \.\.\.\]\n"
+
+
+def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
+    return {"file_actions": functools.partial(_write, snapshot)}
+
+
+def _write(snapshot: Snapshot, path: Path) -> None:
+    pieces: list[Path] = []
+    batches = _batches(snapshot)
+    # polars reads the next batch and writes the last while Python goes through this one.
+    with ThreadPoolExecutor(2) as pool, memory.in_use():
+        reading, writing = pool.submit(next, batches, None), None
+        while (records := reading.result()) is not None:
+            reading = pool.submit(next, batches, None)
+            actions = FILE_ACTIONS.conform(_actions(records))
+            if writing:
+                writing.result()
+            pieces.append(path.with_suffix(f".{len(pieces)}"))
+            writing = pool.submit(_save, actions, pieces[-1])
+        if writing:
+            writing.result()
+    if len(pieces) == 1:
+        pieces[0].rename(path)
+        return
+    whole = pl.scan_parquet(pieces, glob=False, hive_partitioning=False) if pieces else FILE_ACTIONS.empty().lazy()
+    _save(whole, path)
+    for piece in pieces:
+        piece.unlink()
+
+
+def _save(actions: pl.LazyFrame, path: Path) -> None:
+    actions.sink_parquet(path, compression_level=1, statistics=False, row_group_size=20_000)
+
+
+def _batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
+    """The records of a few whole trials at a time. A trial's rows of one table are all in one part."""
+
+    def homes(table: str) -> pl.LazyFrame:
+        rows = scan(snapshot.store, table, snapshot.manifest.parts, table).select("copy_id", table)
+        return rows.unique()
+
+    def rows(table: str, path: str | None, trials: pl.DataFrame) -> pl.LazyFrame:
+        parts: list[Part] = [by_name[Path(path).name]] if path else []
+        return scan(snapshot.store, table, parts).filter(pl.col("copy_id").is_in(trials["copy_id"].implode()))
+
+    by_name = {part.name: part for part in snapshot.manifest.parts}
+    starts = snapshot.fact("trials").select("copy_id", "agent", start="working_directory")
+    places = homes("tool_calls").join(homes("sandbox_events"), on="copy_id", how="full", coalesce=True)
+    for _, group in places.join(starts, on="copy_id").collect().group_by("tool_calls", "sandbox_events"):
+        for trials in group.iter_slices(_TRIALS_PER_BATCH):
+            stored = rows("tool_calls", trials["tool_calls"][0], trials)
+            calls = tool_calls_with_exit_code(snapshot, stored)
+            events = rows("sandbox_events", trials["sandbox_events"][0], trials)
+            stored = stored if trials["sandbox_events"][0] else stored.clear()
+            yield (
+                pl.concat([_call_records(calls, events), _event_records(stored, events)], how="diagonal")
+                .join(trials.lazy().select("copy_id", "start", "agent"), on="copy_id")
+                .sort("copy_id", "order", "sandbox_event_seq", "tool_call_seq")
+                .with_row_index("row")
+                .collect()
+            )
+
+
+def _call_records(calls: pl.LazyFrame, events: pl.LazyFrame) -> pl.LazyFrame:
+    """The calls that left no sandbox event of their own, so that nothing is counted twice."""
+    output, code, is_error = pl.col("output"), pl.col("exit_code"), pl.col("is_error")
+    arguments = pl.col("arguments")
+    runs_a_command = arguments.str.contains('"(?:cmd|code|command|keystrokes)":') & ~arguments.str.contains('"path":')
+    is_success = (
+        pl.when((pl.col("error_type") == "timeout") | (code == -1) | arguments.str.contains('_in_background":true'))
+        .then(None)
+        .when(code.is_not_null())
+        .then(code == 0)
+        .when(runs_a_command)  # only Claude Code marks a command that failed as an error
+        .then(pl.when((pl.col("name") == "Bash") & ~is_error).then(True))
+        .when(is_error.is_not_null())
+        .then(~is_error)
+        .when(output.str.contains(_FILE_TOOL_FAILED))
+        .then(False)
+    )
+    linked = events.select("copy_id", "actor", seq="tool_call_seq")
+    return (
+        calls.filter(~pl.col("error_type").is_in(NEVER_RAN).fill_null(False))
+        .join(linked, on=["copy_id", "seq", "actor"], how="anti")
+        .select(
+            "copy_id",
+            "actor",
+            "actor_evidence",
+            "arguments",
+            "thread",
+            "is_error",
+            "event_seq",
+            tool="name",
+            tool_call_seq="seq",
+            directory="working_directory",
+            is_success=is_success,
+            last_line=output.str.tail(400).str.strip_chars_end().str.split("\n").list.last().str.tail(200),
+            screen_top=pl.when(output.cum_count().over("copy_id", order_by="seq") <= _SCREENS_SEARCHED).then(
+                output.str.head(600)
+            ),
+            reply=pl.when(arguments.str.starts_with('{"action"')).then(output).str.extract(_SHOWN_FILE),
+        )
+        .with_columns(order=pl.col("event_seq").forward_fill().over("copy_id", order_by="tool_call_seq"))
+    )
+
+
+def _event_records(calls: pl.LazyFrame, events: pl.LazyFrame) -> pl.LazyFrame:
+    callers = calls.select("copy_id", "arguments", "is_error", "thread", tool="name", tool_call_seq="seq")
+    return events.join(callers, on=["copy_id", "tool_call_seq"], how="left").select(
+        "copy_id",
+        "actor",
+        "actor_evidence",
+        "arguments",
+        "thread",
+        "is_error",
+        "event_seq",
+        "tool",
+        "tool_call_seq",
+        "action",
+        "command",
+        "file",
+        "input",
+        sandbox_event_seq="seq",
+        order="event_seq",
+        directory="working_directory",
+        # A read or a write that fails raises, and so leaves no event.
+        is_success=pl.when(pl.col("action") == "exec").then(pl.col("exit_code") == 0).otherwise(True),
+        reply=pl.when(pl.col("command").str.contains(RPC_COMMAND)).then("output"),
+    )
+
+
+def _actions(records: pl.DataFrame) -> pl.LazyFrame:
+    """Each distinct reading becomes rows once, and a join gives them to every operation that shares it."""
+    found, starts = _operations(records)
+    readings: dict[Reading, int] = {}
+    done = pl.DataFrame(
+        {
+            "row": [row for row, _, _ in found],
+            "reading": [readings.setdefault(reading, len(readings)) for _, reading, _ in found],
+            "succeeded": [is_success for _, _, is_success in found],
+        },
+        schema={"row": pl.UInt32, "reading": pl.Int64, "succeeded": pl.Boolean},
+    )
+    commands = pl.DataFrame(
+        {
+            "source": [reading.source for reading in readings],
+            "command": [reading.command for reading in readings],
+            "is_content_cut": [reading.is_content_cut for reading in readings],
+        },
+        schema={"source": pl.String, "command": pl.String, "is_content_cut": pl.Boolean},
+    )
+    columns = zip(*(action for reading in readings for action in reading.actions or [_NO_ACTION]), strict=True)
+    numbers = pl.Series([n for reading, n in readings.items() for _ in reading.actions or "."], dtype=pl.Int64)
+    actions = pl.DataFrame(dict(zip(_ACTION_SCHEMA, columns, strict=False)), schema=_ACTION_SCHEMA).with_columns(
+        *commands[numbers], reading=numbers
+    )
+    actions = actions.with_columns(
+        is_content_cut=pl.col("is_content_cut") | pl.col("content").str.contains(_STORE_CUT).fill_null(False)
+    )
+    first_directory = pl.col("directory").filter(pl.col("actor") == "agent").first().over("copy_id")
+    context = records.with_columns(shown=starts).select(
+        "copy_id",
+        "actor",
+        "actor_evidence",
+        "tool",
+        "tool_call_seq",
+        "sandbox_event_seq",
+        seq="event_seq",
+        start_directory=pl.coalesce("shown", first_directory),
+    )
+    succeeded, count_up = pl.col("succeeded"), pl.int_range(pl.len()).over("copy_id")
+    is_settled = pl.when(succeeded).then("succeeds_with_script").otherwise("fails_with_script")
+    return (
+        done.with_columns(*context[done["row"]])
+        .lazy()
+        .with_columns(operation=count_up)
+        .join(actions.lazy(), on="reading", maintain_order="left_right")
+        .with_columns(position=count_up, is_success=pl.when(is_settled).then(succeeded))
+    )
+
+
+def _operations(records: pl.DataFrame) -> tuple[list[Operation], pl.Series]:
+    """The operations of every trial, and for each record the directory in which its trial began."""
+    rows = map(Record._make, zip(*(records[name].to_list() for name in Record._fields), strict=True))
+    found: list[Operation] = []
+    starts: list[str | None] = []
+    trials = records.group_by("copy_id", maintain_order=True).agg(pl.len(), pl.first("start", "agent"))
+    for _, n_records, start, agent in trials.rows():
+        own, directory = operations(list(itertools.islice(rows, n_records)), start, agent)
+        found += own
+        starts += [directory] * n_records
+    return found, pl.Series(starts, dtype=pl.String)

@@ -1,0 +1,34 @@
+"""What a report was asked, and the Python steps that may go with its SQL."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from evalsift.analyze.catalog import Report
+from evalsift.analyze.session import Session
+
+
+@dataclass(frozen=True)
+class Request:
+    """A report and its checked arguments. A report's Python steps may add to `notes`."""
+
+    report: Report
+    by: tuple[str, ...]
+    policy: str
+    weight: str
+    where: str | None
+    options: dict[str, Any]
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Steps:
+    """`prepare` runs before a report's SQL, `finish` changes its rows, and each of `notes` warns about them."""
+
+    prepare: Callable[[Session, Request], None] | None = None
+    finish: Callable[[pl.DataFrame, Session, Request], pl.DataFrame] | None = None
+    notes: tuple[Callable[[pl.DataFrame, Session, Request], Iterable[str]], ...] = ()

@@ -1,0 +1,67 @@
+"""The warnings of the cost, waste and frontier reports. They come from the rows, to spare a second scan."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+import polars as pl
+
+from evalsift.analyze.request import Request
+from evalsift.analyze.session import Session
+
+_NAMES_SHOWN = 8
+
+
+def finish(frame: pl.DataFrame, session: Session, request: Request) -> pl.DataFrame:
+    notes = {"cost": _cost_notes, "waste": _waste_notes, "frontier": _frontier_notes}[request.report.name]
+    request.notes.extend(notes(frame, request))
+    return frame
+
+
+def _cost_notes(frame: pl.DataFrame, request: Request) -> Iterator[str]:
+    if frame["is_lower_bound"].any() or (frame["usage_known_share"] < 1).any():
+        n_trials = frame["n_trials"]
+        n_usage, n_cost = (round((frame[f"{of}_known_share"] * n_trials).sum()) for of in ("usage", "cost"))
+        yield (
+            f"Of {n_trials.sum():,} trials, tokens are known for {n_usage:,} and cost for {n_cost:,}. "
+            "A total over only some trials is a lower bound; per-trial and per-success figures use the known ones."
+        )
+    if names := _names(frame["unpriced_models"]):
+        yield f"No price is known for {names}. Give one under [prices] or [price_aliases] in evalsift.toml."
+    if names := _names(frame["loosely_priced_as"]):
+        yield f"Some models were priced by a loose match to {names}. Check them with `evalsift report prices`."
+    if (frame["estimated_share"] > 0).any():
+        yield (
+            "`estimated_share` of the cost is an estimate, priced from trial totals rather than call by call. "
+            "Input with no cache count is priced in full, which can overstate the bill several times over."
+        )
+    if n := frame["n_cost_disagreements"].sum():
+        yield f"Reported and computed cost disagree by over 10% on {n:,} of the trials. `cost_usd` is the reported one."
+    if n := frame["n_unpriced_others"].sum():
+        yield f"A grader or simulated user has no price in {n:,} of the trials, so its cost is a lower bound."
+
+
+def _waste_notes(frame: pl.DataFrame, request: Request) -> Iterator[str]:
+    if "reason" not in request.by and (n := frame.filter(reason="erased")["n_trials"].sum()):
+        yield f"The harness retried and erased {n:,} of the attempts, so most of their cost and time is unknown."
+    if frame["is_lower_bound"].any():
+        yield "Where `is_lower_bound` is true, some attempts have no known cost, so the waste is at least that shown."
+
+
+def _frontier_notes(frame: pl.DataFrame, request: Request) -> Iterator[str]:
+    shown = [name for name in request.by if frame[name].n_unique() > 1] or request.by
+    for reason in frame["left_out"].drop_nulls().unique(maintain_order=True):
+        rows = frame.filter(left_out=reason).select(shown).rows() or [("all trials",)]
+        yield f"Left out of the frontier ({reason}): {_some(' · '.join(map(str, row)) for row in rows)}."
+    if frame.filter(pl.col("is_pareto"), status="invalid").height:
+        yield "A score on the frontier is invalid. `evalsift report validity` says why."
+
+
+def _names(lists: pl.Series) -> str:
+    return _some(sorted({name for names in lists.drop_nulls() for name in names.split(", ")}))
+
+
+def _some(names: Iterable[str]) -> str:
+    listed = list(names)
+    more = f" and {len(listed) - _NAMES_SHOWN:,} more" if len(listed) > _NAMES_SHOWN else ""
+    return ", ".join(listed[:_NAMES_SHOWN]) + more

@@ -1,0 +1,110 @@
+"""Read a user's file of per-trial verdicts, and find the trial that each row names."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from evalsift.errors import UnreadableError, UsageError
+from evalsift.formats.tables import read_table
+from evalsift.store.tables.verdicts import BLAMES
+
+NAMING_COLUMNS = ("trial_id", "trial", "trial_name", "path")
+_NARROWING_COLUMNS = ("benchmark", "system", "run", "task_id", "attempt")
+_SHORTEST_PREFIX = 6
+_ROWS_NAMED = 5
+
+
+def read_labels(path: str) -> pl.DataFrame:
+    """The file's rows as text, with `row` (from 1), `blame` and `cause`. A blame that does not exist is refused."""
+    try:
+        table = read_table(path, expected=(*NAMING_COLUMNS, "blame", "cause", "error_message"))
+    except UnreadableError as error:
+        raise UsageError(f"Cannot read {error}") from error
+    if not {"blame", "cause"} & set(table.columns):
+        raise UsageError(f"{path} needs a column `blame` or `cause`. It has {', '.join(table.columns) or 'none'}.")
+    texts = (
+        pl.col(name).cast(pl.String).str.strip_chars() for name, kind in table.schema.items() if not kind.is_nested()
+    )
+    table = table.select(text.replace("", None) for text in texts).drop("row", strict=False).with_row_index("row", 1)
+    table = table.with_columns(
+        (pl.col(name).str.to_lowercase() if name in table else pl.lit(None, pl.String)).alias(name)
+        for name in ("blame", "cause")
+    )
+    for row, blame in table.filter(~pl.col("blame").is_in(BLAMES)).select("row", "blame").head(1).rows():
+        raise UsageError(f"In {path}, row {row}: the blame is one of {', '.join(BLAMES)}, not {blame!r}.")
+    return table.filter(pl.col("blame").is_not_null() | pl.col("cause").is_not_null())
+
+
+def find_trials(labels: pl.DataFrame, trials: pl.LazyFrame, path: str) -> tuple[pl.DataFrame, list[str]]:
+    """`labels` with the `trial_id` that each names, and warnings about rows that name no trial or several.
+
+    A row names a trial by its id, a prefix of that, its name or the end of its path. Columns such as `task_id` and
+    `attempt` narrow that down, as they must where one log file holds many trials.
+    """
+    naming = [name for name in NAMING_COLUMNS if name in labels]
+    narrowing = [name for name in _NARROWING_COLUMNS if name in labels]
+    if not naming and "task_id" not in narrowing:
+        raise UsageError(f"{path} needs a column that names each trial: {', '.join(NAMING_COLUMNS)} or task_id.")
+    known = trials.select("trial_id", "trial_name", "path", *(pl.col(name).cast(pl.String) for name in narrowing))
+    given = labels.lazy().select("row", *(pl.col(name).alias(f"given_{name}") for name in narrowing))
+    if naming:
+        pairs = _named(labels.lazy().select("row", given=pl.coalesce(naming)), known).join(given, on="row")
+    else:
+        pairs = known.join(given, left_on="task_id", right_on="given_task_id", coalesce=False)
+    agrees = [(pl.col(name) == pl.col(f"given_{name}")).fill_null(True) for name in narrowing]
+    pairs = pairs.filter(pl.lit(True), *agrees)
+    if naming:
+        pairs = pairs.filter(pl.col("closeness") == pl.col("closeness").min().over("row"))
+    found = pairs.group_by("row").agg(found=pl.col("trial_id").first(), n=pl.col("trial_id").n_unique()).collect()
+    joined = labels.drop("found", "n", strict=False).join(found, on="row", how="left", maintain_order="left")
+    warnings = [
+        _about(rows["row"], path, what)
+        for rows, what in (
+            (joined.filter(pl.col("n").is_null()), "name no trial in the store"),
+            (joined.filter(pl.col("n") > 1), "name more than one trial (add `trial_id`, or `task_id` and `attempt`)"),
+        )
+        if rows.height
+    ]
+    return joined.filter(n=1).with_columns(trial_id="found").drop("found", "n"), warnings
+
+
+def one_per_trial(labels: pl.DataFrame, path: str) -> pl.DataFrame:
+    """Rows may repeat a trial, but may not disagree about it."""
+    distinct = labels.unique(["trial_id", "blame", "cause"], keep="first", maintain_order=True)
+    clashing = distinct.filter(pl.col("trial_id").is_duplicated())
+    if clashing.height:
+        first = clashing.filter(trial_id=clashing["trial_id"][0])
+        rows = " and ".join(map(str, first["row"]))
+        raise UsageError(f"In {path}, rows {rows} disagree about trial {first['trial_id'][0]}.")
+    return distinct
+
+
+def _named(given: pl.LazyFrame, known: pl.LazyFrame) -> pl.LazyFrame:
+    def slashed(path: pl.Expr) -> pl.Expr:
+        return "/" + path.str.replace_all("\\", "/", literal=True).str.replace(
+            r"^(?:\.{0,2}/)+", ""
+        ).str.strip_chars_end("/")
+
+    def leaf(path: pl.Expr) -> pl.Expr:
+        return slashed(path).str.extract(r"([^/]*)$")
+
+    name, path, trial_id = pl.col("given"), pl.col("path"), pl.col("trial_id")
+    folder = name.str.replace(r"[/\\]result\.json$", "")
+    ways = (
+        (trial_id, name, pl.lit(True)),
+        (leaf(path), leaf(folder), slashed(path).str.ends_with(slashed(folder))),
+        (pl.col("trial_name"), name, pl.lit(True)),
+        (trial_id.str.head(_SHORTEST_PREFIX), name.str.head(_SHORTEST_PREFIX), trial_id.str.starts_with(name)),
+    )
+    return pl.concat(
+        known.with_columns(key=ours)
+        .join(given.with_columns(key=theirs), on="key")
+        .filter(check)
+        .with_columns(closeness=closeness)
+        for closeness, (ours, theirs, check) in enumerate(ways)
+    )
+
+
+def _about(rows: pl.Series, path: str, what: str) -> str:
+    listed = ", ".join(map(str, rows.head(_ROWS_NAMED))) + (", ..." if len(rows) > _ROWS_NAMED else "")
+    return f"In {path}, rows that {what} were not used: {len(rows):,} (row {listed})."

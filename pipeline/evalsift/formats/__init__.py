@@ -1,0 +1,1 @@
+"""Turn bytes into values: text, JSON, YAML and tables, within stated limits."""

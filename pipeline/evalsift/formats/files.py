@@ -1,0 +1,130 @@
+"""Read input files as bytes or text, however they were saved. Every failure is an `UnreadableError`."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import os
+import stat
+from typing import BinaryIO
+
+from evalsift.errors import UnreadableError
+from evalsift.formats import limits
+from evalsift.formats.text import SHORT_TEXT_CHARS, cut, join_cut
+
+HEAD_BYTES = 16 * 1024
+# Without O_NONBLOCK, opening a named pipe waits for ever.
+_OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+
+
+def open_binary(path: str) -> BinaryIO:
+    """An ordinary file, open for reading. Use it in a `with` block."""
+    return open(_open(path)[0], "rb")
+
+
+def read_bytes(path: str, max_bytes: int | None = None) -> bytes:
+    """A whole file, unless it is larger than `max_bytes` (by default, the limit for one document)."""
+    descriptor, size = _open(path)
+    with io.FileIO(descriptor) as file:
+        check_size(path, size, max_bytes or limits.MAX_DOCUMENT_BYTES)
+        return file.readall()
+
+
+def _open(path: str) -> tuple[int, int]:
+    """The descriptor and the size of an ordinary file."""
+    try:
+        descriptor = os.open(path, _OPEN_FLAGS)
+        status = os.fstat(descriptor)
+    except OSError as error:
+        raise UnreadableError(path, error.strerror or str(error)) from error
+    if not stat.S_ISREG(status.st_mode):
+        os.close(descriptor)
+        raise UnreadableError(path, "not an ordinary file")
+    return descriptor, status.st_size
+
+
+def check_size(path: str, n_bytes: int, max_bytes: int) -> None:
+    if n_bytes > max_bytes:
+        raise UnreadableError(path, f"too large: {n_bytes:,} bytes, and the limit is {max_bytes:,}")
+
+
+def sniff(path: str) -> bytes:
+    """The start of a file as UTF-8 with no byte-order mark; empty if it cannot be read."""
+    try:
+        descriptor = os.open(path, _OPEN_FLAGS)
+        try:
+            head = os.read(descriptor, HEAD_BYTES)
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return b""
+    return decode_text(head).encode() if wide_encoding(head) else head.removeprefix(codecs.BOM_UTF8)
+
+
+def wide_encoding(data: bytes) -> str | None:
+    """The UTF-16 or UTF-32 encoding that `data` starts in, if any."""
+    if data[:1] not in b"\x00\xfe\xff" and data[1:2] != b"\x00":
+        return None
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    if len(data) >= 4 and data[0] and data[2] and not data[1] and not data[3]:
+        return "utf-16-le"
+    if len(data) >= 4 and data[1] and data[3] and not data[0] and not data[2]:
+        return "utf-16-be"
+    return None
+
+
+def decode_text(data: bytes) -> str:
+    """Text from UTF-8, UTF-16 or UTF-32, with or without a mark, else from Windows-1252. Never raises."""
+    if encoding := wide_encoding(data):
+        return data.decode(encoding, "replace").removeprefix("\ufeff")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = data.decode("utf-8-sig", "replace")
+        # One valid multi-byte character means damaged UTF-8 rather than another encoding.
+        return data.decode("cp1252", "replace") if text.replace("\ufffd", "").isascii() else text
+
+
+def read_text(path: str) -> str:
+    return decode_text(read_bytes(path))
+
+
+def read_ends(path: str, max_chars: int = SHORT_TEXT_CHARS) -> str:
+    """The head and tail of a log of any size, about `max_chars` in all, without reading the middle."""
+    descriptor, size = _open(path)
+    with io.FileIO(descriptor) as file:
+        if size <= 16 * max_chars:
+            return cut(decode_text(file.readall()), max_chars)
+        half = (max_chars // 2 - 40) // 4 * 4
+        head = file.read(half)
+        file.seek((size - half + 3) // 4 * 4)
+        encoding = wide_encoding(head) or "utf-8"
+        ends = head.decode(encoding, "replace").removeprefix("\ufeff"), file.read(half).decode(encoding, "replace")
+        return join_cut(*ends, size - 2 * half)
+
+
+def list_folder(path: str, links: set[str] | None = None) -> tuple[set[str], set[str]]:
+    """The names of a folder's files and of its subfolders, links followed. Raises `OSError`.
+
+    The subfolders that are links are also added to `links`.
+    """
+    files: set[str] = set()
+    folders: set[str] = set()
+    with os.scandir(path) as entries:
+        for entry in entries:
+            try:
+                is_folder = entry.is_dir()
+            except OSError:  # a link that loops
+                is_folder = False
+            (folders if is_folder else files).add(entry.name)
+            if is_folder and links is not None and entry.is_symlink():
+                links.add(entry.name)
+    return files, folders

@@ -1,0 +1,60 @@
+"""Read tables as people save them: CSV, TSV, JSON Lines or Parquet, from any spreadsheet or script."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection
+
+import polars as pl
+
+from evalsift.errors import UnreadableError
+from evalsift.formats.files import open_binary, sniff
+from evalsift.formats.tables.delimited import read_delimited
+from evalsift.formats.tables.records import read_json, read_parquet
+from evalsift.formats.tables.sheet import Sheet, column_name
+
+__all__ = ["Sheet", "column_name", "read_sheet", "read_table"]
+
+_NOT_TABLES = {
+    b"PK\x03\x04": "a workbook or a zip archive: save the sheet as CSV",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook: save the sheet as CSV",
+    b"\x1f\x8b": "compressed with gzip: unpack it first",
+    b"version https://git-lfs": "a Git LFS pointer, not the file itself: run `git lfs pull`",
+}
+
+
+def read_table(path: str | os.PathLike[str], expected: Collection[str] = ()) -> pl.DataFrame:
+    """The table at `path`, with lower snake_case names and every cell as trimmed text, or null if it is empty.
+
+    `expected` holds column names that help to find the header; none of them need be there. Raises
+    `UnreadableError`, naming the line, rather than guess or drop a row.
+    """
+    sheet = read_sheet(path, expected)
+    return pl.DataFrame([sheet.text(name) for name in sheet.columns])
+
+
+def read_sheet(
+    path: str | os.PathLike[str],
+    expected: Collection[str] = (),
+    on_problem: Callable[[UnreadableError], None] | None = None,
+) -> Sheet:
+    """The table at `path`, whatever its extension. With `on_problem`, a bad row or cell loses nothing else."""
+    path = os.fspath(path)
+    with open_binary(path) as file:
+        magic = file.read(32)
+    for start, what in _NOT_TABLES.items():
+        if magic.startswith(start):
+            raise UnreadableError(path, what)
+    sheet = Sheet(path, on_problem)
+    if magic.startswith(b"PAR1") and not magic[4:5].isalnum():
+        read_parquet(sheet)
+    elif _is_json(sniff(path)):
+        read_json(sheet)
+    else:
+        read_delimited(sheet, {column_name(name) for name in expected})
+    return sheet
+
+
+def _is_json(head: bytes) -> bool:
+    lines = (line for line in head.splitlines() if not line.lstrip().startswith((b"```", b"#", b"//")))
+    return b"".join(b"".join(lines).split()).startswith((b'{"', b"{}", b"{'", b"[{", b"[]"))

@@ -1,0 +1,112 @@
+"""Tables whose cells are already typed: JSON Lines, a JSON array, and Parquet. Nested fields are flattened."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from evalsift.errors import UnreadableError
+from evalsift.formats.documents import json_lines, load_json
+from evalsift.formats.files import sniff
+from evalsift.formats.tables import cells
+from evalsift.formats.tables.sheet import Sheet, column_name
+
+_CHUNK_ROWS = 20_000
+_MAX_DEPTH = 3
+_MAX_COLUMNS = 2_000
+_encode = msgspec.json.Encoder().encode
+
+
+def read_json(sheet: Sheet) -> None:
+    records = _flat_records(sheet)
+    chunks = []
+    names: dict[str, None] = {}
+    while chunk := list(itertools.islice(records, _CHUNK_ROWS)):
+        names |= dict.fromkeys(itertools.chain.from_iterable(chunk))
+        if len(names) > _MAX_COLUMNS:
+            raise UnreadableError(sheet.path, f"not a table: its records have over {_MAX_COLUMNS:,} different keys")
+        chunks.append(pl.DataFrame([pl.Series(name, [row.get(name) for row in chunk], pl.String) for name in names]))
+    if not chunks:
+        raise UnreadableError(sheet.path, "it holds no records")
+    _fill(sheet, pl.DataFrame([cells.tidy(column) for column in pl.concat(chunks, how="diagonal")]), "record")
+
+
+def read_parquet(sheet: Sheet) -> None:
+    try:
+        frame = pl.scan_parquet(sheet.path, glob=False, hive_partitioning=False).collect()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise UnreadableError(sheet.path, f"not valid Parquet ({str(error).splitlines()[0]})") from None
+    columns: dict[str, pl.Series] = {}
+    for column in itertools.chain.from_iterable(map(_flat_columns, frame)):
+        name = column_name(column.name) or f"column_{len(columns) + 1}"
+        if name in columns:
+            raise UnreadableError(sheet.path, f"two columns are called `{name}`: rename one")
+        columns[name] = column
+    _fill(sheet, pl.DataFrame(columns), "row")
+
+
+def _fill(sheet: Sheet, frame: pl.DataFrame, place_word: str) -> None:
+    sheet.frame, sheet.place_word, sheet.decimal = frame, place_word, "."
+    sheet.places = pl.int_range(1, frame.height + 1, eager=True)
+
+
+def _flat_records(sheet: Sheet) -> Iterator[dict[str, str | None]]:
+    first_line = sniff(sheet.path).lstrip().split(b"\n", 1)[0].strip()
+    if first_line.startswith(b"[") or first_line == b"{":
+        document = load_json(sheet.path)
+        records = iter(document if isinstance(document, list) else [document])
+    else:
+        records = json_lines(sheet.path, lambda error: sheet.complain(error.reason))
+    for number, record in enumerate(records, start=1):
+        if not isinstance(record, dict):
+            sheet.complain(f"record {number} is not a JSON object")
+        elif record:
+            yield flatten(record)
+
+
+def flatten(record: dict[str, Any], prefix: str = "", depth: int = 1) -> dict[str, str | None]:
+    """A record's values as text: `{"a": {"b": 1}}` gives `a_b`, and a list of plain values is joined with `;`."""
+    flat: dict[str, str | None] = {}
+    for key, value in record.items():
+        name = prefix + (column_name(key) or "unnamed")
+        if type(value) is dict and depth < _MAX_DEPTH:
+            flat |= flatten(value, f"{name}_", depth + 1)
+        elif value is not None or name not in flat:
+            flat[name] = value if type(value) is str else _as_text(value)
+    return flat
+
+
+def _as_text(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, list) and not any(isinstance(item, list | dict) for item in value):
+        return ";".join(filter(None, map(_as_text, value)))
+    return _encode(value).decode() if isinstance(value, bool | list | dict) else str(value)
+
+
+def _flat_columns(column: pl.Series) -> Iterator[pl.Series]:
+    dtype = column.dtype
+    if isinstance(dtype, pl.Struct):
+        for part in column.struct.unnest():
+            yield from _flat_columns(part.alias(f"{column.name}_{part.name}"))
+    elif isinstance(dtype, pl.List | pl.Array):
+        if dtype.inner.is_nested():
+            yield pl.Series(
+                column.name, [_encode(item).decode() if item else None for item in column.to_list()], pl.String
+            )
+        else:
+            yield cells.tidy(column.cast(pl.List(pl.String)).list.join(";"))
+    elif dtype == pl.Duration:
+        yield column.dt.total_microseconds() / 1e6
+    elif dtype == pl.Binary:
+        yield column.bin.encode("hex")
+    elif dtype == pl.Float32:  # by way of text, so that 0.1 does not become 0.10000000149
+        yield column.cast(pl.String).cast(pl.Float64)
+    elif dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null):
+        yield cells.tidy(column.cast(pl.String))
+    else:
+        yield column

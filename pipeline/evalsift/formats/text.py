@@ -1,0 +1,31 @@
+"""Make text from logs fit to store: cut to size, and valid Unicode."""
+
+import re
+
+SHORT_TEXT_CHARS = 16_000
+LONG_TEXT_CHARS = 100_000
+
+_TOKEN_CHARS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+/=."
+_LONGEST_TOKEN = 2_000
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def cut(text: str, max_chars: int) -> str:
+    """The head and tail of `text`, about `max_chars` in all, with a line between them saying what is missing."""
+    if len(text) <= max_chars:
+        return text
+    half = max_chars // 2 - 40
+    return join_cut(text[:half], text[-half:], len(text) - 2 * half)
+
+
+def join_cut(head: str, tail: str, n_between: int) -> str:
+    """Join the two ends of a text. A word that the cut split is dropped, since half a key would escape redaction."""
+    kept_head = head[:-_LONGEST_TOKEN] + head[-_LONGEST_TOKEN:].rstrip(_TOKEN_CHARS)
+    kept_tail = tail[:_LONGEST_TOKEN].lstrip(_TOKEN_CHARS) + tail[_LONGEST_TOKEN:]
+    n_cut = n_between + len(head) - len(kept_head) + len(tail) - len(kept_tail)
+    return f"{kept_head}\n[... {n_cut} characters cut ...]\n{kept_tail}"
+
+
+def valid_unicode(text: str) -> str:
+    """`text` with lone surrogates, which Parquet cannot hold, replaced."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
