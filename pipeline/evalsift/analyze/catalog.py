@@ -2,6 +2,7 @@
 
 A report is a bare `select`. Its first comment line is its summary, and lines that start with `--:` are TOML:
 
+    --: group = "How good is each system?"  the question under which it is listed
     --: by = ["benchmark", "system"]     the default dimensions; without it the report takes no `--by`
     --: options = { top = 20 }           further options and their defaults, read with `getvariable('top')`
     --: choices = { sort = ["a", "b"] }  the values that an option may take
@@ -34,6 +35,7 @@ class Report:
     view: str
     summary: str
     doc: str
+    group: str = ""
     by: list[str] | None = None
     options: dict[str, Any] = field(default_factory=dict)
     choices: dict[str, list[Any]] = field(default_factory=dict)

@@ -1,0 +1,74 @@
+"""Import paths of earlier releases. Each still imports, and gives the names of the modules that took its place."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+MOVED = {
+    "analyze.accuracy": "analyze.steps.accuracy",
+    "analyze.compare": "analyze.steps.compare",
+    "analyze.confusion": "analyze.steps.confusion",
+    "analyze.executions": "analyze.steps.executions",
+    "analyze.file_activity": "analyze.steps.file_activity",
+    "analyze.history": "analyze.steps.history",
+    "analyze.identity": "analyze.steps.identity",
+    "analyze.pass_at_k": "analyze.steps.pass_at_k",
+    "analyze.resolve": "identify.resolve",
+    "analyze.rule_sets": "analyze.steps.rule_sets",
+    "analyze.sensitivity": "analyze.steps.sensitivity",
+    "analyze.sides": "analyze.steps.sides",
+    "analyze.spend": "analyze.steps.spend",
+    "analyze.standings": "analyze.steps.standings",
+    #
+    "classify.executions": "activity.executions",
+    "classify.exit_codes": "activity.exit_codes",
+    "classify.file_activity": "activity.files",
+    "classify.pricing": "pricing",
+    #
+    "handle": "api.store",
+    #
+    "ingest.documents": "formats.documents",
+    "ingest.files": "formats.files",
+    "ingest.limits": "formats.limits",
+    "ingest.task_attributes": "identify.task_attributes",
+    #
+    "store.labels": "classify.labelled_trials",
+    "store.text": "store.redaction formats.text",
+    #
+    "tabular": "formats.tables",
+}
+"""Each old module, with the one or more that hold its names now. A package takes its modules with it."""
+
+
+def homes(module: str) -> list[str]:
+    """The modules that hold the names of an old one; none if it has not moved."""
+    name, below = module.removeprefix("evalsift."), ""
+    while name and name not in MOVED:
+        name, _, last = name.rpartition(".")
+        below = f".{last}{below}"
+    return [f"evalsift.{home}{below}" for home in MOVED.get(name, "").split()]
+
+
+class _OldPaths:
+    """Python asks this last, so only for a module that has no file."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name.startswith("evalsift.") and homes(name):
+            return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+        return None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        for home in reversed(homes(module.__name__)):
+            names: dict[str, Any] = vars(importlib.import_module(home))
+            vars(module).update({name: value for name, value in names.items() if not name.startswith("__")})
+
+
+sys.meta_path.append(_OldPaths())
