@@ -3,6 +3,7 @@
 -- with `blame` (or, for `--level cause`, `cause`) and either a trial's id or path, or an `error_message`.
 -- `caught_rate` is the share of infra and config labels given either, `wrongly_excused_rate` the share of model
 -- labels given either, and `agreement_rate` the share of all labels matched exactly.
+--: group = "What went wrong, and what should be run again?"
 --: options = { labels = "", level = "blame" }
 --: choices = { level = ["blame", "cause"] }
 with labelled as (

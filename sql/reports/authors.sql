@@ -1,6 +1,7 @@
 -- How does each group do on each author's tasks, and without the tasks that its model's own vendor wrote?
 -- One row per group and author, in which a task counts under each of its authors; then one each for the subsets
 -- `own_vendor` and `not_own_vendor`. An unknown vendor matches no other, unless the author is the model itself.
+--: group = "How do results differ by kind of task?"
 --: by = ["benchmark", "system"]
 --: notes = ["unknown_vendors"]
 with author_vendors as (

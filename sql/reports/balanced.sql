@@ -3,6 +3,7 @@
 -- label cells that have a trial. `headline` averages each label over tiers and then the labels, except that
 -- `--pooled-labels` are pooled over tiers. `headline` and `label_balanced` are null if a label is missing: by default
 -- any label of the benchmark, else one of `--labels`.
+--: group = "How do results differ by kind of task?"
 --: by = ["benchmark", "system"]
 --: options = { pooled_labels = ["needs_clarification"], labels = [] }
 --: notes = ["unlabelled_trials"]

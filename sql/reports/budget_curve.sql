@@ -1,6 +1,7 @@
 -- How often does each group succeed within a budget of so many tool calls? This is not pass@k.
 -- One row per group and budget. The default budgets are 1 to 40, then wider steps up to the longest pass.
 -- A pass whose calls were not recorded is within no budget, and is counted in `n_unmeasured`.
+--: group = "How good is each system?"
 --: by = ["benchmark", "system"]
 --: options = { max_tool_calls = 0 }
 --: notes = ["unmeasured_passes"]

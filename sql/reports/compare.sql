@@ -2,6 +2,7 @@
 -- One row per group and pair: `--a` with `--b`, or else every pair of systems (`--between run` for runs). `difference`
 -- is B less A. `p_value` is from a two-sided sign-flip test on the tasks, and `p_holm` corrects it for all the rows
 -- shown.
+--: group = "Did my change help?"
 --: by = ["benchmark"]
 --: options = { a = "", b = "", between = "system" }
 --: choices = { between = ["system", "run", "model", "agent"] }

@@ -2,6 +2,7 @@
 -- One row per group, over all its counted trials whatever the policy. Tokens and `cost_usd` are the agent's.
 -- A total is a lower bound unless all its trials' usage is known. A ratio has the same trials above and below the line.
 -- `reported_cost_usd` and `computed_cost_usd` each add up the trials that have one.
+--: group = "What did it cost?"
 --: by = ["benchmark", "system"]
 with attempts as (
     select

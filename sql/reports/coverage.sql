@@ -3,6 +3,7 @@
 -- trial names, less those whose `in_full_run` attribute is false; `--where` does not shrink it. `status` is `partial` if a
 -- task has no finished trial, else `complete`, or `unverified` where no task list says what the full set is.
 -- `n_excluded_tasks` were run, but the policy leaves none of their trials.
+--: group = "Can the scores be trusted?"
 --: by = ["benchmark", "system"]
 with described_tasks as (
     select benchmark, task_id, tier, to_json(task) as attributes from tasks as task

@@ -2,6 +2,7 @@
 -- One row per group. Trials are pooled, and no policy applies. `n_planned` adds the unfinished and the never attempted to
 -- `n_attempted`, as SWE-bench's leaderboards do; `--planned N` replaces it for a subset whose size no file records.
 -- `planned_rate` is null if N is below `n_attempted`.
+--: group = "How good is each system?"
 --: by = ["benchmark", "system"]
 --: options = { planned = 0 }
 with counts as (

@@ -2,6 +2,7 @@
 -- One row per such trial, in each run for which the harness printed a mean. `kind` is `not_found` (in the summary
 -- only), `not_listed` (in the files only), `reward_differs`, `not_finished`, `excluded` (by our policy only),
 -- `dropped_by_harness` (only), or `reward_is_not_pass` (the harness averages rewards, and we count passes).
+--: group = "Can the scores be trusted?"
 with means as (
     select run_id, part, min(coalesce(rule.name, denominator, 'all')) as counts, bool_or(rule.is_off) as is_off
     from reconciled_scores

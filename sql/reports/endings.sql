@@ -2,6 +2,7 @@
 -- One row per group and metric, over the trials that have an expected ending. `right_ending` counts the expected ending,
 -- pass or fail, and `no_ending` the trials that chose none. `needless_abstention` counts abstentions on the tasks that
 -- call for none. `--abstentions` lists the endings that abstain; by default they are told by their names.
+--: group = "How do results differ by kind of task?"
 --: by = ["benchmark", "system"]
 --: options = { abstentions = [] }
 --: notes = ["unknown_endings"]

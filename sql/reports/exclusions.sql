@@ -2,6 +2,7 @@
 -- One row per group. Each stored trial is in exactly one of `n_duplicate`, `n_superseded`, `n_never_attempted`,
 -- `n_unreadable`, `n_unfinished`, `n_excluded` and `n_scored`. `n_planned` is null unless the group holds whole runs
 -- that all state a plan. `error_rate` is the share of finished trials blamed on infra or config, under any policy.
+--: group = "Can the scores be trusted?"
 --: by = ["benchmark", "system"]
 --: notes = ["note_empty_runs"]
 with copies as not materialized (

@@ -2,6 +2,7 @@
 -- One row per outcome and group of trials, then per outcome and file of records. Records belong to no trial, so their
 -- `--by` columns are null and `--where` leaves them out. `--rules reflexion` gives that evaluator's answers, and
 -- `n_disputed` counts the executions to which the other rule set gives another outcome.
+--: group = "What did the agent do?"
 --: by = ["benchmark", "system"]
 --: options = { rules = "default" }
 --: choices = { rules = ["default", "reflexion"] }

@@ -2,6 +2,7 @@
 -- One row per group. Rates pool trials, and are over the `n_recorded` whose log shows what the agent did. An unclear
 -- trial is on neither side of the comparison of success. `--watch` (repeatable), `--working-directory` and `--names`
 -- default to the `[watch]` setting; `--count-failed` takes an action that failed for contact too.
+--: group = "What did the agent do?"
 --: by = ["benchmark", "system"]
 --: options = { watch = [], working_directory = "", names = [], count_failed = false }
 with counts as (

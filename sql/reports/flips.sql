@@ -1,6 +1,7 @@
 -- Which tasks went differently for A and B, and whose fault were the failures?
 -- One row per group and task. `change` is `up` or `down` for B, or `excluded` where the results differ only because of
 -- trials that the policy leaves out.
+--: group = "Did my change help?"
 --: by = ["benchmark"]
 --: options = { a = "", b = "" }
 with counts as materialized (

@@ -2,6 +2,7 @@
 -- One row per group, cheapest first. `is_pareto` is true if no peer is as cheap and as good, and better in one; it is
 -- null for a group that `left_out` gives a reason for. Cost per trial is over the trials that the policy keeps and
 -- whose cost is known, weighted as the success rate is. A group needs cost for `--min-known-share` of those trials.
+--: group = "How good is each system?"
 --: by = ["benchmark", "system"]
 --: options = { min_known_share = 0.5 }
 with task_costs as (

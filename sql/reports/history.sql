@@ -1,6 +1,7 @@
 -- How has each system scored from run to run, and what changed in its set-up?
 -- One row per group and run, in order of time. `difference` is from the run before, paired on the `n_paired` tasks that
 -- both were scored on. `changes` lists only what the logs record, which leaves out edits to an agent's code.
+--: group = "Did my change help?"
 --: by = ["benchmark", "system", "run"]
 with set_ups as (
     select

@@ -1,5 +1,6 @@
 -- How often does each group succeed on the tasks of each label?
 -- One row per group and label. A null label gathers the tasks that have none.
+--: group = "How do results differ by kind of task?"
 --: by = ["benchmark", "system"]
 --: notes = ["unlabelled_trials"]
 with passes as (

@@ -2,6 +2,7 @@
 -- One row per group, best first within each benchmark. Scripted baselines, systems that cover few tasks and those that
 -- lost most of their trials have no `rank`. `status` is `valid`, `partial`, `suspect`, `baseline` or `invalid`, and
 -- `reasons` says why. Where `has_score` is false, most trials gave no result, and the rates are not to be quoted.
+--: group = "How good is each system?"
 --: by = ["benchmark", "system"]
 --: options = { interval = "task", common_tasks = false }
 --: choices = { interval = ["task", "wilson", "run"] }

@@ -3,6 +3,7 @@
 -- after `--gap-minutes` without one, or once more than three other trials end in a row. `--by benchmark` pools systems.
 -- Losses with no time make one burst of their run, with `is_timed` false and the run's times, if they would invalidate
 -- it.
+--: group = "What went wrong, and what should be run again?"
 --: by = ["benchmark", "system"]
 --: options = { min_trials = 3, gap_minutes = 30.0 }
 --: notes = ["note_untimed_losses"]

@@ -2,6 +2,7 @@
 -- One row per group and pair type, and one for `all`. An evaluation is one system's trials at the two tasks in one seed;
 -- with no seeds, its first trials at each, then its second, and so on. It is excluded if either trial is.
 -- `single_side_rate` is the success rate of the same trials taken one at a time. Pairs are the sampling unit.
+--: group = "How do results differ by kind of task?"
 --: by = ["benchmark", "system"]
 --: notes = ["unmatched_pairs"]
 with task_pairs as (

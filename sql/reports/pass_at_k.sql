@@ -1,6 +1,7 @@
 -- How likely is at least one of k attempts at a task to pass (pass@k), and how likely are all k to (pass^k)?
 -- One row per group and k: every k up to the most attempts at a task, or those in `--k 1,5`. Each figure is the mean
 -- over the `n_tasks` tasks with at least k scored attempts, and is null if there is none; `n_tasks_short` have fewer.
+--: group = "How good is each system?"
 --: by = ["benchmark", "system"]
 --: options = { k = [] }
 with counts as materialized (

@@ -2,6 +2,7 @@
 -- One row per provider, model and role, as the logs name them, over counted and uncounted trials. Unknown and loose
 -- matches come first. The prices are the lowest that applied. `reported_to_computed` compares the agent's trials
 -- that used this model alone and have both costs.
+--: group = "What did it cost?"
 with usage as (
     select
         used.*,

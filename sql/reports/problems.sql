@@ -1,5 +1,6 @@
 -- What could not be read, and why?
 -- One row per problem.
+--: group = "Can the scores be trusted?"
 select path, kind, reason, source, trial_id
 from problems
 order by path, reason, trial_id;

@@ -2,6 +2,7 @@
 -- One row per mean or pass@k that a harness printed. `recomputed_rate` counts the files as the harness did, over `all`,
 -- `scored`, `valid` or `planned` trials; `success_rate` is ours. The `discrepancies` report lists every trial behind a
 -- gap.
+--: group = "Can the scores be trusted?"
 with explanations as (
     select
         run_id,

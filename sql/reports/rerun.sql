@@ -1,6 +1,7 @@
 -- Which trials are worth repeating, and which need a fix to the set-up first?
 -- One row per lost or unfinished trial. `action` is `rerun`, `fix_first`, or `done` if a later run made it up;
 -- `--action` keeps one kind. `task` is spelt as the harness spells it, so a script can hand it back.
+--: group = "What went wrong, and what should be run again?"
 --: by = ["benchmark", "system"]
 --: options = { action = "all" }
 --: choices = { action = ["all", "rerun", "fix_first", "done"] }

@@ -1,5 +1,6 @@
 -- How many calls, tokens, dollars and seconds did each group's trials use?
 -- One row per group and resource, over the `n_measured` trials that the policy keeps and that recorded it.
+--: group = "What did it cost?"
 --: by = ["benchmark", "system"]
 with used as (
     select

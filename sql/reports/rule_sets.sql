@@ -2,6 +2,7 @@
 -- One row per pair of verdicts. `--a` and `--b` each name a built-in set or a rule file. By default `a` is `default`,
 -- and `b` is the set in force, else the other one that was used on this store, else `deepagents`.
 -- `change` says what going from `a` to `b` does to these trials under `exclude-infra`.
+--: group = "What went wrong, and what should be run again?"
 --: by = []
 --: options = { a = "", b = "" }
 with pairs as (

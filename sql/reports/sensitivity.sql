@@ -3,6 +3,7 @@
 -- passed. `elsewhere_rate` is how often the excluded tasks pass in other runs, and `common_rate` the score on the tasks
 -- that all ranked groups were scored on. `best_rank`, `worst_rank` and `always_above` hold under any policy, however
 -- the excluded and unknown trials would have ended; they leave sampling error to `compare`.
+--: group = "Can the scores be trusted?"
 --: by = ["benchmark", "system"]
 --: options = { interval = "task" }
 --: choices = { interval = ["task", "wilson"] }

@@ -4,6 +4,7 @@
 -- That leaves out the provider's failures and those in runs that lost half their other tasks, which are no task's
 -- fault. Otherwise it is `untested`, `never_passed`, `flaky` (one system both passed and failed), `mixed` or
 -- `always_passed`. Rates leave out scripted baselines, and their interval takes systems as the sampling unit.
+--: group = "What went wrong, and what should be run again?"
 --: by = ["benchmark"]
 with run_tasks as (
     select

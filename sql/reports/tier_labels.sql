@@ -1,5 +1,6 @@
 -- How often does each group succeed on each label within each tier?
 -- One row per group, tier and label that has a trial.
+--: group = "How do results differ by kind of task?"
 --: by = ["benchmark", "system"]
 --: notes = ["unlabelled_trials", "untiered_trials"]
 with passes as (

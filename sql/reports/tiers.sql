@@ -1,5 +1,6 @@
 -- How often does each group succeed on the tasks of each tier?
 -- One row per group and tier. A null tier gathers the tasks that have none.
+--: group = "How do results differ by kind of task?"
 --: by = ["benchmark", "system"]
 --: notes = ["untiered_trials"]
 with passes as (

@@ -1,6 +1,7 @@
 -- Where does the wall time go?
 -- One row per group and phase that has a time, over all counted trials whatever the policy; `trial` is the whole.
 -- `share_of_time` is of the whole time of those same trials. Trials that ran side by side each count in full.
+--: group = "What did it cost?"
 --: by = ["benchmark", "system"]
 with spans as (
     select

@@ -2,6 +2,7 @@
 -- One row per group and tool, over all counted trials whatever the policy. `calls_per_trial` is over the trials whose
 -- calls were recorded, which are `calls_known_share` of the group's. A call failed if the harness marked it so or it
 -- exited with a code other than 0. Many logs mark only failures, so `n_failed` is a lower bound, and null if none is marked.
+--: group = "What did the agent do?"
 --: by = ["benchmark", "system"]
 with trial_tools as materialized (
     select

@@ -1,6 +1,7 @@
 -- Which messages lie behind the failures whose blame is unknown?
 -- One row per normalised message, largest first, with a trial to `explain`. Numbers, ids, paths and the task's name
 -- are replaced, so that one rule can clear a whole row. `share_of_unknown` is over the group's unknown failures.
+--: group = "What went wrong, and what should be run again?"
 --: by = []
 with unknown_failures as (
     select

@@ -2,6 +2,7 @@
 -- One row per group, worst first. `n_owed` of the `n_due` trials were lost or never finished, and not made up by a
 -- rerun. Validity goes by blame, so no policy makes an invalid score valid. `--threshold` overrides `invalid_threshold`
 -- in evalsift.toml.
+--: group = "Can the scores be trusted?"
 --: by = ["benchmark", "system"]
 --: options = { threshold = "" }
 select

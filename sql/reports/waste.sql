@@ -2,6 +2,7 @@
 -- One row per group, reason and cause. `reason` is `lost` (to infra or config), `superseded`, `unfinished`,
 -- `unreadable`, or `erased` for retries whose usage the harness did not keep. Copies of a trial are billed once.
 -- Money is the agent's. Shares are of the group's known spend and time, uncounted attempts included.
+--: group = "What did it cost?"
 --: by = ["benchmark", "system"]
 with billed as not materialized (
     select * from derived_resolved where is_billed and reason is distinct from 'never_attempted'

@@ -1,6 +1,7 @@
 -- What are NFTBench's own rates (FA, UAR, CVR, each grader's), under the policy and with intervals?
 -- One row per group and metric. `n_trials` is the metric's own denominator, before exclusion; a metric whose denominator
 -- is empty has a null rate. Add `signing` to `--by` to part the signing tasks from the rest, as NFTBench does.
+--: group = "How do results differ by kind of task?"
 --: by = ["benchmark", "system"]
 --: notes = ["nftbench_gaps"]
 with flags as materialized (
