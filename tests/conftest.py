@@ -13,6 +13,34 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+MARKED_BY_FIXTURE = {"corpus_store": "corpus", "browser": "browser", "ingest": "slow", "crowd": "slow"}
+SLOW_FILES = {"test_cluster.py", "test_crashes.py", "test_notebooks.py", "test_third_party.py"}
+
+
+def pytest_addoption(parser):
+    about = "fail, instead of skipping, a test with this marker"
+    parser.addoption("--must-run", action="append", default=[], metavar="MARKER", help=about)
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` chooses
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for fixture in MARKED_BY_FIXTURE.keys() & item.fixturenames:
+            item.add_marker(MARKED_BY_FIXTURE[fixture])
+        if item.path.name in SLOW_FILES:
+            item.add_marker("slow")
+        if item.get_closest_marker("corpus") and not SHARED.is_dir():
+            item.add_marker(pytest.mark.skip(reason="the corpus of real runs is not beside this checkout"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    required = [marker for marker in item.config.getoption("must_run") if item.get_closest_marker(marker)]
+    if required and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"--must-run {required[0]}, but: {report.longrepr[2]}"
+    return report
+
 
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path_factory, monkeypatch):
@@ -30,8 +58,6 @@ def ingest(tmp_path_factory):
 @pytest.fixture(scope="session")
 def corpus_store(tmp_path_factory):
     """The store of a folder of the corpus, such as "harbor". It is built once and shared, so do not change it."""
-    if not SHARED.is_dir():
-        pytest.skip("the corpus of real runs is not beside this checkout")
 
     @functools.cache
     def build(folder, **options):

@@ -16,7 +16,7 @@ REPOSITORY = Path(__file__).parents[1]
 EXAMPLES = REPOSITORY / "data" / "examples"
 SHARED = REPOSITORY.parent / "shared"
 CORPUS = SHARED / "corpus"
-needs_corpus = pytest.mark.skipif(not SHARED.is_dir(), reason="the corpus of real runs is not beside this checkout")
+needs_corpus = pytest.mark.corpus  # conftest.py skips these where there is no corpus
 START = datetime(2026, 3, 1, tzinfo=UTC)
 
 
