@@ -37,6 +37,8 @@ MOVED = {
     "ingest.limits": "formats.limits",
     "ingest.task_attributes": "identify.task_attributes",
     #
+    "present.escape": "wording",
+    #
     "store.labels": "classify.labelled_trials",
     "store.text": "store.redaction formats.text",
     #

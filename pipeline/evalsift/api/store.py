@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from evalsift.derivations import DERIVATIONS
 from evalsift.errors import StoreError, UsageError
-from evalsift.present.escape import inert
 from evalsift.store import config as configuration
 from evalsift.store.manifest import cannot_write, read_manifest
 from evalsift.store.settings import Settings, rule_set_name
 from evalsift.store.snapshot import Snapshot
+from evalsift.wording import inert
 
 if TYPE_CHECKING:
     import altair as alt

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 import evalsift
-from evalsift.present.escape import inert
+from evalsift.wording import inert
 
 if TYPE_CHECKING:
     import polars as pl

@@ -20,6 +20,7 @@ from evalsift.cli.app import (
     say,
 )
 from evalsift.errors import UsageError
+from evalsift.wording import group_name
 
 _MOST_NAMED = 20
 _SIDE_HELP = "A system, a run, a path, or several joined by commas."
@@ -46,8 +47,6 @@ def check(
 
     Example: evalsift check --runs --threshold 0.05
     """
-    from evalsift.analyze.steps.standings import group_name
-
     frame = evalsift.open(store, config=config).check(
         runs=runs, by=by, policy=policy, weight=weight, where=where, threshold=threshold, fail_on=fail_on
     )

@@ -6,7 +6,7 @@ import sys
 
 import evalsift
 from evalsift.cli.app import ConfigOption, OutOption, StoreOption, export_app, say
-from evalsift.present.escape import inert
+from evalsift.wording import inert
 
 
 @export_app.command()

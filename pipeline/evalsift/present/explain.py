@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from evalsift.analyze.explain import Explanation, Record
-from evalsift.present.escape import inert
-from evalsift.present.terminal import one_line, styled, table_lines, wrap
+from evalsift.present.terminal import styled, table_lines, wrap
+from evalsift.wording import inert, one_line
 
 _LABEL_WIDTH = 10
 _ERROR_CHARS = 400

@@ -13,10 +13,8 @@ import polars as pl
 from evalsift.analyze.reports import POLICIES
 from evalsift.present import naming, standings
 from evalsift.present.cells import interval, p_value, percent, points
-from evalsift.present.escape import inert
 from evalsift.present.scope import Scope
-from evalsift.present.terminal import one_line
-from evalsift.wording import counted, listed
+from evalsift.wording import counted, group_name, inert, listed, one_line
 
 Row = dict[str, Any]
 _NOTABLE_SHARE = 0.05
@@ -107,7 +105,7 @@ def _leads(scope: Scope) -> Iterator[Finding]:
 
 
 def _marked(row: Row) -> str:
-    return naming.group_name(row, ["system"]) + (" (invalid)" if row["status"] == "invalid" else "")
+    return group_name(row, ["system"]) + (" (invalid)" if row["status"] == "invalid" else "")
 
 
 def _policy_effects(scope: Scope) -> Iterator[Finding]:
@@ -168,10 +166,10 @@ def _invalid(scope: Scope) -> Iterator[Finding]:
         yield Finding("note" if is_mended else "alarm", "Invalid", text)
     for key, row in statuses.items():
         if row["status"] == "invalid" and key not in told:
-            yield Finding("alarm", "Invalid", f"{naming.group_name(row, scope.by)} is invalid: {row['reasons']}.")
+            yield Finding("alarm", "Invalid", f"{group_name(row, scope.by)} is invalid: {row['reasons']}.")
         elif not row["has_score"] and key not in told:
             why = row["reasons"] or "the policy leaves out every trial"
-            yield Finding("alarm", "No score", f"{naming.group_name(row, scope.by)} has no score: {why}.")
+            yield Finding("alarm", "No score", f"{group_name(row, scope.by)} has no score: {why}.")
 
 
 def _names(scope: Scope) -> Iterator[Finding]:
@@ -185,7 +183,7 @@ def _names(scope: Scope) -> Iterator[Finding]:
 
 def _nothing_counted(scope: Scope) -> Iterator[Finding]:
     for row in scope.report("validity").filter(status="invalid").iter_rows(named=True):
-        yield Finding("alarm", "Invalid", f"{naming.group_name(row, scope.by)} is invalid: {row['reasons']}.")
+        yield Finding("alarm", "Invalid", f"{group_name(row, scope.by)} is invalid: {row['reasons']}.")
 
 
 def _outages(scope: Scope) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ import polars as pl
 
 from evalsift.errors import UsageError
 from evalsift.present import cells, latex
-from evalsift.present.escape import inert
+from evalsift.wording import inert
 
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
 _NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$|^-$"

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from evalsift.present.escape import inert
+from evalsift.wording import inert
 
 _SYMBOLS = {
     **{char: "\\" + char for char in "&%$#_{}"},

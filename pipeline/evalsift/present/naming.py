@@ -1,20 +1,11 @@
-"""What to call each group of a report, and the heading that it stands under."""
+"""The heading that each group of a report stands under, and its name there."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from evalsift.present.terminal import one_line
-
-_LONGEST = 300
-_SELF_EVIDENT = ("benchmark", "system", "run", "agent", "model", "task_id")
-
-
-def group_name(row: Mapping[str, Any], by: Sequence[str]) -> str:
-    """`system`, or `system · tier hard`."""
-    text = one_line(" · ".join(_value(name, row[name]) for name in by)) or "all trials"
-    return text if len(text) <= _LONGEST else f"{text[: _LONGEST // 2]}…{text[-_LONGEST // 2 :]}"
+from evalsift.wording import group_name
 
 
 def split(by: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -26,9 +17,3 @@ def split(by: Sequence[str]) -> tuple[list[str], list[str]]:
 def heading_and_name(row: Mapping[str, Any], by: Sequence[str]) -> tuple[str, str]:
     heading, rest = split(by)
     return group_name(row, heading) if heading else "", group_name(row, rest)
-
-
-def _value(name: str, value: object) -> str:
-    if value is None:
-        return f"no {name}"
-    return str(value) if name in _SELF_EVIDENT else f"{name} {value}"

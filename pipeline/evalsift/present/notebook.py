@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from evalsift.present import tables
 from evalsift.present.contents import describe_contents
 from evalsift.present.scope import Scope
-from evalsift.present.terminal import one_line
+from evalsift.wording import one_line
 
 if TYPE_CHECKING:
     from evalsift.analyze.session import Session

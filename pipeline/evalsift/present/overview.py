@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from evalsift.analyze.steps.identity import store_option
-from evalsift.present import naming, tables
+from evalsift.present import tables
 from evalsift.present.cells import ABSENT
 from evalsift.present.contents import describe_contents
 from evalsift.present.findings import Finding, findings
 from evalsift.present.scope import BLAMES, Scope
-from evalsift.present.terminal import Column, layout, one_line, styled, terminal_width, wrap
-from evalsift.wording import counted, listed
+from evalsift.present.terminal import Column, layout, styled, terminal_width, wrap
+from evalsift.wording import counted, group_name, listed, one_line
 
 if TYPE_CHECKING:
     from evalsift.analyze.session import Session
@@ -71,7 +71,7 @@ def _scores(scope: Scope, board: tables.Table, n_lines: int, width: int | None) 
     texts["ci"] = [text if text == ABSENT else text.replace(" to ", "-") for text in texts["ci"]]
     texts["status"] = ["" if text == "valid" else text for text in texts["status"]]
     columns = [Column.of(header, texts[name], name not in ("system", "status")) for name, header in headers.items()]
-    headings = [naming.group_name(row, ["benchmark"]) for row in chosen.iter_rows(named=True)]
+    headings = [group_name(row, ["benchmark"]) for row in chosen.iter_rows(named=True)]
     yield from layout(columns, width, headings)
 
     notes = [f"{scope.terms} {tables.rank_note(chosen)}".strip()]

@@ -11,7 +11,7 @@ import polars as pl
 
 from evalsift.present import cells
 from evalsift.present.scope import POLICY_MEANINGS, WEIGHT_MEANINGS, Scope
-from evalsift.present.terminal import one_line
+from evalsift.wording import one_line
 
 _PROVISIONAL = "A rank in brackets is provisional, since that score is invalid."
 _KNOWN_SHARES = {

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 from rich.cells import cell_len, chop_cells
 
 from evalsift.present import cells
-from evalsift.present.escape import inert
+from evalsift.wording import one_line
 
 if TYPE_CHECKING:
     import polars as pl
@@ -100,10 +100,6 @@ def layout(columns: Sequence[Column], width: int | None, headings: Sequence[str]
             panels.append([])
         panels[-1].append(column)
     return [line for panel in panels for line in ("", *_panel([*keys, *_narrowed(panel, room, 1)], headings))][1:]
-
-
-def one_line(text: str) -> str:
-    return text if text.isascii() and text.isprintable() else re.sub(r"\s*[\n\t\u2028\u2029]\s*", " ", inert(text))
 
 
 def wrap(text: str, width: int | None) -> list[str]:

@@ -13,7 +13,7 @@ import altair as alt
 import polars as pl
 
 from evalsift.present.palette import BLAME_COLOURS, GRID, INK, MUTED
-from evalsift.present.terminal import one_line
+from evalsift.wording import one_line
 
 FONT = "Liberation Sans, Arial, Helvetica, sans-serif"  # the first is bundled with the renderer
 FITTED = alt.AutoSizeParams(type="fit-x", contains="content")

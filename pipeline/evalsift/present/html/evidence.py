@@ -5,10 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from evalsift.analyze.reports import POLICIES
-from evalsift.present import naming
 from evalsift.present.cells import percent
-from evalsift.present.escape import inert
 from evalsift.present.palette import BLAME_COLOURS
+from evalsift.wording import group_name, inert
 
 if TYPE_CHECKING:
     from evalsift.present.html.sections import Blocks
@@ -22,7 +21,7 @@ def drill_down(blocks: Blocks) -> dict[str, Any]:
     scope = blocks.scope
     groups: list[dict[str, Any]] = [
         {
-            "name": naming.group_name(row, scope.by),
+            "name": group_name(row, scope.by),
             "n_trials": row["n_trials"],
             "as_run": percent(row["as_run_rate"]) if row["has_score"] else None,
             "causes": [],
