@@ -34,10 +34,14 @@ def markdown_table(header, rows):
 def tables(store):
     text = f"""{NOTICE}# Tables
 
-These views are what `evalsift sql`, `Store.sql` and `Store.table` query, and what `export tables` writes. Null always
-means unknown, and times are in UTC. `trials` also has a column for each [task attribute](task-attributes.md) and each
-scalar field of a trial's metadata; one whose name is taken gets the prefix `task_` or `metadata_`. Any column of
-`trials` can be used in `--by` and `--where`, and any report can be queried as `report_<name>`.
+These views are what `evalsift sql`, `Store.sql` and `Store.table` query, and what `export tables` writes. Times are
+in UTC. Null means that a value is unknown or does not apply, and never stands for zero: a pass has a null `blame`, and
+a failure that nothing explains has the blame `unknown`. The [glossary](glossary.md) explains the terms.
+
+`trials` also has a column for each [task attribute](task-attributes.md) and each scalar field of a trial's metadata;
+one whose name is taken gets the prefix `task_` or `metadata_`. Any column of `trials` can be used in `--by` and
+`--where`. `report_<name>`, such as `report_pass_at_k`, gives exactly the rows of that [report](reports.md) with its
+default options.
 """
     for view in VIEWS:
         text += f"\n## {view}\n\n{' '.join(catalog.doc(view))}"

@@ -3,7 +3,12 @@
 import re
 import runpy
 import shlex
+import tomllib
+from itertools import chain
 from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from support import EXAMPLES, REPOSITORY, cli
 
@@ -29,6 +34,16 @@ def test_ci_runs_the_readmes_test_command():
     assert command in (REPOSITORY / ".ci" / "run").read_text().splitlines()
 
 
+def test_the_lock_file_pins_every_dependency_and_names_no_place():
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    lock = (REPOSITORY / "requirements-dev.txt").read_text(encoding="utf-8")
+    pinned = dict(re.findall(r"^([\w-]+)==(\S+)", lock, re.MULTILINE))
+    for needed in map(Requirement, chain(project["dependencies"], *project["optional-dependencies"].values())):
+        name = canonicalize_name(needed.name)
+        assert name == "evalsift" or (name in pinned and pinned[name] in needed.specifier), f"{needed}: run make lock"
+    assert "/" not in lock
+
+
 def test_the_example_configuration_takes_effect(ingest):
     page = (DOCS / "configuration.md").read_text(encoding="utf-8")
     Path("evalsift.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1])
@@ -38,11 +53,11 @@ def test_the_example_configuration_takes_effect(ingest):
 
 def test_the_generated_references_are_current():
     for name, content in runpy.run_path(str(DOCS / "generate.py"))["pages"]().items():
-        assert (DOCS / name).read_text(encoding="utf-8") == content, "run: python docs/generate.py"
+        assert (DOCS / name).read_text(encoding="utf-8") == content, "run: make docs"
 
 
 def test_every_link_leads_to_a_file():
-    for page in (REPOSITORY / "README.md", *DOCS.rglob("*.md")):
+    for page in (*REPOSITORY.glob("*.md"), *DOCS.rglob("*.md")):
         prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", prose):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
