@@ -31,6 +31,7 @@ LEAKS = [
     f"https://example.com/file?sv=1&sig={BODY}",
     f"GITHUB_PAT={BODY} DB_PASS={BODY}",
     f"Cookie: {BODY}",
+    *(f'{{"{name}": "{BODY}"}}' for name in ("passWord", "PassPhrase", "ApiKEy")),
     f"git clone https://user:{BODY}@example.com/repo",
     f"ghp_{BODY}",
     f"hf_{BODY}",
@@ -80,6 +81,7 @@ def test_skipping_unsuspicious_text_lets_no_secret_through():
     starts = ["", "?", "&", "--", "--my-", "X_", "\\n", '"']
     names = ["api_key", "api-key", "API_KEY", "APIKEY", "key", "sig", "X-Amz-Signature", "token", "TOKEN", "TOKEN_ID"]
     names += ["Secret", "SECRET", "passwd", "PASSWORD", "PAT", "PASS", "AUTH", "authorization", "Cookie", "token2"]
+    names += ["passWord", "PassPhrase", "ApiKEy"]
     joints = ["=", ":", ": ", " = ", " ", '": "', "='", '=\\"', ": Basic ", ":basic ", ": token ", " Bearer "]
     values = [BODY, "onlylettersandnodigits", "7letters", "letters7", "a.b.c.d.e.f.g.h.i.j", "sixsix", "%41%42" * 4]
     texts = pl.Series("text", map("".join, itertools.product(starts, names, joints, values)))

@@ -17,6 +17,7 @@ import polars as pl
 
 from evalsift.classify.rule import CHANNELS, PHASES, Cause, Rule, RuleSet, listed
 from evalsift.errors import UsageError
+from evalsift.formats.files import decode_text
 from evalsift.store.tables.verdicts import BLAMES
 
 FOLDER = Path(__file__).parent / "rules"
@@ -80,9 +81,7 @@ def refuse(file: str, rule: str, reason: str) -> NoReturn:
 
 def _read(path: Path) -> _File:
     try:
-        content = path.read_bytes()
-        text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        file = msgspec.convert(tomllib.loads(text), _File)
+        file = msgspec.convert(tomllib.loads(decode_text(path.read_bytes())), _File)
     except msgspec.ValidationError as error:
         raise UsageError(f"In {path}: {_plain(error)}. Each rule starts with [[rule]].") from error
     except (OSError, ValueError, RecursionError) as error:

@@ -15,7 +15,15 @@ import msgspec
 
 from evalsift.errors import UnreadableError
 from evalsift.formats import limits
-from evalsift.formats.files import check_size, decode_text, open_binary, read_bytes, wide_encoding
+from evalsift.formats.files import (
+    GIT_LFS_REASON,
+    GIT_LFS_START,
+    check_size,
+    decode_text,
+    open_binary,
+    read_bytes,
+    wide_encoding,
+)
 from evalsift.formats.text import valid_unicode
 
 T = TypeVar("T")
@@ -132,8 +140,8 @@ def _parse_loosely(data: bytes, path: str) -> Any:
         text = decode_text(bytes(data)).rstrip(" \t\r\n\x00\x1a")
     if not text.strip():
         raise UnreadableError(path, "the file is empty")
-    if text.startswith("version https://git-lfs"):
-        raise UnreadableError(path, "a Git LFS pointer, not the file itself: run `git lfs pull`")
+    if text.startswith(GIT_LFS_START):
+        raise UnreadableError(path, GIT_LFS_REASON)
     try:
         value = json.loads(text, strict=False)
     except json.JSONDecodeError as error:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import io
+import json
 import os
 import stat
 from typing import BinaryIO
@@ -15,12 +16,12 @@ from evalsift.formats.text import SHORT_TEXT_CHARS, cut, join_cut
 HEAD_BYTES = 16 * 1024
 # Without O_NONBLOCK, opening a named pipe waits for ever.
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
+GIT_LFS_START = "version https://git-lfs"
+GIT_LFS_REASON = "a Git LFS pointer, not the file itself: run `git lfs pull`"
+# UTF-32 needs its mark, because a log may well start with zero bytes.
+_WIDE_ENCODINGS = ("utf-16", "utf-16-le", "utf-16-be", "utf-32")
+
+codecs.register_error("as_cp1252", lambda e: (e.object[e.start : e.end].decode("cp1252", "replace"), e.end))  # type: ignore[attr-defined]
 
 
 def open_binary(path: str) -> BinaryIO:
@@ -68,29 +69,14 @@ def sniff(path: str) -> bytes:
 
 
 def wide_encoding(data: bytes) -> str | None:
-    """The UTF-16 or UTF-32 encoding that `data` starts in, if any."""
-    if data[:1] not in b"\x00\xfe\xff" and data[1:2] != b"\x00":
-        return None
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    if len(data) >= 4 and data[0] and data[2] and not data[1] and not data[3]:
-        return "utf-16-le"
-    if len(data) >= 4 and data[1] and data[3] and not data[0] and not data[2]:
-        return "utf-16-be"
-    return None
+    """The UTF-16 or UTF-32 encoding that `data` starts in. Such a file cannot be split into lines as bytes."""
+    encoding = json.detect_encoding(data)
+    return encoding if encoding in _WIDE_ENCODINGS else None
 
 
 def decode_text(data: bytes) -> str:
-    """Text from UTF-8, UTF-16 or UTF-32, with or without a mark, else from Windows-1252. Never raises."""
-    if encoding := wide_encoding(data):
-        return data.decode(encoding, "replace").removeprefix("\ufeff")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("utf-8-sig", "replace")
-        # One valid multi-byte character means damaged UTF-8 rather than another encoding.
-        return data.decode("cp1252", "replace") if text.replace("\ufffd", "").isascii() else text
+    """The one way from a file's bytes to text. It never raises: a byte that is not valid is read as Windows-1252."""
+    return data.decode(wide_encoding(data) or "utf-8-sig", "as_cp1252")
 
 
 def read_text(path: str) -> str:
@@ -106,9 +92,8 @@ def read_ends(path: str, max_chars: int = SHORT_TEXT_CHARS) -> str:
         half = (max_chars // 2 - 40) // 4 * 4
         head = file.read(half)
         file.seek((size - half + 3) // 4 * 4)
-        encoding = wide_encoding(head) or "utf-8"
-        ends = head.decode(encoding, "replace").removeprefix("\ufeff"), file.read(half).decode(encoding, "replace")
-        return join_cut(*ends, size - 2 * half)
+        text, n_head = decode_text(head + file.read(half)), len(decode_text(head))
+        return join_cut(text[:n_head], text[n_head:], size - 2 * half)
 
 
 def list_folder(path: str, links: set[str] | None = None) -> tuple[set[str], set[str]]:

@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from evalsift.errors import StoreError, UsageError
+from evalsift.formats.files import decode_text
 from evalsift.formats.text import valid_unicode
 from evalsift.store import atomic
 from evalsift.store.settings import Settings
@@ -111,9 +112,7 @@ def _find_config(given: str | os.PathLike[str] | None, remembered: str | None) -
 
 def _read_config(path: Path) -> dict[str, Any]:
     try:
-        content = path.read_bytes()
-        text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        values = tomllib.loads(text)
+        values = tomllib.loads(decode_text(path.read_bytes()))
     except (OSError, ValueError, RecursionError) as error:
         raise UsageError(f"Cannot read {path}: {error}.") from error
     return normalised(values, path.parent, str(path))

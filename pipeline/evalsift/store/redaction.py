@@ -62,17 +62,7 @@ _PATTERNS = (
     rf"({_SECRET_NAME} ?[:=] ?{_SCHEME})"
     rf"(?:[A-Za-z0-9+/_*-]{{7,}}[0-9]|[A-Za-z0-9+/_*-]*[0-9][A-Za-z0-9+/_*-]{{7,}}){_VALUE_CHAR}*",
 )
-# Whatever a pattern matches, one of these does. Each starts with few enough literals for the regex engine to skip
-# through text by SIMD, which makes them together much faster than one test for everything.
-_HINTS = (
-    _KEY_SHAPES,
-    r"(?:[kK]ey|KEY|oken|OKEN|ecret|ECRET|assword|ASSWORD|asswd|ASSWD|phrase|PHRASE|dentials?|DENTIALS?|"
-    rf"orization|ORIZATION|ookie|OOKIE|_PAT|_PASS|_AUTH){_NAME_END}(?:{_QUOTE})? ?[:=] ?"
-    rf"""(?:{_QUOTE}{_SCHEME}[^\s"'\\]{{6}}|{_SCHEME}[A-Za-z0-9+/_*-]*[0-9]|[Bb]asic )"""
-    r"|(?:KEY|OKEN|ECRET|ASSWORD|ASSWD|_PAT|_PASS|_AUTH)(?:_ID)?=[A-Za-z0-9+/_]"
-    r"|(?:key|sig|nature)=[A-Za-z0-9%._~+/=-]{16}"
-    r"|PRIVATE|://[^/\s]*@|earer |-(?:key|token|password|secret)[ =]",
-)
+_ANY_PATTERN = "|".join(_PATTERNS)
 
 
 def redact(text: pl.Expr) -> pl.Expr:
@@ -87,9 +77,7 @@ def redact_series(texts: pl.Series) -> pl.Series:
     """The same as `redact`, but faster on a column in which secrets are rare."""
     import polars as pl
 
-    text = pl.col("text")
-    is_hinted = pl.any_horizontal(text.str.contains(hint) for hint in _HINTS)
-    suspects = texts.to_frame("text").select(is_hinted.arg_true()).to_series()
+    suspects = texts.str.contains(_ANY_PATTERN).arg_true()
     if suspects.is_empty():
         return texts
-    return texts.scatter(suspects, texts.gather(suspects).to_frame("text").select(redact(text)).to_series())
+    return texts.scatter(suspects, pl.select(redact(pl.lit(texts.gather(suspects)))).to_series())

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 import polars as pl
 
 from evalsift.errors import UnreadableError
-from evalsift.formats.files import open_binary, sniff
+from evalsift.formats.files import GIT_LFS_REASON, GIT_LFS_START, open_binary, sniff
 from evalsift.formats.tables.delimited import read_delimited
 from evalsift.formats.tables.records import read_json, read_parquet
 from evalsift.formats.tables.sheet import Sheet, column_name
@@ -19,7 +19,7 @@ _NOT_TABLES = {
     b"PK\x03\x04": "a workbook or a zip archive: save the sheet as CSV",
     b"\xd0\xcf\x11\xe0": "an Excel workbook: save the sheet as CSV",
     b"\x1f\x8b": "compressed with gzip: unpack it first",
-    b"version https://git-lfs": "a Git LFS pointer, not the file itself: run `git lfs pull`",
+    GIT_LFS_START.encode(): GIT_LFS_REASON,
 }
 
 

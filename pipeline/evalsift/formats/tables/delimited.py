@@ -47,7 +47,10 @@ class _Parsed(NamedTuple):
 
 def read_delimited(sheet: Sheet, expected: Set[str]) -> None:
     csv.field_size_limit(2**31 - 1)
-    text = _decoded(sheet)
+    data = read_bytes(sheet.path)
+    text = decode_text(data)
+    if not wide_encoding(data) and not data.endswith(text.encode()):
+        sheet.notes.append("it is not valid UTF-8, so check its accented and non-Latin text, or save it as UTF-8")
     declared = _SEP_LINE.match(text)
     text = text[declared.end() :] if declared else text
     layouts = [_layout(text, separator, expected) for separator in (declared[1] if declared else _SEPARATORS)]
@@ -76,16 +79,6 @@ def read_delimited(sheet: Sheet, expected: Set[str]) -> None:
             f"some rows ({uneven.len():,}, from line {uneven[0]}) do not have as many cells as the header, "
             "so check that their values are in the right columns"
         )
-
-
-def _decoded(sheet: Sheet) -> str:
-    data = read_bytes(sheet.path)
-    try:
-        if not wide_encoding(data):
-            return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        sheet.notes.append("it is not valid UTF-8, so check its accented and non-Latin text, or save it as UTF-8")
-    return decode_text(data)
 
 
 def _rows(text: str, separator: str, quoting: int, *, is_strict: bool) -> Iterator[tuple[int, list[str]]]:
