@@ -28,6 +28,10 @@ MOVED = {
     "classify.executions": "activity.executions",
     "classify.exit_codes": "activity.exit_codes",
     "classify.file_activity": "activity.files",
+    "classify.file_activity.grammar": "activity.files.commands",
+    "classify.file_activity.lexer": "activity.files.commands activity.files.parser",
+    "classify.file_activity.memory": "activity.files.actions",
+    "classify.file_activity.readings": "activity.files.actions",
     "classify.pricing": "pricing",
     #
     "handle": "api.store",

@@ -1,5 +1,6 @@
 -- A sandbox path joined to a directory, without `.`, `..`, and doubled or trailing slashes. It is only text.
 -- A path that starts with `/`, `~` or a variable ignores the directory, and a null directory is `.`.
+-- A `..` never removes that `~` or variable. `join` in activity/files/actions.py does the same for a script's paths.
 create or replace macro tidy_path(directory, path) as
 coalesce(
     nullif(
@@ -8,7 +9,7 @@ coalesce(
                 string_split(if(regexp_matches(path, '^[/~$`]'), path, coalesce(directory, '.') || '/' || path), '/'),
                 lambda done, part: case
                     when part in ('', '.') or (part = '..' and done = '/') then done
-                    when part = '..' and done <> '' and not regexp_matches(done, '(^|/)\.\./$')
+                    when part = '..' and done <> '' and not regexp_matches(done, '(^|/)\.\./$|^[~$`][^/]*/$')
                         then regexp_replace(done, '[^/]+/$', '')
                     else done || part || '/'
                 end,

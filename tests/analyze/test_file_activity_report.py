@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evalsift
+from evalsift.activity.files.actions import join
 from support import agent_step, cli, write_trial
 
 FAILED = "Exit code 1\nno"
@@ -129,3 +130,10 @@ PATHS = st.lists(st.sampled_from(["", ".", "..", "a", "b.c", "..d"]), min_size=1
 def test_paths_are_tidied_in_sql_as_they_are_by_posixpath(store, directory, path):
     expected = posixpath.normpath(posixpath.join(directory, path)).replace("//", "/")
     assert store.sql("select tidy_path($directory, $path)", {"directory": directory, "path": path}).item() == expected
+    assert join(directory, path) == expected
+
+
+@pytest.mark.parametrize("start", ["$D", "~", "`pwd`"])
+def test_going_up_from_an_unknown_directory_leaves_it_unknown(store, start):
+    tidied = store.sql("select tidy_path('/app', $path)", {"path": f"{start}/a/../../notes"}).item()
+    assert tidied == join("/app", f"{start}/a/../../notes") == f"{start}/../notes"

@@ -121,7 +121,7 @@ def test_help_imports_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported and "ingest" in done.stdout
-    assert not imported & {"polars", "duckdb", "pyarrow", "altair", "numpy", "genai_prices", "tree_sitter", "jinja2"}
+    assert not imported & {"polars", "duckdb", "pyarrow", "altair", "numpy", "genai_prices", "jinja2"}
 
 
 def test_repeated_conditions_and_dimensions_all_hold(store):

@@ -11,6 +11,7 @@ import polars as pl
 
 from evalsift.activity.exit_codes import tool_calls_with_exit_code
 from evalsift.store.snapshot import Snapshot
+from evalsift.store.tables.activity import EXECUTIONS
 
 MARKER = "ALL_ASSERTIONS_PASSED"
 PYTHON_TOOL = (
@@ -70,7 +71,11 @@ def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
         .join(snapshot.derived("live_loads"), on="load_id", how="semi")
         .with_columns(origin=pl.lit("record"))
     )
-    return {"executions": judge(pl.concat([records, _python_calls(snapshot)], how="diagonal"))}
+    names = snapshot.fact("tool_calls").select("name").unique().filter(pl.col("name").str.contains(PYTHON_TOOL))
+    tools = names.collect()["name"].to_list()
+    if not tools and records.head(1).collect().is_empty():  # as in most stores
+        return {"executions": EXECUTIONS.empty().lazy()}
+    return {"executions": judge(pl.concat([records, _python_calls(snapshot, tools)], how="diagonal"))}
 
 
 def _answers(rule_set: str, prefix: str, succeeded: pl.Expr) -> list[pl.Expr]:
@@ -89,13 +94,12 @@ def _answers(rule_set: str, prefix: str, succeeded: pl.Expr) -> list[pl.Expr]:
     return [rule.replace_strict(values, return_dtype=pl.String).alias(prefix + c) for c, values in columns.items()]
 
 
-def _python_calls(snapshot: Snapshot) -> pl.LazyFrame:
+def _python_calls(snapshot: Snapshot, tools: list[str]) -> pl.LazyFrame:
     """Calls of Python tools, in the shape of records. `is_success` is null for a call that was never answered."""
     language = pl.col("arguments").str.extract(r'"language":"(\w+)"').fill_null("python")
-    names = snapshot.fact("tool_calls").select("name").unique().filter(pl.col("name").str.contains(PYTHON_TOOL))
     calls = (
         snapshot.fact("tool_calls")
-        .filter(pl.col("name").is_in(names.collect()["name"].to_list()))
+        .filter(pl.col("name").is_in(tools))
         .filter(language.str.contains("(?i)^i?py"), ~pl.col("error_type").is_in(NEVER_RAN).fill_null(False))
     )
     in_sandbox = (

@@ -62,11 +62,8 @@ def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
         edge.str.contains(r"(?i-u)exit|return[ _]?code")
         for edge in (output.str.head(_EDGE_CHARS), output.str.tail(_EDGE_CHARS))
     )
-    codes = (
-        snapshot.fact("tool_calls")
-        .filter(mentions_one)
-        .select("copy_id", "seq", exit_code=exit_code(pl.col("name"), pl.col("arguments"), output))
-    )
+    calls = snapshot.fact("tool_calls").filter(mentions_one)
+    codes = calls.select("copy_id", "seq", exit_code=exit_code(pl.col("name"), pl.col("arguments"), output))
     return {"exit_codes": codes.drop_nulls("exit_code")}
 
 

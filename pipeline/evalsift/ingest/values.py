@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from evalsift.formats.model_names import split_model as split_model
 from evalsift.formats.text import LONG_TEXT_CHARS, cut
 
 _encode = msgspec.json.Encoder(enc_hook=str).encode
@@ -96,25 +97,6 @@ def to_json(value: Any) -> str | None:
 def flat_json(value: dict[str, Any]) -> str | None:
     """`value` as one JSON object with sorted, dotted keys and no empty values, so that equal settings are equal."""
     return to_json(dict(sorted(_flatten(value, "").items())))
-
-
-def split_model(name: str | None) -> tuple[str | None, str | None]:
-    """The provider and the model in `provider/model`, `provider:model` or a bare name."""
-    if not name:
-        return None, None
-    provider, slash, model = name.partition("/")
-    if slash and provider and model:
-        return provider, model
-    provider, _, model = name.partition(":")
-    # A colon also introduces a tag or a version, as in `glm-4.7:cloud`, so only known providers are split off.
-    return (provider, model) if model and provider.lower().replace("-", "_") in _COLON_PROVIDERS else (None, name)
-
-
-_COLON_PROVIDERS = {
-    *("anthropic", "azure", "azure_ai", "azure_openai", "baseten", "bedrock", "bedrock_converse", "cohere"),
-    *("deepseek", "fireworks", "gemini", "google", "google_genai", "google_gla", "google_vertex", "google_vertexai"),
-    *("groq", "huggingface", "mistralai", "nvidia", "ollama", "openai", "openrouter", "together", "xai"),
-}
 
 
 def _flatten(value: dict[str, Any], prefix: str) -> dict[str, Any]:

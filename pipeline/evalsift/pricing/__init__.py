@@ -72,7 +72,7 @@ def with_cost(usage: pl.LazyFrame, rates: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def _billed_trials(snapshot: Snapshot) -> pl.LazyFrame:
-    """One copy of each trial, with its model as the log names it rather than as an alias does."""
+    """The trials whose cost counts, once each, with models named as in the log and not by an alias."""
     billed = snapshot.derived("resolved").filter("is_billed").select("copy_id")
     runs = snapshot.fact("runs").group_by("run_id").agg(run_started_at=pl.col("started_at").min())
     return (
@@ -131,7 +131,8 @@ def _by_trial(
             has_cost_disagreement=(computed - reported).abs() > margin,
         )
     )
-    for role in ("grader", "user"):
+    roles = pl.concat(frame.select("role").unique() for frame in (calls, totals)).collect()["role"]
+    for role in sorted({"grader", "user"}.intersection(roles)):
         spend = _spend(role, *(frame.filter(role=role) for frame in (model_costs, calls, totals)))
         costs = costs.join(spend, on="copy_id", how="full", coalesce=True)
     return costs

@@ -14,7 +14,7 @@ from genai_prices.data_snapshot import find_provider_by_id, get_snapshot
 from genai_prices.types import ClauseEquals, ClauseOr, ModelInfo, ModelPrice, TieredPrices, TimeOfDateConstraint
 
 from evalsift.errors import UsageError
-from evalsift.ingest.values import split_model
+from evalsift.formats.model_names import split_model
 from evalsift.pricing.custom import Rates
 
 _SELF_HOSTED = {

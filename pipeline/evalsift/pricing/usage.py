@@ -24,7 +24,7 @@ def sum_if_known(name: str) -> pl.Expr:
 
 
 def recorded_calls(model_calls: pl.LazyFrame, trials: pl.LazyFrame) -> pl.LazyFrame:
-    """The billed calls that have usage. `prompt_size` chooses the tier, and `at` the day's price."""
+    """The calls that were paid for and have usage. `prompt_size` chooses the tier, and `at` the day's price."""
     trial = trials.select("copy_id", "at", trial_provider="provider", trial_model="model")
     is_unnamed = pl.col("model").is_null() & (pl.col("role") == "agent")
     return (

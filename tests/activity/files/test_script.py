@@ -64,6 +64,8 @@ SCRIPTS = {
     "pushd d; rm a; popd; rm b": "delete d/a; delete b",
     'cd "$D" && rm ../a /b': "delete $D/../a?; delete /b",
     "if true; then cd d; fi; rm a": "delete $PWD/a?",
+    "if a; then cd d; else rm b; fi": "other; ~delete $PWD/b?",
+    "cd d && (ls; cd e) > out": "write d/out; list d",
     "cd d || exit 1; rm a": "delete d/a",
     # Words
     "rm *.o '*.c' ${X}/a": "delete *.o?; delete *.c; delete ${X}/a?",
@@ -114,6 +116,8 @@ SCRIPTS = {
     "rm a\ncat 'b": "delete a; unparsed",
     "rm a\nprint(open('b'))\nrm c": "delete a; unparsed",
     "if true; then rm a": "unparsed",
+    "mkdir d; echo aif x; then rm a": "unparsed",
+    "x=$(find d; do rm a)": "unparsed",
 }
 FAMILIES = {
     "list": "ls dir tree du find",
@@ -158,6 +162,7 @@ def test_the_program_decides_what_its_operands_mean():
         ("cat > f <<'E'\n$x\nE", "$x\n"),
         ("echo hi | sudo tee f", "hi"),
         ("echo hi 2> f", None),
+        ("(echo a; echo b) | tee f", None),
         ("sort a > f", None),
         ("python -c 'print(1)'", "print(1)"),
     ],

@@ -8,7 +8,7 @@ import shlex
 import pytest
 
 import evalsift
-from evalsift.activity.files import memory, table
+from evalsift.activity.files import table
 from inspect_logs import event, execution, header, sample, span, tool, write_log
 from support import agent_step, needs_corpus, write_trial
 
@@ -171,10 +171,9 @@ def test_file_tools_take_their_directory_success_and_open_file_from_the_log(stor
     assert actions(store, "tools") == [("delete", "/w/a", True), ("read", "/c/b", False), ("write", "/r/a.py", None)]
 
 
-def test_small_batches_and_a_small_memory_give_the_same_table(store, runs, ingest, monkeypatch):
+def test_small_batches_give_the_same_table(store, runs, ingest, monkeypatch):
     expected = store.table("file_actions")
     monkeypatch.setattr(table, "_TRIALS_PER_BATCH", 3)
-    monkeypatch.setattr(memory, "_MAX_CHARS", 50_000)
     assert ingest(runs).table("file_actions").equals(expected)
 
 

@@ -25,6 +25,8 @@ SESSIONS = {
     "cat takes text until end of file": (["cat > a\n", "rm b\n", "C-d", "ls\n"], "write /app/a; unparsed; list /app"),
     "a question takes one line": ([">Continue? [Y/n]", "y\nls\n"], "unparsed; list /app"),
     "a recalled command is unknown": (["Up", "Enter"], "unparsed"),
+    "the line after a wrong one runs": (["echo (a\nrm b\n"], "unparsed; delete /app/b"),
+    "what follows a stray quote is unknown": (['echo "a\nb" (\nrm c\n', ">root@a:/app#"], "unparsed"),
     "a wait is nothing": (["", "\n", "C-c"], ""),
 }
 

@@ -1,16 +1,39 @@
-"""An action on a file, and the arithmetic of paths. Paths are only ever text: no file is looked at."""
+"""Actions on files, and the arithmetic of paths. Paths are only ever text: no file is looked at."""
 
 from __future__ import annotations
 
 import posixpath
 import re
-from typing import NamedTuple
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar, cast
+
+import cachetools
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 UNKNOWN_DIRECTORY = "$PWD"
 """Where the shell is after a `cd` that may or may not have run."""
 
 _STARTS_ANYWHERE = ("$", "~", "`")
 _UNRESOLVED_DIRECTORY = re.compile(r"^~|[$`*?]")
+_CACHED_CHARS, _CHARS_PER_ENTRY = 96 * 2**20, 500
+
+
+@cachetools.cached(
+    cachetools.FIFOCache(_CACHED_CHARS, getsizeof=lambda entry: entry[1]), key=lambda *key: key, lock=threading.Lock()
+)
+def _result_and_size(function: Callable[..., Any], *arguments: object) -> tuple[Any, int]:
+    return function(*arguments), _CHARS_PER_ENTRY + sum(len(each) for each in arguments if isinstance(each, str))
+
+
+def cached(function: F) -> F:
+    """Agents repeat their commands. The cache is bounded by the text that it holds, as one command can be long."""
+    return cast("F", lambda *arguments: _result_and_size(function, *arguments)[0])
+
+
+clear_cache = _result_and_size.cache_clear
 
 
 class Action(NamedTuple):
@@ -34,6 +57,35 @@ class Action(NamedTuple):
         return Action(self.kind, join(directory, self.path), self.path_as_written, is_resolved, *self[4:])
 
 
+@dataclass(eq=False, slots=True)
+class Reading:
+    """The actions found in one command or request. It is shared and never changed, so identity makes a cheap key.
+
+    `directory` is where a shell would be afterwards, and `waits_in` the program that would take the next keys.
+    """
+
+    source: str
+    command: str | None
+    actions: tuple[Action, ...]
+    directory: str = "."
+    is_content_cut: bool = False
+    waits_in: str | None = None
+
+
+@cached
+def within(reading: Reading, directory: str) -> Reading:
+    """The same by a process that started in `directory`."""
+    if directory == ".":
+        return reading
+    actions = tuple([action.within(directory) for action in reading.actions])
+    after = directory if reading.directory == "." else join(directory, reading.directory)
+    return Reading(reading.source, reading.command, actions, after, reading.is_content_cut, reading.waits_in)
+
+
+def not_understood(source: str, command: str | None, program: str | None = None) -> Reading:
+    return Reading(source, command, (Action("unparsed", program=program),))
+
+
 def named(kind: str, path: str, program: str | None = None, content: str | None = None) -> Action:
     """An action on a path that no shell expanded."""
     return Action(kind, tidy(path), path, not path.startswith("~"), False, program, content)
@@ -54,4 +106,5 @@ def tidy(path: str) -> str:
 
 
 def join(directory: str, path: str) -> str:
+    """`sql/staging/tidy_path.sql` does the same when a report runs, and a test holds the two equal."""
     return tidy(path if is_anchored(path) else f"{directory}/{path}")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from evalsift.activity.files.lexer import Word
+from evalsift.activity.files.commands import Word
 from evalsift.activity.files.options import Arguments, Syntax, parse
 
 _MAX_BARE_WORDS = 2

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from evalsift.activity.files import sandbox, tools
-from evalsift.activity.files.actions import join, tidy
-from evalsift.activity.files.readings import Reading, within
+from evalsift.activity.files.actions import Reading, join, tidy, within
 from evalsift.activity.files.terminal import PROMPT, Terminal
 from evalsift.activity.files.tools import Request
 
@@ -22,8 +21,7 @@ class Record(NamedTuple):
     """A tool call, or a sandbox event (which has an `action`) with the `tool` and `arguments` of the call behind it.
 
     `is_success` is what the exit code or the harness's mark says. `last_line` is that of a terminal's screen, and
-    `screen_top` its start. `reply` is a JSON-RPC reply, or the file
-    that SWE-agent shows.
+    `screen_top` its start. `reply` is a JSON-RPC reply, or the file that SWE-agent shows.
     """
 
     row: int

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from evalsift.activity.files.lexer import Word
+from evalsift.activity.files.commands import Word
 
 
 @dataclass(frozen=True)

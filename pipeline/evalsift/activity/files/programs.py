@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Sequence
 
 from evalsift.activity.files import patches
+from evalsift.activity.files.commands import Word
 from evalsift.activity.files.effects import Call, Effect, Effects, Run, by_table, guessed, operands_of_unknown
-from evalsift.activity.files.lexer import Word
 from evalsift.activity.files.options import Arguments, Syntax, parse, syntaxes
 
 UNKNOWN_FILE = Word("{}", False)

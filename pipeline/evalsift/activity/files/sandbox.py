@@ -7,9 +7,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from evalsift.activity.files import tools
-from evalsift.activity.files.actions import Action, named
-from evalsift.activity.files.memory import remembered
-from evalsift.activity.files.readings import Reading, not_understood, of_script, parse_script
+from evalsift.activity.files.actions import Action, Reading, cached, named, not_understood
+from evalsift.activity.files.script import read_script
 from evalsift.activity.files.tools import Request, as_object, text_of
 
 RPC_COMMAND = r"(?:inspect-sandbox-tools|inspect-tool-support)'? exec\b"
@@ -28,7 +27,7 @@ class Event(NamedTuple):
     request_id: Any = None
 
 
-@remembered
+@cached
 def read_event(action: str, command: str | None, file: str | None, stdin: str | None, arguments: str | None) -> Event:
     """`arguments` are those of the tool call that caused the event."""
     if command and stdin and _RPC_COMMAND.search(command):
@@ -39,7 +38,7 @@ def read_event(action: str, command: str | None, file: str | None, stdin: str | 
         found = named(kind, file, None, text) if file else Action(kind)
         reading = Reading(action, None, (found,))
     elif command:
-        reading = of_script("exec", command, parse_script(command, text))
+        reading = read_script(command, text)
     else:
         reading = not_understood("exec", None)
     return Event(Request(replace(reading, is_content_cut=is_cut)))
@@ -73,7 +72,7 @@ def _rpc(command: str, stdin: str, arguments: str | None) -> Event:
     if method in ("version", "bash_session_new_session") or method.startswith("web_"):
         return Event(Request())
     if method == "exec_remote_start" and (script := text_of(params, "command")):
-        reading = of_script("exec", script, parse_script(script))
+        reading = read_script(script)
         # The reply says only that the command has started.
         actions = tuple(each._replace(succeeds_with_script=False) for each in reading.actions)
         return Event(Request(replace(reading, actions=actions), text_of(params, "cwd") or "."), request_id)

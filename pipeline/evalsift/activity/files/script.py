@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from evalsift.activity.files import programs
-from evalsift.activity.files.actions import UNKNOWN_DIRECTORY, Action, join, tidy
+from evalsift.activity.files.actions import UNKNOWN_DIRECTORY, Action, Reading, cached, join, tidy
+from evalsift.activity.files.commands import NO_RESULT, Command, Parsed, Place, Scope, Word
 from evalsift.activity.files.effects import Effect, Run
-from evalsift.activity.files.grammar import Place, Scope, Step, plan
-from evalsift.activity.files.lexer import COMMAND, MAX_DEPTH, TEST, Command, Lexed, Word, lex, unescape
+from evalsift.activity.files.parser import MAX_DEPTH, parse_shell, unescape
 
 MAX_ACTIONS = 1_000
 _MAX_WORK = 2_000_000  # characters and words handed on to inner commands, which could otherwise multiply
@@ -30,25 +29,20 @@ _PROMPTS_WITH_NO_OPERAND = {"python", "ipython", "node", "R", "irb", "bc", "juli
 _PROMPTS_UNLESS_SCRIPTED = {"psql", "mysql", "gdb", "telnet", "ftp"}
 
 
-class Script(NamedTuple):
-    """What a script does. Paths, and the `directory` in which it ends, are relative to where it starts.
-
-    `waits_in` names the program that, on a terminal, would take whatever is typed next.
-    """
-
-    actions: tuple[Action, ...]
-    directory: str = "."
-    waits_in: str | None = None
-
-
-def read_script(script: str | Lexed, stdin: str | None = None) -> Script:
+@cached
+def read_script(script: str, stdin: str | None = None) -> Reading:
     """Never raises. Whatever is not understood is an `unparsed` action."""
+    return follow("exec", script, parse_shell(script), stdin)
+
+
+def follow(source: str, script: str, parsed: Parsed, stdin: str | None = None) -> Reading:
+    """What a script does. Paths, and the directory in which it ends, are relative to where it starts."""
     shell = _Shell()
     try:
-        shell.run(lex(script) if isinstance(script, str) else script, Place(is_piped=stdin is not None), 0, stdin)
+        shell.run(parsed, Place(is_piped=stdin is not None), 0, stdin)
     except _TooMuchError:
         shell.actions.append(Action("unparsed", succeeds_with_script=False, fails_with_script=False))
-    return Script(tuple(shell.actions), shell.directory, shell.waits_in)
+    return Reading(source, script, tuple(shell.actions), shell.directory, waits_in=shell.waits_in)
 
 
 class _TooMuchError(Exception):
@@ -64,50 +58,28 @@ class _Shell:
         self._pushed: list[str] = []
         self._work = 0
 
-    def run(self, lexed: Lexed, outer: Place, depth: int, stdin: str | None = None) -> None:
-        """As a shell does, stop at the first command that is not valid."""
-        n_before = 0
-        has_exited = False
-        for number, outline in enumerate(lexed.outlines, start=1):
-            if (steps := plan(outline)) is None:
-                break
-            is_last = number == len(lexed.outlines) and not lexed.is_unfinished
-            commands = lexed.commands[n_before : n_before + outline.count(COMMAND) + outline.count(TEST)]
-            n_before += len(commands)
-            names = [command.words[0].text for command in commands if command.words]
-            # The exit code may be that of an `exit`.
-            is_settled = is_last and not has_exited and "exit" not in names
-            self._follow(steps, commands, outer if is_settled else outer.unsettled(), depth, stdin)
-            has_exited |= "exit" in names
-            stdin = stdin if _LEAVE_INPUT_UNREAD.issuperset(names) else None
-        else:
-            if not lexed.is_unfinished:
-                return
-        self._add(Effect("unparsed"), outer.unsettled(), None)
-
-    def _follow(
-        self, steps: Sequence[Step], commands: Sequence[Command], outer: Place, depth: int, stdin: str | None
-    ) -> None:
+    def run(self, parsed: Parsed, outer: Place, depth: int, stdin: str | None = None) -> None:
+        """As a shell does, stop at the first line that is not valid."""
         entered: list[str] = []
-        piped: str | None = None
-        for step in steps:
-            if step is Scope.ENTER:
-                entered.append(self.directory)
-            elif step is Scope.LEAVE_SUBSHELL:
-                self.directory = entered.pop()
-            elif step is Scope.LEAVE_BRANCH:
-                self.directory = self.directory if self.directory == entered.pop() else UNKNOWN_DIRECTORY
-            else:
-                command, own = commands[step[0]], step[1]
-                place = Place(
-                    own.is_conditional or outer.is_conditional,
-                    own.succeeds and outer.succeeds,
-                    own.fails and outer.fails,
-                    own.is_piped or outer.is_piped,
-                )
-                piped = self._command(command, place, piped if own.is_piped else stdin, depth)
-                if command.words and command.words[0].text not in _LEAVE_INPUT_UNREAD:
-                    stdin = None
+        printed: str | None = None
+        has_exited = False
+        for steps in parsed.lines:
+            if steps is None:
+                self._add(Effect("unparsed"), outer.inside(NO_RESULT), None)
+                return
+            # The exit code may be that of an `exit`.
+            has_exited |= any(isinstance(step, Command) and step.words[:1] == [Word("exit")] for step in steps)
+            place = outer if steps is parsed.lines[-1] and not has_exited else outer.inside(NO_RESULT)
+            for step in steps:
+                if isinstance(step, Command):
+                    given = printed if step.reads_previous else None if step.place.is_piped else stdin
+                    printed = self._command(step, step.place.inside(place), given, depth)
+                    if step.words and step.words[0].text not in _LEAVE_INPUT_UNREAD:
+                        stdin = None
+                elif step is Scope.ENTER:
+                    entered.append(self.directory)
+                elif (before := entered.pop()) != self.directory:
+                    self.directory = before if step is Scope.LEAVE_SUBSHELL else UNKNOWN_DIRECTORY
 
     def _command(self, command: Command, place: Place, stdin: str | None, depth: int) -> str | None:
         """Record one simple command, and return what it prints if the script spells that out."""
@@ -165,11 +137,10 @@ class _Shell:
         directory = self.directory
         if run.directory:
             self.directory = join(directory, run.directory.text)
-        place = place if run.is_exact else place.unsettled()
+        place = place if run.is_exact else place.inside(NO_RESULT)
         if isinstance(run.command, str):
-            self.run(
-                lex(run.command), place._replace(is_piped=has_stdin), depth, None if run.command is stdin else stdin
-            )
+            unread = None if run.command is stdin else stdin
+            self.run(parse_shell(run.command), place._replace(is_piped=has_stdin), depth, unread)
         elif words := _without_assignments(run.command):
             self._program(words, place, stdin, has_stdin and run.is_exact, depth)
         if not keeps_directory:

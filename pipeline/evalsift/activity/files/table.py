@@ -9,17 +9,14 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import polars as pl
 
 from evalsift.activity.executions import NEVER_RAN
 from evalsift.activity.exit_codes import tool_calls_with_exit_code
-from evalsift.activity.files import memory
-from evalsift.activity.files.actions import Action
+from evalsift.activity.files.actions import Action, Reading, clear_cache
 from evalsift.activity.files.operations import Operation, Record, operations
-from evalsift.activity.files.readings import Reading
 from evalsift.activity.files.sandbox import RPC_COMMAND
 from evalsift.store.manifest import Part
 from evalsift.store.parts import scan
@@ -44,27 +41,18 @@ def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
 
 
 def _write(snapshot: Snapshot, path: Path) -> None:
-    pieces: list[Path] = []
-    batches = _batches(snapshot)
-    # polars reads the next batch and writes the last while Python goes through this one.
-    with ThreadPoolExecutor(2) as pool, memory.in_use():
-        reading, writing = pool.submit(next, batches, None), None
-        while (records := reading.result()) is not None:
-            reading = pool.submit(next, batches, None)
-            actions = FILE_ACTIONS.conform(_actions(records))
-            if writing:
-                writing.result()
-            pieces.append(path.with_suffix(f".{len(pieces)}"))
-            writing = pool.submit(_save, actions, pieces[-1])
-        if writing:
-            writing.result()
-    if len(pieces) == 1:
-        pieces[0].rename(path)
+    files: list[Path] = []
+    for records in _batches(snapshot):
+        files.append(path.with_suffix(f".{len(files)}"))
+        _save(FILE_ACTIONS.conform(_actions(records)), files[-1])
+    clear_cache()
+    if len(files) == 1:
+        files[0].rename(path)
         return
-    whole = pl.scan_parquet(pieces, glob=False, hive_partitioning=False) if pieces else FILE_ACTIONS.empty().lazy()
+    whole = pl.scan_parquet(files, glob=False, hive_partitioning=False) if files else FILE_ACTIONS.empty().lazy()
     _save(whole, path)
-    for piece in pieces:
-        piece.unlink()
+    for file in files:
+        file.unlink()
 
 
 def _save(actions: pl.LazyFrame, path: Path) -> None:
@@ -74,7 +62,7 @@ def _save(actions: pl.LazyFrame, path: Path) -> None:
 def _batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
     """The records of a few whole trials at a time. A trial's rows of one table are all in one part."""
 
-    def homes(table: str) -> pl.LazyFrame:
+    def parts_of(table: str) -> pl.LazyFrame:
         rows = scan(snapshot.store, table, snapshot.manifest.parts, table).select("copy_id", table)
         return rows.unique()
 
@@ -84,8 +72,8 @@ def _batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
 
     by_name = {part.name: part for part in snapshot.manifest.parts}
     starts = snapshot.fact("trials").select("copy_id", "agent", start="working_directory")
-    places = homes("tool_calls").join(homes("sandbox_events"), on="copy_id", how="full", coalesce=True)
-    for _, group in places.join(starts, on="copy_id").collect().group_by("tool_calls", "sandbox_events"):
+    parts_by_trial = parts_of("tool_calls").join(parts_of("sandbox_events"), on="copy_id", how="full", coalesce=True)
+    for _, group in parts_by_trial.join(starts, on="copy_id").collect().group_by("tool_calls", "sandbox_events"):
         for trials in group.iter_slices(_TRIALS_PER_BATCH):
             stored = rows("tool_calls", trials["tool_calls"][0], trials)
             calls = tool_calls_with_exit_code(snapshot, stored)
@@ -208,13 +196,13 @@ def _actions(records: pl.DataFrame) -> pl.LazyFrame:
         start_directory=pl.coalesce("shown", first_directory),
     )
     succeeded, count_up = pl.col("succeeded"), pl.int_range(pl.len()).over("copy_id")
-    is_settled = pl.when(succeeded).then("succeeds_with_script").otherwise("fails_with_script")
+    follows_from_result = pl.when(succeeded).then("succeeds_with_script").otherwise("fails_with_script")
     return (
         done.with_columns(*context[done["row"]])
         .lazy()
         .with_columns(operation=count_up)
         .join(actions.lazy(), on="reading", maintain_order="left_right")
-        .with_columns(position=count_up, is_success=pl.when(is_settled).then(succeeded))
+        .with_columns(position=count_up, is_success=pl.when(follows_from_result).then(succeeded))
     )
 
 

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import re
 from collections.abc import Iterator
 
-from evalsift.activity.files.actions import tidy
-from evalsift.activity.files.lexer import lex
-from evalsift.activity.files.memory import remembered
-from evalsift.activity.files.readings import Reading, not_understood, of_script, parse_script, within
-from evalsift.activity.files.script import read_script
+from evalsift.activity.files.actions import Reading, cached, not_understood, tidy, within
+from evalsift.activity.files.parser import parse_shell
+from evalsift.activity.files.script import follow
 
 SOURCE = "keystrokes"
 PROMPT = r"\w@[\w.-]+:([~/][^\n#$]*)[#$]"
@@ -43,10 +42,8 @@ class Terminal:
 
     def type(self, keystrokes: str) -> list[Reading]:
         """What these keystrokes set off."""
-        if not self._line and not self._program and (command := _one_command(keystrokes)):
-            return [self._run(command)]
         readings: list[Reading] = []
-        for text in _pieces(keystrokes):
+        for text in _keys_and_text(keystrokes):
             if text in (_INTERRUPT, _END_OF_FILE, _SUSPEND, _ERASE_LINE):
                 readings += self._press(text)
             elif len(text) < 12 and _OTHER_KEY.fullmatch(text):
@@ -84,7 +81,7 @@ class Terminal:
 
     def _run_unfinished(self) -> list[Reading]:
         line, self._line, self._n_reread = self._line, "", 0
-        return [self._run(of_script(SOURCE, line, parse_script(line)))]
+        return [self._run(follow(SOURCE, line, parse_shell(line)))]
 
     def _run(self, command: Reading) -> Reading:
         reading = within(command, self.directory)
@@ -128,34 +125,24 @@ def _lines(text: str) -> Iterator[str]:
     return (match[0] for match in re.finditer(r".*\n|.+", text))
 
 
-@remembered
-def _pieces(keystrokes: str) -> tuple[str, ...]:
+def _keys_and_text(keystrokes: str) -> tuple[str, ...]:
     """tmux takes a whole argument such as `C-c` for a key, and anything else for text."""
     key = _KEYS.get(keystrokes.rstrip("\n"))
     return (key,) if key else tuple(filter(None, _CONTROL.split(keystrokes.replace("\r\n", "\n").replace("\r", "\n"))))
 
 
-@remembered
-def _one_command(keystrokes: str) -> Reading | None:
-    """The usual case, which needs no state: one whole command."""
-    if not keystrokes.endswith("\n") or _pieces(keystrokes) != (keystrokes,):
-        return None
-    commands, rest = _split(keystrokes)
-    return commands[0] if len(commands) == 1 and not rest else None
-
-
-@remembered
+@cached
 def _split(text: str) -> tuple[tuple[Reading, ...], str]:
     """The whole commands in `text`, and the unfinished rest."""
-    lexed = lex(text)
-    if lexed.breaks == [len(text)] and not text.isspace():
-        return (of_script(SOURCE, text, read_script(lexed)),), ""
-    ends = [0, *lexed.breaks]
+    parsed = parse_shell(text)
+    if parsed.breaks == [len(text)] and not text.isspace():
+        return (follow(SOURCE, text, parsed),), ""
+    ends = [0, *parsed.breaks]
     lines = (text[start:end] for start, end in itertools.pairwise(ends))
-    return tuple(of_script(SOURCE, line, parse_script(line)) for line in lines if line.strip()), text[ends[-1] :]
+    return tuple(follow(SOURCE, line, parse_shell(line)) for line in lines if line.strip()), text[ends[-1] :]
 
 
-@remembered
+@functools.lru_cache(maxsize=1024)
 def _read_prompt(line: str) -> tuple[bool | None, str | None]:
     """Whether it is a shell's prompt, another program's (false) or neither (None); and the directory that it shows."""
     if line.endswith(("#", "$")) and (match := _SHELL_PROMPT.search(line)):

@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from evalsift.activity.files import patches
-from evalsift.activity.files.actions import Action, join, named, tidy
-from evalsift.activity.files.memory import remembered
-from evalsift.activity.files.readings import Reading, not_understood, of_script, parse_script
+from evalsift.activity.files.actions import Action, Reading, cached, join, named, not_understood, tidy
+from evalsift.activity.files.script import read_script
 
 _ARGUMENTS_SHOWN = 500
 _PATH_KEYS: tuple[str, ...] = (
@@ -93,7 +92,7 @@ def session_keystrokes(fields: dict[str, Any]) -> Request:
     return Request(keystrokes=f"{command}\n" if command else (typed or "") + "\n" * (action == "type_submit"))
 
 
-@remembered
+@cached
 def request(tool: str | None, arguments: str | None, shown_file: str | None = None) -> Request:
     """`shown_file` is the file that the reply of one of SWE-agent's editing commands names."""
     fields, tool = as_object(arguments), tool or ""
@@ -115,7 +114,7 @@ def request(tool: str | None, arguments: str | None, shown_file: str | None = No
         if str(fields.get("is_input")).lower() == "true":
             return Request(not_understood("keystrokes", script))
         directory = tidy(text_of(fields, *_DIRECTORY_KEYS) or ".")
-        return Request(of_script("exec", script, parse_script(script)), directory, tool in _KEEPS_ITS_DIRECTORY)
+        return Request(read_script(script), directory, tool in _KEEPS_ITS_DIRECTORY)
     if name == "writestdin":
         return Request(not_understood("keystrokes", typed) if (typed := text_of(fields, "chars")) else None)
     if actions := _file_actions(name, fields):
@@ -176,5 +175,5 @@ def _swe_agent_request(verb: str, action: str, shown_file: str | None) -> Reques
     elif verb == "submit" or verb.startswith("exit_"):
         return Request()
     else:
-        return Request(of_script("exec", action, parse_script(action)), keeps_directory=True)
+        return Request(read_script(action), keeps_directory=True)
     return Request(Reading("tool", action[:_ARGUMENTS_SHOWN], (found,)))
