@@ -2,6 +2,8 @@
 
 It is started as a module of its own rather than through `multiprocessing`, which would import the caller's script
 again and so need a `__main__` guard there. It ends when its input closes, so it cannot outlive its parent for long.
+loky is no substitute: its workers outlive a killed parent, a daemonic process cannot start them, and its helper
+processes import from the current folder, which may hold files that an agent wrote.
 """
 
 import os

@@ -1,5 +1,6 @@
 """Inspect's containers: every way of saving a log reads alike, and damage is contained."""
 
+import contextlib
 import json
 import math
 import random
@@ -173,7 +174,17 @@ def test_one_broken_sample_in_a_json_log_loses_nothing_else(tmp_path):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize(("declared", "reason"), [({}, "bomb"), ({"size": 100}, "more than the 100 bytes")])
+def test_a_changed_byte_in_an_archive_never_changes_a_reward(tmp_path, method):
+    path = with_member(tmp_path / "log.eval", sample("big", "I"), method)
+    sound = path.read_bytes()
+    for at in [*range(80), *range(sound.index(b"PK\1\2"), len(sound))]:
+        path.write_bytes(sound[:at] + bytes([sound[at] ^ 0xFF]) + sound[at + 1 :])
+        with contextlib.suppress(UnreadableError):
+            assert rewards(path).items() <= {"big": 0, "a": 1}.items()
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(("declared", "reason"), [({}, "bomb"), ({"size": 100}, "size or checksum")])
 def test_a_bomb_is_refused_in_bounded_memory(tmp_path, monkeypatch, method, declared, reason):
     monkeypatch.setattr(limits, "MAX_OVERPACKED_BYTES", 2**20)
     path = redeclare(with_member(tmp_path / "log.eval", b'{"id": "' + b"x" * 2**26, method), **declared)
@@ -183,8 +194,8 @@ def test_a_bomb_is_refused_in_bounded_memory(tmp_path, monkeypatch, method, decl
 
 def test_padding_does_not_hide_a_bomb(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_OVERPACKED_BYTES", 2**20)
-    monkeypatch.setattr(unpacking, "_READ_BYTES", 2**10)
-    padded = unpacking.zstd.compress(b"{" + b" " * 2**26) + b"\0" * 2**16
+    monkeypatch.setitem(unpacking.MAX_EXPANSION, zipfile.ZIP_ZSTANDARD, 50)
+    padded = unpacking.zstd.compress(b"{" + b" " * 2**26) + b"\0" * 2**21
     path = redeclare(with_member(tmp_path / "log.eval", padded, zipfile.ZIP_STORED), method=93, size=2**26 + 1)
     reading, peak = peak_bytes(lambda: Reading(path))
     assert "bomb" in reading.problems[0] and peak < 2**25
