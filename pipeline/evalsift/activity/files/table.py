@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import polars as pl
@@ -42,9 +43,19 @@ def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
 
 def _write(snapshot: Snapshot, path: Path) -> None:
     files: list[Path] = []
-    for records in _batches(snapshot):
-        files.append(path.with_suffix(f".{len(files)}"))
-        _save(FILE_ACTIONS.conform(_actions(records)), files[-1])
+    batches = _batches(snapshot)
+    # polars reads the next batch and writes the last while Python goes through this one.
+    with ThreadPoolExecutor(2) as pool:
+        reading, writing = pool.submit(next, batches, None), None
+        while (records := reading.result()) is not None:
+            reading = pool.submit(next, batches, None)
+            actions = FILE_ACTIONS.conform(_actions(records))
+            if writing:
+                writing.result()
+            files.append(path.with_suffix(f".{len(files)}"))
+            writing = pool.submit(_save, actions, files[-1])
+        if writing:
+            writing.result()
     clear_cache()
     if len(files) == 1:
         files[0].rename(path)
