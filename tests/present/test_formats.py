@@ -14,7 +14,7 @@ from rich.cells import cell_len
 
 from evalsift.present.cells import percent, shown
 from evalsift.present.formats import render
-from evalsift.present.terminal import table_lines
+from evalsift.present.terminal import Column, layout, table_lines
 from present.names import HOSTILE, LATEX_NAME, compile_latex, needs_latex
 
 texts = st.lists(st.text(), min_size=1, max_size=5)
@@ -136,3 +136,9 @@ def test_no_text_reaches_the_terminal_as_a_control_code(values, width):
 def test_the_interval_of_a_difference_is_in_points_too():
     frame = pl.DataFrame({"rate_a": [0.5], "difference": [0.067], "ci_low": [-0.158], "ci_high": [0.275]})
     assert render(frame, "markdown").endswith("| 50.0% | +6.7 pp | -15.8 pp | +27.5 pp |\n")
+
+
+def test_a_long_heading_takes_no_room_from_the_columns():
+    columns = [Column.of("system", ["a", "b"]), Column.of("n", ["1", "22"], is_numeric=True)]
+    lines = layout(columns, 30, ["a benchmark whose name is longer than a line", "[red]short"])
+    assert lines[2:] == ["a benchmark whose name is", "longer than a line", "a        1", "[red]short", "b       22"]

@@ -10,6 +10,7 @@ import evalsift
 from evalsift.present.findings import findings
 from evalsift.present.formats import render
 from evalsift.present.overview import print_overview
+from evalsift.present.paper import methods
 from evalsift.present.scope import Scope
 from evalsift.present.terminal import table_lines
 from outcomes import write_job
@@ -82,7 +83,7 @@ def test_a_rank_beside_invalid_is_bracketed_and_explained(tangle, story, overvie
 def test_a_run_with_nothing_counted_is_called_invalid_and_is_not_exported(ingest, overview, tmp_path):
     (tmp_path / "trials.csv").write_text("task_id,model,status,reward\na,slow,running,\nb,slow,running,\n")
     store = ingest(tmp_path / "trials.csv")
-    assert re.search(r"! .*slow is invalid: .*unfinished", overview(store))
+    assert re.search(r"! .*slow on unnamed is invalid: .*unfinished", overview(store))
     with pytest.raises(evalsift.errors.EvalsiftError, match=r"no trial is counted \(2 unfinished"):
         store.export_paper(tmp_path / "paper")
 
@@ -126,3 +127,12 @@ def test_a_store_shows_its_leaderboard_in_a_notebook_with_markup_as_text(hostile
     summary = hostile._repr_html_()
     assert "10 harbor trials" in summary and "75.0%" in summary and "exclude-infra" in summary
     assert "<img" not in summary and "&lt;img" in summary
+
+
+def test_the_findings_and_the_paper_agree_on_a_lead_that_the_correction_undoes(ingest, tmp_path):
+    """Six tasks to none gives p = 0.031 alone, and 0.094 once corrected for the three pairs."""
+    for agent, outcomes in {"first": "PPPPPPPP", "second": "PPFFFFFF", "third": "PPFFFFFF"}.items():
+        write_job(tmp_path / "runs" / agent, outcomes, agent=agent)
+    store = ingest(tmp_path / "runs")
+    assert re.search(r"could be chance: .* p = 0\.031 \(p = 0\.094 corrected", found(store)[0])
+    assert "could not be told apart" in " ".join(store.read(lambda session: methods.paragraphs(Scope.of(session))))

@@ -7,12 +7,10 @@ import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 from decimal import ROUND_HALF_UP, Decimal
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
-
-if TYPE_CHECKING:
-    import polars as pl
+import polars as pl
 
 UNKNOWN = "unknown"
 """A number that is null. Null text is `ABSENT`, since `unknown` is also a blame."""

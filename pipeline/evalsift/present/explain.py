@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from evalsift.analyze.explain import Explanation, Record
+from evalsift.policies import LOST
 from evalsift.present.terminal import styled, table_lines, wrap
 from evalsift.wording import inert, one_line
 
@@ -69,7 +70,7 @@ def _summary(explanation: Explanation) -> Iterator[tuple[str, str]]:
 def _consequence(trial: Record) -> str:
     if trial["uncounted_reason"]:
         return "in no score"
-    if trial["blame"] not in ("infra", "config"):
+    if trial["blame"] not in LOST:
         return "it stays in the score under exclude-infra and strict"
     if trial["is_forgeable"]:
         return "left out by exclude-infra, but kept by strict, since the system under test could have forged this"

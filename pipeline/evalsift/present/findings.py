@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from evalsift.analyze.reports import POLICIES
+from evalsift.policies import LOST, POLICIES
 from evalsift.present import naming, standings
 from evalsift.present.cells import interval, p_value, percent, points
 from evalsift.present.scope import Scope
@@ -52,14 +52,6 @@ class Finding:
     command: str | None = None
 
 
-def wanted(scope: Scope) -> list[tuple[Scope, str]]:
-    """The reports that `findings` will ask for."""
-    by_run = scope.grouped(*scope.by, "run")
-    reports = [(scope.under(policy), "leaderboard") for policy in (scope.policy, *POLICIES)]
-    reports += [(by_run, "validity"), (by_run, "failures"), (scope, "identity")]
-    return [*reports, (scope, "outages"), (_by_task(scope), "tasks")]
-
-
 def findings(scope: Scope) -> list[Finding]:
     """The most weighty of each kind first, then the second of each, and so on."""
     if not scope.summary["has_trials"]:
@@ -81,7 +73,7 @@ def _fields(scope: Scope) -> list[pl.DataFrame]:
 
 
 def _leads(scope: Scope) -> Iterator[Finding]:
-    gaps = {row["benchmark"]: row for row in standings.leads(scope, 2).iter_rows(named=True)}
+    gaps = {(row["benchmark"], row["other"]): row for row in standings.leads(scope).iter_rows(named=True)}
     for field in _fields(scope):
         first, *others = field.head(2).iter_rows(named=True)
         place = f"On {one_line(str(first['benchmark']))}, "
@@ -97,10 +89,11 @@ def _leads(scope: Scope) -> Iterator[Finding]:
             )
             continue
         text = f"{place}{_marked(first)} leads with {score(first)}, ahead of {_marked(second)} with {score(second)}."
-        if (gap := gaps.get(first["benchmark"])) and gap["p_value"] is not None:
-            verdict = "is more than chance" if gap["p_value"] < 0.05 and gap["lead"] > 0 else "could be chance"
+        if (gap := gaps.get((first["benchmark"], second["system"]))) and gap["p_value"] is not None:
+            verdict = "is more than chance" if gap["is_shown"] else "could be chance"
             text += f" The lead {verdict}: {points(gap['lead'])} on {counted(gap['n_tasks'], 'shared task')}, "
-            text += f"{p_value(gap['p_value'], named=True)}."
+            alone, corrected = p_value(gap["p_value"], named=True), p_value(gap["p_holm"], named=True)
+            text += f"{alone}." if alone == corrected else f"{alone} ({corrected} corrected for all pairs)."
         yield Finding("result", "Lead", text)
 
 
@@ -144,7 +137,7 @@ def _invalid(scope: Scope) -> Iterator[Finding]:
     runs = by_run.report("validity")
     statuses = {_key(row, scope): row for row in scope.report("leaderboard").iter_rows(named=True)}
     lost: dict[tuple[str, ...], list[str]] = {}
-    for row in by_run.report("failures").filter(pl.col("blame").is_in(["infra", "config"])).iter_rows(named=True):
+    for row in by_run.report("failures").filter(pl.col("blame").is_in(LOST)).iter_rows(named=True):
         lost.setdefault(_key(row, by_run), []).append(_cause_words(row["cause"]))
     invalid = runs.filter(status="invalid").sort(pl.col("n_owed").fill_null(0), descending=True, maintain_order=True)
     told = set()

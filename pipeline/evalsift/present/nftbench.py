@@ -8,13 +8,11 @@ import json
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from evalsift.analyze.session import Session
 from evalsift.errors import EvalsiftError
 from evalsift.store import atomic
-
-if TYPE_CHECKING:
-    from evalsift.analyze.session import Session
 
 Document = dict[str, Any]
 

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from html import escape
-from typing import TYPE_CHECKING
 
+from evalsift.analyze.session import Session
 from evalsift.present import tables
 from evalsift.present.contents import describe_contents
 from evalsift.present.scope import Scope
 from evalsift.wording import one_line
-
-if TYPE_CHECKING:
-    from evalsift.analyze.session import Session
 
 _ROWS = 12
 _NEXT = ('.report("failures")', '.chart("leaderboard")', '.table("trials")', ".sql(query)", ".explain(trial_id)")

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from evalsift.present import tables
 from evalsift.present.scope import Scope
 
 
 @dataclass(frozen=True)
 class Entry:
-    """`needs` is a key of `available`. `reads` names the report or view behind a chart, where it takes no options."""
+    """`needs` is a key of `available`."""
 
     kind: str
     name: str
     needs: str = "has_trials"
-    reads: str | None = None
     is_on_page: bool = True
     is_in_paper: bool = True
 
@@ -30,32 +28,32 @@ OUTLINE = {
         Entry("table", "sensitivity", is_on_page=False),
     ],
     "Failures": [
-        Entry("chart", "blame", "has_failures", "outcome_shares"),
-        Entry("chart", "causes", "has_failures", "failures"),
+        Entry("chart", "blame", "has_failures"),
+        Entry("chart", "causes", "has_failures"),
         Entry("table", "failures", "has_failures"),
     ],
     "Runs": [
-        Entry("chart", "outages", "has_losses", "outages"),
+        Entry("chart", "outages", "has_losses"),
         Entry("table", "validity"),
         Entry("table", "outages", "has_losses"),
         Entry("table", "exclusions"),
     ],
     "Tasks": [Entry("chart", "tasks"), Entry("table", "tasks", is_in_paper=False)],
     "Labels": [
-        Entry("chart", "tier-labels", "has_attributes", "tier-labels"),
-        Entry("chart", "confusion", "has_endings", "confusion"),
+        Entry("chart", "tier-labels", "has_attributes"),
+        Entry("chart", "confusion", "has_endings"),
         Entry("table", "labels", "has_labels"),
         Entry("table", "tiers", "has_tiers"),
         Entry("table", "balanced", "has_labels"),
     ],
     "Effort": [
-        Entry("chart", "pass-at-k", "has_repeats", "pass-at-k"),
-        Entry("chart", "budget-curve", "has_tool_calls", "budget-curve"),
+        Entry("chart", "pass-at-k", "has_repeats"),
+        Entry("chart", "budget-curve", "has_tool_calls"),
         Entry("table", "pass-at-k", "has_repeats"),
     ],
     "Cost": [
-        Entry("chart", "frontier", "has_costs", "frontier"),
-        Entry("chart", "tokens", "has_tokens", "token_shares"),
+        Entry("chart", "frontier", "has_costs"),
+        Entry("chart", "tokens", "has_tokens"),
         Entry("table", "cost", "has_usage"),
         Entry("table", "waste", "has_usage"),
     ],
@@ -78,10 +76,3 @@ def outline(scope: Scope) -> dict[str, list[Entry]]:
         "has_execution_records": bool(snapshot.manifest.parts_of("execution_records")),
     }
     return {title: [entry for entry in entries if available[entry.needs]] for title, entries in OUTLINE.items()}
-
-
-def wanted(scope: Scope, entries: list[Entry]) -> list[tuple[Scope, str]]:
-    """The reports behind some entries, to run ahead."""
-    kinds = [tables.TABLES[entry.name] for entry in entries if entry.kind == "table"]
-    charted = [(scope, entry.reads) for entry in entries if entry.reads]
-    return [*charted, *((kind.scope(scope), kind.report) for kind in kinds if not kind.rows)]

@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from evalsift.analyze.steps.identity import store_option
+from evalsift.policies import BLAMES
 from evalsift.present import tables
 from evalsift.present.cells import ABSENT
 from evalsift.present.contents import describe_contents
 from evalsift.present.findings import Finding, findings
-from evalsift.present.scope import BLAMES, Scope
+from evalsift.present.scope import Scope
 from evalsift.present.terminal import Column, layout, styled, terminal_width, wrap
 from evalsift.wording import counted, group_name, listed, one_line
 

@@ -10,7 +10,8 @@ from typing import Any
 import msgspec
 
 import evalsift
-from evalsift.present.scope import POLICY_MEANINGS, WEIGHT_MEANINGS, Scope
+from evalsift.policies import POLICIES, WEIGHTS
+from evalsift.present.scope import Scope
 from evalsift.store.settings import rule_set_name
 from evalsift.store.snapshot import PACKAGE
 
@@ -58,8 +59,8 @@ def summary(scope: Scope) -> dict[str, str]:
     """The gist of the record, for a person."""
     settings = scope.session.snapshot.settings
     return {
-        "Policy": f"{scope.policy}: {POLICY_MEANINGS[scope.policy]}",
-        "Weighting": WEIGHT_MEANINGS[scope.weight],
+        "Policy": f"{scope.policy}: {POLICIES[scope.policy]}",
+        "Weighting": WEIGHTS[scope.weight],
         "Pass": f"a reward of at least {settings.pass_threshold:g}",
         "Rules": rule_set_name(settings.rules),
         "Prices": f"as reported, else genai-prices {metadata.version('genai-prices')}"

@@ -1,4 +1,4 @@
-"""Print to a terminal, which must not obey escape codes or markup from logs.
+"""Print to a terminal, which must not obey escape codes or markup from logs: Rich is given only `Text`.
 
 A table that is too wide gives way in steps: its headers stack, its text wraps, and at last it is printed in panels
 that repeat the leading columns. A number is never cut or wrapped. Piped output has one line per row.
@@ -12,27 +12,32 @@ import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile, zip_longest
-from typing import TYPE_CHECKING
+from itertools import takewhile
 
-from rich.cells import cell_len, chop_cells
+import polars as pl
+from rich.cells import cell_len
+from rich.console import Console, Group, RenderableType
+from rich.rule import Rule
+from rich.style import Style
+from rich.table import Table
+from rich.text import Text
 
 from evalsift.present import cells
 from evalsift.wording import one_line
 
-if TYPE_CHECKING:
-    import polars as pl
-
-_GAP = "  "
+_GAP = 2
 _SETTINGS = ("policy", "weight", "interval")
 _NARROWEST_TEXT = 24
 _WIDEST_PADDING = 100
-_STYLES = {"bold": "1", "dim": "2", "warning": "33"}
+_HEADING = "\0"
+"""Holds the line for a heading, since Rich has no cell that spans columns. No text that is inert contains it."""
+_MOST_CELLS = 10_000
+"""Rich takes seconds to lay out more, so a larger table is printed as if it were piped."""
 
 
 @dataclass(frozen=True)
 class Column:
-    """A header and cells that are safe to print. `width` is the room they get."""
+    """A header and cells that are safe to print. `width` is that of the widest."""
 
     header: str
     texts: Sequence[str]
@@ -53,17 +58,14 @@ def print_table(frame: pl.DataFrame) -> None:
 
 def terminal_width() -> int | None:
     """None when the output is piped, unless COLUMNS gives a width."""
-    return (
-        shutil.get_terminal_size().columns if sys.stdout.isatty() or os.environ.get("COLUMNS", "").isdigit() else None
-    )
+    has_width = sys.stdout.isatty() or os.environ.get("COLUMNS", "").isdigit()
+    return shutil.get_terminal_size().columns if has_width else None
 
 
 def table_lines(frame: pl.DataFrame, width: int | None) -> list[str]:
-    """A frame as lines of at most `width` cells."""
-    if not frame.width:
-        return []
+    """A frame as lines of at most `width` cells. Columns that are the same in every row may become a caption."""
     if frame.is_empty():
-        return wrap(f"No rows. Columns: {one_line(', '.join(frame.columns))}", width)
+        return wrap(f"No rows. Columns: {one_line(', '.join(frame.columns))}", width) if frame.width else []
     is_numeric = [dtype.is_numeric() for dtype in frame.dtypes]
     columns = list(map(Column.of, frame.columns, cells.shown_columns(frame), is_numeric))
     constant = [column for column in columns if len(set(column.texts)) == 1]
@@ -75,53 +77,53 @@ def table_lines(frame: pl.DataFrame, width: int | None) -> list[str]:
         captioned = []
     columns = [column for column in columns if column not in captioned]
     caption = "; ".join(f"{column.header}: {column.texts[0]}" for column in captioned)
-    lines = _record(columns, width) if is_tight and frame.height == 1 else layout(columns, width)
+    lines = _records(columns, width) if width and is_tight and frame.height == 1 else layout(columns, width)
     return [*lines, *(styled(line, "dim") for line in wrap(caption, width) if line)]
 
 
 def layout(columns: Sequence[Column], width: int | None, headings: Sequence[str] = ()) -> list[str]:
     """Columns side by side, or in several panels if they cannot be made to fit. `headings` has one for each row."""
-    if width is None:
-        padded = [replace(column, width=min(column.width, _WIDEST_PADDING)) for column in columns]
-        return _panel(padded, headings, wraps=False)
+    if width is None or len(columns) * len(columns[0].texts) > _MOST_CELLS:
+        return _unwrapped(columns, headings)
     if _total(columns) > width:
         columns = [_stacked(column) for column in columns]
-    if _total(narrowed := _narrowed(columns, width)) <= width:
-        return _panel(narrowed, headings)
-    keys = _narrowed(_keys(columns), width // 2)
-    if _total(keys) > width * 2 // 3:
-        keys, rest = [Column.of("row", [str(n + 1) for n in range(len(columns[0].texts))], True)], columns
-    else:
-        rest = columns[len(keys) :]
-    room = width - _total(keys) - len(_GAP)
-    panels: list[list[Column]] = [[]]
-    for column in rest:
-        if panels[-1] and _total(_narrowed([*panels[-1], column], room, 2 * _NARROWEST_TEXT)) > room:
-            panels.append([])
-        panels[-1].append(column)
-    return [line for panel in panels for line in ("", *_panel([*keys, *_narrowed(panel, room, 1)], headings))][1:]
+    if _total(columns, _NARROWEST_TEXT) <= width:
+        return _panel(columns, width, headings)
+    keys = _keys(columns)
+    panels = [keys]
+    for column in columns[len(keys) :]:
+        if _total([*keys, column], _NARROWEST_TEXT) > width:
+            return _records([Column.of("", headings), *columns] if headings else columns, width)
+        if panels[-1] != keys and _total([*panels[-1], column], max(width // 3, _NARROWEST_TEXT)) > width:
+            panels.append(keys)
+        panels[-1] = [*panels[-1], column]
+    return [line for panel in panels for line in ("", *_panel(panel, width, headings))][1:]
 
 
 def wrap(text: str, width: int | None) -> list[str]:
     """Lines that break at spaces, or inside a word that is longer than a line."""
-    if width is None or cell_len(text) <= width:
-        return [text]
-    lines = [""]
-    for word in text.split(" "):
-        pieces = [word] if cell_len(word) <= width else re.findall(r"[^/_-]+[/_-]*|[/_-]+", word)
-        for index, piece in enumerate(part for whole in pieces for part in chop_cells(whole, max(width, 2))):
-            joined = f"{lines[-1]} {piece}" if lines[-1] and not index else lines[-1] + piece
-            lines[-1:] = [joined] if cell_len(joined) <= width else [lines[-1], piece]
-    return lines
+    return [text] if width is None or cell_len(text) <= width else _rendered(Text(text), width)
 
 
 def styled(text: str, style: str) -> str:
-    is_plain = not sys.stdout.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM", "dumb") == "dumb"
-    return text if is_plain else f"\x1b[{_STYLES[style]}m{text}\x1b[0m"
+    """`text` in one of Rich's styles, if it is going to a terminal that has them."""
+    return Style.parse(style).render(text) if _has_styles() else text
 
 
-def _total(columns: Sequence[Column]) -> int:
-    return sum(column.width for column in columns) + len(_GAP) * (len(columns) - 1)
+def _has_styles() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM", "dumb") != "dumb"
+
+
+def _rendered(content: RenderableType, width: int) -> list[str]:
+    console = Console(width=max(width, 2), height=1, force_terminal=_has_styles(), force_jupyter=False)
+    with console.capture() as captured:
+        console.print(content)
+    return [line.rstrip() for line in captured.get().splitlines()]
+
+
+def _total(columns: Sequence[Column], widest_text: int = sys.maxsize) -> int:
+    """The width of some columns side by side, with their text wrapped at `widest_text`."""
+    return sum(_GAP + (each.width if each.is_numeric else min(each.width, widest_text)) for each in columns) - _GAP
 
 
 def _keys(columns: Sequence[Column]) -> list[Column]:
@@ -135,46 +137,54 @@ def _keys(columns: Sequence[Column]) -> list[Column]:
 
 
 def _stacked(column: Column) -> Column:
-    """As narrow as its cells allow, with the header on up to three lines."""
-    narrowest = max(map(cell_len, [*column.texts, *re.findall(r"[^_ -]+[_-]?|[_-]", column.header)]))
-    fitting = (width for width in range(max(narrowest, 1), column.width) if len(wrap(column.header, width)) <= 3)
-    return replace(column, width=next(fitting, column.width))
+    """As narrow as its cells allow, with a line for each word of a header that is wider than they are."""
+    words = re.findall(r"[^_ -]+[_-]?|[_-]", column.header)
+    width = max(map(cell_len, [*column.texts, *words]))
+    return replace(column, header="\n".join(words), width=width) if width < column.width else column
 
 
-def _narrowed(columns: Sequence[Column], width: int, narrowest: int = _NARROWEST_TEXT) -> list[Column]:
-    """Take room from the widest text columns until all fit, or none may be narrower."""
-    for limit in range(max(width, narrowest), narrowest - 1, -1):
-        fitted = [
-            column if column.is_numeric else replace(column, width=min(column.width, limit)) for column in columns
-        ]
-        if _total(fitted) <= width:
-            break
-    return fitted
-
-
-def _panel(columns: Sequence[Column], headings: Sequence[str], wraps: bool = True) -> list[str]:
-    def line(texts: Sequence[str]) -> str:
-        pads = (" " * (column.width - cell_len(text)) for column, text in zip(columns, texts, strict=True))
-        parts = zip(columns, texts, pads, strict=True)
-        return _GAP.join(pad + text if column.is_numeric else text + pad for column, text, pad in parts).rstrip()
-
-    headers = [wrap(column.header, column.width if wraps else None)[::-1] for column in columns]
-    lines = [styled(line(texts), "bold") for texts in zip_longest(*headers, fillvalue="")][::-1]
-    lines.append(styled(line(["-" * column.width for column in columns]), "dim"))
+def _panel(columns: Sequence[Column], width: int, headings: Sequence[str]) -> list[str]:
+    table = Table(box=None, padding=(0, _GAP, 0, 0), pad_edge=False)
+    for column in columns:
+        table.add_column(
+            Group(Text(column.header), Rule(characters="-", style="dim")),
+            justify="right" if column.is_numeric else "left",
+            no_wrap=column.is_numeric or column.width <= _NARROWEST_TEXT,
+            overflow="fold",
+        )
+    starts = _starts(headings)
     for index, row in enumerate(zip(*(column.texts for column in columns), strict=True)):
-        if headings and (not index or headings[index] != headings[index - 1]):
-            lines += [styled(text, "bold") for text in wrap(headings[index], _total(columns) if wraps else None)]
-        wrapped = [wrap(text, column.width if wraps else None) for column, text in zip(columns, row, strict=True)]
-        lines += map(line, zip_longest(*wrapped, fillvalue=""))
+        if index in starts:
+            table.add_row(Text(_HEADING))
+        table.add_row(*map(Text, row))
+    titles = ([styled(line, "bold") for line in wrap(one_line(headings[index]), width)] for index in starts)
+    return [part for line in _rendered(table, width) for part in (next(titles) if _HEADING in line else [line])]
+
+
+def _starts(headings: Sequence[str]) -> list[int]:
+    """The rows whose heading is not that of the row before."""
+    return [index for index, heading in enumerate(headings) if not index or heading != headings[index - 1]]
+
+
+def _records(columns: Sequence[Column], width: int) -> list[str]:
+    """Each row down the page, with a line for each column."""
+    table = Table.grid(padding=(0, _GAP, 0, 0))
+    table.add_column(style="bold", overflow="fold")
+    table.add_column(overflow="fold")
+    for row in zip(*(column.texts for column in columns), strict=True):
+        for column, text in zip(columns, row, strict=True):
+            table.add_row(Text(column.header.replace("\n", "")), Text(text))
+        table.add_row()
+    return _rendered(table, max(width, 2 * _NARROWEST_TEXT))[:-1]
+
+
+def _unwrapped(columns: Sequence[Column], headings: Sequence[str]) -> list[str]:
+    def padded(column: Column) -> list[str]:
+        width = min(column.width, _WIDEST_PADDING)
+        pad = str.rjust if column.is_numeric else str.ljust
+        return [pad(text, width + len(text) - cell_len(text)) for text in (column.header, "-" * width, *column.texts)]
+
+    lines = [(" " * _GAP).join(row).rstrip() for row in zip(*map(padded, columns), strict=True)]
+    for index in reversed(_starts(headings)):
+        lines.insert(index + 2, one_line(headings[index]))
     return lines
-
-
-def _record(columns: Sequence[Column], width: int | None) -> list[str]:
-    """A single row, down the page."""
-    indent = max(cell_len(column.header) for column in columns) + len(_GAP)
-    room = width and max(width - indent, _NARROWEST_TEXT)
-    return [
-        (styled(column.header.ljust(indent), "bold") if not index else " " * indent) + text
-        for column in columns
-        for index, text in enumerate(wrap(column.texts[0], room))
-    ]

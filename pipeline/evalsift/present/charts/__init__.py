@@ -2,45 +2,46 @@
 
 from __future__ import annotations
 
-import pkgutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import altair as alt
+import polars as pl
+from altair.utils.schemapi import debug_mode
+
+from evalsift.analyze.session import Session
 from evalsift.errors import UsageError
+from evalsift.present.charts import activity, curves, failures, labels, outages, scores, spend, tasks
+from evalsift.present.charts.canvas import Canvas, Drawing, NothingToDrawError
+from evalsift.present.charts.theme import SIZES, finished
 from evalsift.present.scope import Scope
 from evalsift.wording import suggest
-
-if TYPE_CHECKING:
-    import altair as alt
-    import polars as pl
-
-    from evalsift.analyze.session import Session
 
 
 @dataclass(frozen=True)
 class Kind:
-    """`draw` is `module:function` in this package. `report` is the report whose own options the chart takes."""
+    """`report` is the report whose own options the chart takes."""
 
     title: str
-    draw: str
+    draw: Callable[[Canvas], Drawing]
     report: str | None = None
 
 
 CHARTS = {
-    "leaderboard": Kind("Success rate, with intervals", "scores:leaderboard", "leaderboard"),
-    "exclusions": Kind("Success rate as run and after exclusion, with bounds", "scores:exclusions"),
-    "blame": Kind("Whose fault the failures were", "failures:blame"),
-    "causes": Kind("Causes of failure", "failures:causes"),
-    "confusion": Kind("Confusion matrix", "labels:confusion", "confusion"),
-    "tier-labels": Kind("Success by tier and label", "labels:tier_labels"),
-    "tasks": Kind("Success on each task", "tasks:tasks"),
-    "frontier": Kind("Success against cost", "spend:frontier", "frontier"),
-    "tokens": Kind("Tokens by kind", "spend:tokens"),
-    "pass-at-k": Kind("Success over repeated attempts", "curves:pass_at_k", "pass-at-k"),
-    "budget-curve": Kind("Success within a budget of tool calls", "curves:budget_curve", "budget-curve"),
-    "outages": Kind("Outages", "outages:outages", "outages"),
-    "file-activity": Kind("Activity in the watched directories", "activity:file_activity", "file-activity"),
+    "leaderboard": Kind("Success rate, with intervals", scores.leaderboard, "leaderboard"),
+    "exclusions": Kind("Success rate as run and after exclusion, with bounds", scores.exclusions),
+    "blame": Kind("Whose fault the failures were", failures.blame),
+    "causes": Kind("Causes of failure", failures.causes),
+    "confusion": Kind("Confusion matrix", labels.confusion, "confusion"),
+    "tier-labels": Kind("Success by tier and label", labels.tier_labels),
+    "tasks": Kind("Success on each task", tasks.tasks),
+    "frontier": Kind("Success against cost", spend.frontier, "frontier"),
+    "tokens": Kind("Tokens by kind", spend.tokens),
+    "pass-at-k": Kind("Success over repeated attempts", curves.pass_at_k, "pass-at-k"),
+    "budget-curve": Kind("Success within a budget of tool calls", curves.budget_curve, "budget-curve"),
+    "outages": Kind("Outages", outages.outages, "outages"),
+    "file-activity": Kind("Activity in the watched directories", activity.file_activity, "file-activity"),
 }
 
 
@@ -52,6 +53,12 @@ class Figure:
     chart: alt.TopLevelMixin
     data: pl.DataFrame
     caption: str
+
+
+def kind_of(name: str) -> Kind:
+    if kind := CHARTS.get(name.replace("_", "-")):
+        return kind
+    raise UsageError(f"There is no chart {name!r}.{suggest(name, CHARTS)} Use {', '.join(CHARTS)}.")
 
 
 def chart(
@@ -72,26 +79,18 @@ def chart(
 
 def figure(scope: Scope, name: str, width: str = "screen", top: int | None = None, **options: Any) -> Figure:
     """Raises `NothingToDrawError` if the store lacks the chart's data."""
-    from altair.utils.schemapi import debug_mode
-
-    from evalsift.present.charts.canvas import Canvas, NothingToDrawError
-    from evalsift.present.charts.theme import SIZES, finished
-
-    name = name.replace("_", "-")
-    if name not in CHARTS:
-        raise UsageError(f"There is no chart {name!r}.{suggest(name, list(CHARTS))} Use {', '.join(CHARTS)}.")
+    name, kind = name.replace("_", "-"), kind_of(name)
     if width not in SIZES:
         raise UsageError(f"There is no width {width!r}. Use {', '.join(SIZES)}.")
     if top is not None and top < 1:
         raise UsageError(f"--top takes a number from 1 up, not {top}.")
-    kind = CHARTS[name]
     if options and not kind.report:
         raise UsageError(f"The {name} chart has no option --{next(iter(options)).replace('_', '-')}.")
     canvas = Canvas(scope, SIZES[width], top, options)
     # Altair would otherwise check every part against its schema as it is made, which takes most of the time.
     with debug_mode(False):
         try:
-            drawing = pkgutil.resolve_name(f"{__name__}.{kind.draw}")(canvas)
+            drawing = kind.draw(canvas)
         except NothingToDrawError as lack:
             raise NothingToDrawError(f"There is nothing to draw in the {name} chart: {lack}.") from None
         terms = scope.terms + canvas.left_off

@@ -7,13 +7,13 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from evalsift.policies import BLAMES
 from evalsift.present.cells import percent
 from evalsift.present.charts.canvas import Canvas, Drawing, require
 from evalsift.present.charts.grid import column_headers
 from evalsift.present.charts.rows import Rows, fixed, pixels_across, pixels_down
 from evalsift.present.charts.theme import blame_colour, layer, tooltips
 from evalsift.present.palette import BLAME_COLOURS, GRID, INK
-from evalsift.present.scope import BLAMES
 
 
 def blame(canvas: Canvas) -> Drawing:

@@ -6,13 +6,14 @@ import json
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import altair as alt
+import vl_convert
+from altair.utils.schemapi import debug_mode
 
 from evalsift.errors import UsageError
 from evalsift.store import atomic
-
-if TYPE_CHECKING:
-    import altair as alt
 
 SUFFIXES = (".pdf", ".svg", ".png", ".json")
 _PRINT_PPI = 300
@@ -20,9 +21,6 @@ _PRINT_PPI = 300
 
 def specification(chart: alt.TopLevelMixin) -> dict[str, Any]:
     """The chart's Vega-Lite, whichever theme and data transformer the user has enabled in Altair."""
-    import altair as alt
-    from altair.utils.schemapi import debug_mode
-
     with debug_mode(False), alt.theme.enable("none"), alt.data_transformers.enable("default"):
         spec: dict[str, Any] = chart.to_dict(validate=False)
     return spec
@@ -35,8 +33,6 @@ def check_suffix(path: Path) -> None:
 
 def save(chart: alt.TopLevelMixin, *paths: Path, ppi: int = _PRINT_PPI) -> float:
     """Write the chart in the format of each path's suffix. Returns its height in points."""
-    import vl_convert
-
     spec = specification(chart)
     svg = _renumbered(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
     writers: dict[str, Callable[[], bytes]] = {

@@ -5,27 +5,23 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 
-from evalsift.analyze.reports import POLICIES
-from evalsift.present import findings, outline, provenance
+from evalsift.analyze.session import Session
+from evalsift.policies import POLICIES
+from evalsift.present import findings, provenance
 from evalsift.present.contents import describe_contents
 from evalsift.present.html import evidence, vega
 from evalsift.present.html.sections import Blocks
-from evalsift.present.scope import POLICY_MEANINGS, Scope, running_ahead
+from evalsift.present.scope import Scope
 from evalsift.store import atomic
-
-if TYPE_CHECKING:
-    from evalsift.analyze.session import Session
 
 MAX_BYTES = 9_500_000
 _FOLDER = Path(__file__).parent
 _MAX_FINDINGS = 200
-_SLOWEST_REPORT = "file-activity"
 
 
 def export(
@@ -53,11 +49,8 @@ def page(scope: Scope) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    with ThreadPoolExecutor(1) as pool, ExitStack() as stack:
+    with ThreadPoolExecutor(1) as pool:
         vega_script = pool.submit(vega.script)
-        entries = [entry for entries in Blocks(scope, 1).entries.values() for entry in entries]
-        wanted = [*findings.wanted(scope), *outline.wanted(scope, entries)]
-        stack.enter_context(running_ahead(sorted(wanted, key=lambda each: each[1] != _SLOWEST_REPORT)))
         for shrink in (1, 4, 16, 64):
             blocks = Blocks(scope, shrink)
             scores, found = blocks.scores(), findings.findings(scope)
@@ -66,7 +59,7 @@ def page(scope: Scope) -> bytes:
                 "contents": describe_contents(scope.session, None),
                 "findings": found[:_MAX_FINDINGS],
                 "n_findings": len(found),
-                "policies": {name: POLICY_MEANINGS[name] for name in POLICIES},
+                "policies": POLICIES,
                 "scores": scores,
                 "sections": blocks.sections(),
                 "about": provenance.summary(scope),

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from evalsift.analyze.reports import POLICIES
+from evalsift.policies import LOST, POLICIES
 from evalsift.present.cells import percent
+from evalsift.present.html.sections import Blocks
 from evalsift.present.palette import BLAME_COLOURS
 from evalsift.wording import group_name, inert
-
-if TYPE_CHECKING:
-    from evalsift.present.html.sections import Blocks
 
 _MAX_TRIALS = 4_000
 _TRIAL_FIELDS = ("task_id", "trial_id", "place", "rule", "evidence", "error", "is_forgeable")
@@ -42,7 +40,7 @@ def drill_down(blocks: Blocks) -> dict[str, Any]:
                     "trials": trials,
                 }
             )
-    return {"groups": groups, "colours": BLAME_COLOURS}
+    return {"groups": groups, "colours": BLAME_COLOURS, "lost": LOST}
 
 
 def _readable(value: object) -> object:

@@ -80,7 +80,7 @@
     const sample = `This page holds a sample: ${cause.trials.length} of these ${counted(cause.n_trials, "trial")}.`;
     return folded("cause", [swatch, `${cause.blame}: `, element("b", "", cause.cause), counts], () => [
       ...(cause.trials.length < cause.n_trials ? [element("p", "quiet", sample)] : []),
-      ...cause.trials.map((trial) => trialView(trial, ["infra", "config"].includes(cause.blame))),
+      ...cause.trials.map((trial) => trialView(trial, data.lost.includes(cause.blame))),
     ]);
   }
 

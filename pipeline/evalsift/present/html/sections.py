@@ -8,8 +8,8 @@ from typing import Any
 
 from polars.exceptions import PolarsError
 
-from evalsift.analyze.reports import POLICIES
 from evalsift.errors import UsageError
+from evalsift.policies import POLICIES
 from evalsift.present import charts, tables
 from evalsift.present.charts.canvas import NothingToDrawError
 from evalsift.present.charts.files import specification
@@ -55,13 +55,10 @@ class Blocks:
             return {}
         return {policy: self._scores(self.scope.under(policy)) for policy in POLICIES}
 
-    @cached_property
-    def entries(self) -> dict[str, list[Entry]]:
-        return {title: [each for each in entries if each.is_on_page] for title, entries in outline(self.scope).items()}
-
     def sections(self) -> dict[str, list[Block]]:
         made = {
-            title: [block for each in entries for block in self._entry(each)] for title, entries in self.entries.items()
+            title: [block for each in entries if each.is_on_page for block in self._entry(each)]
+            for title, entries in outline(self.scope).items()
         }
         return {title: blocks for title, blocks in made.items() if blocks}
 

@@ -14,6 +14,8 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
+import vl_convert
+
 from evalsift.store import atomic
 
 _BUNDLER = "import sys, vl_convert; sys.stdout.buffer.write(vl_convert.javascript_bundle().encode())"
@@ -57,6 +59,4 @@ def _bundled() -> bytes:
         command = [sys.executable or "", "-P", "-c", _BUNDLER]
         if bundle := subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True).stdout:
             return bundle
-    import vl_convert
-
     return vl_convert.javascript_bundle().encode()  # type: ignore[call-arg]

@@ -6,24 +6,20 @@ import json
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import polars as pl
 
-from evalsift.analyze.reports import POLICIES
+from evalsift.analyze.session import Session
 from evalsift.errors import EvalsiftError, UsageError
 from evalsift.present import charts, formats, latex, outline, provenance
 from evalsift.present.charts import files
 from evalsift.present.charts.canvas import NothingToDrawError
 from evalsift.present.charts.theme import SIZES
 from evalsift.present.paper import floats, methods
-from evalsift.present.scope import Scope, running_ahead
+from evalsift.present.scope import Scope
 from evalsift.present.tables import TABLES, Table, table
 from evalsift.store import atomic
 from evalsift.wording import suggest
-
-if TYPE_CHECKING:
-    from evalsift.analyze.session import Session
 
 WIDTHS = ("one-column", "two-column")
 _MAX_ROWS = 2_000
@@ -62,12 +58,11 @@ def export(
     entries = [
         entry for entries in outline.outline(scope).values() for entry in entries if entry.is_in_paper and is_whole
     ]
-    with running_ahead([*((scope.under(each), "leaderboard") for each in POLICIES), *outline.wanted(scope, entries)]):
-        figure_names = named["figure"] or [entry.name for entry in entries if entry.kind == "chart"]
-        drawn = list(_figures(scope, figure_names, width, _MAX_GROUPS if top is None else top, is_whole))
-        table_names = named["table"] or [entry.name for entry in entries if entry.kind == "table"]
-        made = [table(scope, name, _MAX_ROWS, top) for name in table_names]
-        paragraphs = methods.paragraphs(scope)
+    figure_names = named["figure"] or [entry.name for entry in entries if entry.kind == "chart"]
+    drawn = list(_figures(scope, figure_names, width, _MAX_GROUPS if top is None else top, is_whole))
+    table_names = named["table"] or [entry.name for entry in entries if entry.kind == "table"]
+    made = [table(scope, name, _MAX_ROWS, top) for name in table_names]
+    paragraphs = methods.paragraphs(scope)
     if not is_whole and (empty := [each.name for each in made if each.data.is_empty()]):
         raise EvalsiftError(f"The {empty[0]} table has no rows for these trials.")
     made = [each for each in made if each.data.height]

@@ -8,10 +8,13 @@ from typing import Any
 import polars as pl
 
 import evalsift
+from evalsift.analyze.leads import MOST_COMPARED
+from evalsift.analyze.steps.compare import SIGNIFICANCE
+from evalsift.policies import LOST, POLICIES
 from evalsift.present import naming, standings
 from evalsift.present.cells import interval, p_value, percent, points
 from evalsift.present.findings import score
-from evalsift.present.scope import POLICY_MEANINGS, Scope
+from evalsift.present.scope import Scope
 from evalsift.store.settings import rule_set_name
 from evalsift.wording import counted, listed
 
@@ -60,7 +63,7 @@ def _trials(scope: Scope) -> Iterator[str]:
 
 def _exclusions(scope: Scope) -> Iterator[str]:
     counts, board = scope.summary, scope.board
-    yield f"Under the {scope.policy} policy, {POLICY_MEANINGS[scope.policy]}."
+    yield f"Under the {scope.policy} policy, {POLICIES[scope.policy]}."
     failures = scope.grouped().report("failures").sort("n_excluded", descending=True, maintain_order=True)
     if not counts["n_excluded"]:
         yield "No trial was excluded."
@@ -91,7 +94,7 @@ def _exclusions(scope: Scope) -> Iterator[str]:
         if n_emptied := int(scope.report("exclusions")["n_tasks_lost"].sum()):
             yield f"In {counted(n_emptied, 'case')} a system had no scored trial of a task, which its score then omits."
     kept = failures.group_by("blame").agg((pl.col("n_trials") - pl.col("n_excluded")).sum().alias("n"))
-    if n_kept := int(kept.filter(pl.col("blame").is_in(["infra", "config"]))["n"].sum()):
+    if n_kept := int(kept.filter(pl.col("blame").is_in(LOST))["n"].sum()):
         yield f"The scores include {counted(n_kept, 'failure')} attributed to infrastructure or configuration."
     if n_unknown := int(kept.filter(blame="unknown")["n"].sum()):
         yield f"We counted {counted(n_unknown, 'failure')} of unknown cause against the systems."
@@ -113,11 +116,11 @@ def _estimates(scope: Scope) -> Iterator[str]:
         named = [f"{_name(row, scope)} ({row['reasons']})" for row in invalid.iter_rows(named=True)]
         yield f"We mark as invalid: {listed(named, _MOST_NAMED)}."
     if standings.leads(scope).height:
-        is_cut = (standings.ranked(scope)["benchmark"].value_counts()["count"] > standings.MOST_COMPARED).any()
+        is_cut = (standings.ranked(scope)["benchmark"].value_counts()["count"] > MOST_COMPARED).any()
         yield (
             "Systems were compared on the tasks that both were scored on, by a two-sided paired sign-flip test with "
             "Holm's correction over all pairs of ranked systems"
-            + (f" among each benchmark's first {standings.MOST_COMPARED}." if is_cut else ".")
+            + (f" among each benchmark's first {MOST_COMPARED}." if is_cut else ".")
         )
 
 
@@ -141,7 +144,9 @@ def _results(scope: Scope) -> Iterator[str]:
                 f"corrected {p_value(rival['p_holm'], named=True)})."
             )
         if close := rivals.filter(~pl.col("is_shown"))["other"].to_list():
-            sentences.append(f"At the 5% level, it could not be told apart from {listed(close, _MOST_NAMED)}.")
+            sentences.append(
+                f"At the {SIGNIFICANCE:.0%} level, it could not be told apart from {listed(close, _MOST_NAMED)}."
+            )
         if beaten := rivals.filter("is_shown")["other"].to_list():
             sentences.append(f"It was significantly better than {listed(beaten, _MOST_NAMED)}.")
         yield " ".join([*sentences, *_other_leaders(scope, first)])
@@ -150,14 +155,14 @@ def _results(scope: Scope) -> Iterator[str]:
 def _other_leaders(scope: Scope, first: dict[str, Any]) -> Iterator[str]:
     """The policies under which the leader is not first."""
     upsets: dict[str, list[str]] = {}
-    for policy in POLICY_MEANINGS:
+    for policy in POLICIES:
         field = standings.ranked(scope.under(policy)).filter(pl.col("benchmark").eq_missing(first["benchmark"]))
         for own in field.filter(pl.col("rank") > 1, system=first["system"]).iter_rows(named=True):
             rival = field.row(0, named=True)
             outcome = f"{rival['system']} was first, with {score(rival)} against {score(own)}"
             upsets.setdefault(outcome, []).append(policy)
     for outcome, policies in upsets.items():
-        terms = "policies" if policies[1:] else f"policy, in which {POLICY_MEANINGS[policies[0]]}"
+        terms = "policies" if policies[1:] else f"policy, in which {POLICIES[policies[0]]}"
         yield f"Under the {listed(policies)} {terms}, {outcome}."
 
 
