@@ -34,6 +34,11 @@ MOVED = {
     "classify.file_activity.readings": "activity.files.actions",
     "classify.pricing": "pricing",
     #
+    "cli.explaining": "cli.reporting",
+    "cli.figures": "cli.reporting",
+    "cli.judging": "cli.reporting",
+    "cli.nftbench": "cli.reporting",
+    #
     "handle": "api.store",
     #
     "ingest.documents": "formats.documents",

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 import evalsift
+from evalsift.analyze import catalog
 from evalsift.analyze.views import VIEWS
 from support import EXAMPLES, cli, write_json, write_trial
 
@@ -133,3 +134,42 @@ def test_repeated_conditions_and_dimensions_all_hold(store):
 def test_run_can_print_the_leaderboard_as_data(tmp_path):
     write_trial(tmp_path / "job", reward=1.0)
     assert [row["success_rate"] for row in cli("run", tmp_path / "job", "--format", "json").json()] == [1.0]
+
+
+@pytest.mark.parametrize(
+    ("words", "is_common"),
+    [
+        ("--common-tasks", True),
+        ("--common_tasks --interval wilson", True),
+        ("--common-tasks true", True),
+        ("--common_tasks=false", False),
+        ("--common-tasks False", False),
+    ],
+)
+def test_a_reports_own_option_may_be_spelt_in_several_ways(store, words, is_common):
+    outcome = cli("report", "--store", store.path, "leaderboard", *words.split())
+    assert outcome.code == 0 and ("that every ranked system was scored on" in outcome.err) == is_common
+
+
+def test_a_repeated_list_option_adds_up(store):
+    rows = cli("report", "pass-at-k", "--k", "1", "--k=3", "--store", store.path, "--format", "json").json()
+    assert {row["k"] for row in rows} == {1, 3}
+
+
+def test_every_report_has_a_help_with_its_own_options():
+    for report in map(catalog.report, catalog.report_names()):
+        text = " ".join(cli("report", report.name, "--help").out.split())
+        assert all(f"--{key.replace('_', '-')} " in text for key in report.options), report.name
+        assert report.summary[:20] in text and ("--by A,B" in text) == (report.by is not None)
+    assert "--interval task|wilson|run" in cli("chart", "leaderboard", "--help").out
+
+
+def test_each_report_is_listed_once_under_its_question():
+    listed, question = [], None
+    for line in cli("report").out.splitlines()[2:]:
+        if line.startswith(" "):
+            listed.append((line.split()[0], question))
+        else:
+            assert line not in dict(listed).values()
+            question = line
+    assert sorted(listed) == [(name, catalog.report(name).group) for name in catalog.report_names()]

@@ -1,18 +1,13 @@
-"""The command line. Each module here adds its commands to `app` when imported, and imports nothing heavy."""
+"""The command line. A command imports what it needs when it runs, so that `evalsift --help` starts at once."""
 
-from __future__ import annotations
-
-import gc
-import importlib
+import functools
 import logging
 import os
-import pkgutil
 import sys
 
-from evalsift.cli.app import app, say
+from evalsift.cli import ingesting, reporting
+from evalsift.cli.app import ChartCommand, ReportCommand, app, export_app, say
 from evalsift.errors import EvalsiftError
-
-_FIRST_MODULES = ("ingesting", "reporting")
 
 
 class _WarningPrinter(logging.Handler):
@@ -20,9 +15,17 @@ class _WarningPrinter(logging.Handler):
         say(f"Warning: {record.getMessage()}")
 
 
+@functools.cache
 def load_commands() -> None:
-    for name in (*_FIRST_MODULES, *(module.name for module in pkgutil.iter_modules(__path__))):
-        importlib.import_module(f"{__name__}.{name}")
+    """Add the commands to `app`, in the order of its help."""
+    for command in (ingesting.run, ingesting.ingest, ingesting.classify, ingesting.prune):
+        app.command()(command)
+    app.command(cls=ReportCommand)(reporting.report)
+    app.command(cls=ChartCommand)(reporting.chart)
+    for query in (reporting.sql, reporting.explain, reporting.check, reporting.compare):
+        app.command()(query)
+    for export in (reporting.tables, reporting.html, reporting.paper, reporting.nftbench):
+        export_app.command()(export)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -34,7 +37,7 @@ def main(arguments: list[str] | None = None) -> None:
     log, printer = logging.getLogger("evalsift"), _WarningPrinter()
     log.addHandler(printer)
     try:
-        app(_with_repeats_joined(sys.argv[1:] if arguments is None else arguments), prog_name="evalsift")
+        app(arguments, prog_name="evalsift", windows_expand_args=False)
     except EvalsiftError as error:
         say(f"Error: {error}")
         sys.exit(error.exit_code)
@@ -47,27 +50,4 @@ def main(arguments: list[str] | None = None) -> None:
         log.removeHandler(printer)
 
 
-def program() -> None:
-    """`main` in a process of its own, where looking for cycles during imports and at exit would only take time."""
-    gc.set_threshold(100_000)
-    try:
-        main()
-    finally:
-        gc.freeze()
-
-
-def _with_repeats_joined(arguments: list[str]) -> list[str]:
-    """Two `--where` conditions both hold, and two `--by` lists add up. Typer would silently keep the last."""
-    others: list[str] = []
-    values: dict[str, list[str]] = {"--where": [], "--by": []}
-    words = iter(arguments)
-    for word in words:
-        name, equals, value = word.partition("=")
-        if name in values and (given := value if equals else next(words, None)) is not None:
-            values[name].append(given)
-        else:
-            others.append(word)
-    if all(len(given) < 2 for given in values.values()):
-        return arguments
-    joined = {"--where": " and ".join(f"({each})" for each in values["--where"]), "--by": ",".join(values["--by"])}
-    return [*others, *(f"{name}={value}" for name, value in joined.items() if values[name])]
+program = main

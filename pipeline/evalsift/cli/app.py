@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
+import typer.core
+import typer.main
 
 import evalsift
+from evalsift.errors import UsageError
+from evalsift.policies import DEFAULT_POLICY, POLICIES
 from evalsift.wording import inert
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from evalsift.analyze.catalog import Report
 
 app = typer.Typer(
     help="Find out whose fault each failure was, and what the score is once broken trials are set aside.",
@@ -32,16 +39,85 @@ ConfigOption = Annotated[
 ]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the table.")]
 OutOption = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
-ByOption = Annotated[str | None, typer.Option("--by", metavar="A,B", help="Columns of `trials` to group by.")]
-WhereOption = Annotated[str | None, typer.Option("--where", metavar="SQL", help="Keep only the trials that meet it.")]
+ByOption = Annotated[list[str] | None, typer.Option("--by", metavar="A,B", help="Columns of `trials` to group by.")]
+WhereOption = Annotated[list[str] | None, typer.Option("--where", metavar="SQL", help="Keep the trials that meet it.")]
 PolicyOption = Annotated[
-    str | None,
-    typer.Option("--policy", metavar="NAME", help="as-run, exclude-infra (the default), strict or scored-only."),
+    str | None, typer.Option("--policy", metavar="NAME", help=f"{', '.join(POLICIES)}.  [default: {DEFAULT_POLICY}]")
 ]
 WeightOption = Annotated[
     str | None,
     typer.Option("--weight", metavar="task|trial", help="Average each task's rate (the default), or pool trials."),
 ]
+
+
+class ReportCommand(typer.core.TyperCommand):
+    """A command that takes on the help and the options of the report named. Their values are left in `context.obj`."""
+
+    allow_extra_args = ignore_unknown_options = True
+
+    def report_for(self, name: str) -> Report | None:
+        from evalsift.analyze import catalog
+
+        report = catalog.report(name)
+        default_by = f"Grouped by {', '.join(report.by)} unless --by says otherwise." if report.by else ""
+        self.help = f"{report.summary}\n\n{report.doc} {default_by}"
+        refused = {"by": report.by is None, "where": not catalog.reads_selection(report.view)}
+        refused |= {key: key not in catalog.variables(report.view) for key in ("policy", "weight")}
+        for param in self.params:
+            if isinstance(param, typer.core.TyperOption):
+                param.hidden = refused.get(param.name or "", False)
+        return report
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.token_normalize_func = lambda flag: flag.replace("_", "-")
+        name = self.make_parser(ctx).parse_args(list(args))[0].get("name")
+        report = self.report_for(name) if name else None
+        own = {f"--{key.replace('_', '-')}": key for key in report.options} if report else {}
+        if report:
+            self.params = [*_report_options(report), *self.params]
+        # A yes-or-no option may stand alone or take a value, which no Typer option can do.
+        for index, (word, following) in enumerate(zip(args, [*args[1:], "--"], strict=False)):
+            if word.replace("_", "-") in own and (following.startswith("--") or following == "-h"):
+                args[index] += "=true"
+        if unknown := super().parse_args(ctx, args):
+            raise UsageError(f"The {name} {self.name} has no option {unknown[0]}. Its own: {', '.join(own) or 'none'}.")
+        given = {key: ctx.params.pop(f"own_{key}") for key in own.values()}
+        ctx.obj = {key: ",".join(values) for key, values in given.items() if values}
+        return []
+
+
+class ChartCommand(ReportCommand):
+    def report_for(self, name: str) -> Report | None:
+        from evalsift.analyze import catalog
+        from evalsift.present.charts import kind_of
+
+        kind = kind_of(name)
+        self.help = f"Draw a chart: {kind.title}."
+        return catalog.report(kind.report) if kind.report else None
+
+
+def _report_options(report: Report) -> list[Any]:
+    """Typer reads options from a function's signature. These take text, which `run_report` converts and checks."""
+
+    def parameter(key: str, default: Any) -> inspect.Parameter:
+        kinds = {bool: "[true|false]", int: "N", float: "X", list: "A,B"}
+        metavar = "|".join(map(str, report.choices.get(key, ()))) or kinds.get(type(default), "TEXT")
+        shown = ",".join(map(str, default)) if isinstance(default, list) else str(default).lower()
+        option = typer.Option(None, f"--{key.replace('_', '-')}", metavar=metavar, help=f"[default: {shown or 'none'}]")
+        return inspect.Parameter(f"own_{key}", inspect.Parameter.KEYWORD_ONLY, default=option, annotation=list[str])
+
+    def command() -> None: ...
+
+    command.__signature__ = inspect.Signature([parameter(*each) for each in report.options.items()])  # type: ignore[attr-defined]
+    holder = typer.Typer(add_completion=False)
+    holder.command()(command)
+    return typer.main.get_command(holder).params
+
+
+def selection(by: list[str] | None, where: list[str] | None, policy: str | None, weight: str | None) -> dict[str, Any]:
+    """The arguments that every report takes. Two `--by` lists add up, and two `--where` conditions both hold."""
+    condition = " and ".join(f"({each})" if where[1:] else each for each in where) if where else None
+    return {"by": ",".join(by) if by else None, "where": condition, "policy": policy, "weight": weight}
 
 
 def say(message: str) -> None:

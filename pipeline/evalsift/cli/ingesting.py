@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -18,10 +18,12 @@ from evalsift.cli.app import (
     PolicyOption,
     StoreOption,
     WeightOption,
-    app,
     print_frame,
     say,
 )
+
+if TYPE_CHECKING:
+    from evalsift.analyze.session import Session
 
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Folders or files of run output.")]
 Tasks = Annotated[
@@ -44,7 +46,6 @@ Rules = Annotated[
 Overrides = Annotated[str | None, typer.Option("--overrides", metavar="FILE", help="A CSV of per-trial verdicts.")]
 
 
-@app.command()
 def run(
     paths: Paths,
     out: OutOption = Path("evalsift-report"),
@@ -69,9 +70,11 @@ def run(
     """
     from evalsift.analyze.reports import check_scoring
     from evalsift.api.store import output_folder
+    from evalsift.present import html
+    from evalsift.present.overview import print_overview
 
     check_scoring(policy, weight)
-    output_folder(out)
+    folder = output_folder(out)
     with _progress() as progress:
         opened = evalsift.ingest(
             paths,
@@ -88,18 +91,21 @@ def run(
         )
     if rules or overrides is not None:
         opened.classify(rules or opened.settings.rules, overrides)
-    from evalsift.present.overview import print_overview
 
-    page = opened.export_html(out, policy=policy, weight=weight)
-    if format == "table":
-        opened.read(lambda session: print_overview(session, opened.last_ingest, page, policy=policy, weight=weight))
-    else:
+    def publish(session: Session) -> Path:
+        """The overview shares the page's session, so that no report is run twice."""
+        page = html.export(session, folder, policy=policy, weight=weight)
+        if format == "table":
+            print_overview(session, opened.last_ingest, page, policy=policy, weight=weight)
+        return page
+
+    page = opened.read(publish)
+    if format != "table":
         _say_contents(opened)
         print_frame(opened.report("leaderboard", policy=policy, weight=weight), format)
         say(f"Report: {page}")
 
 
-@app.command()
 def ingest(
     paths: Annotated[
         list[Path] | None,
@@ -136,7 +142,6 @@ def ingest(
     _say_contents(opened)
 
 
-@app.command()
 def classify(
     rules: Rules = None, overrides: Overrides = None, store: StoreOption = None, config: ConfigOption = None
 ) -> None:
@@ -151,7 +156,6 @@ def classify(
     say(opened.read(describe_verdicts))
 
 
-@app.command()
 def prune(store: StoreOption = None, config: ConfigOption = None) -> None:
     """Forget the runs whose logs were wholly deleted.
 

@@ -1,8 +1,12 @@
-"""The commands that query a store: `report`, `sql` and `export tables`."""
+"""The commands that read a store."""
 
 from __future__ import annotations
 
-from typing import Annotated
+import dataclasses
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
@@ -10,24 +14,25 @@ import evalsift
 from evalsift.cli.app import (
     ByOption,
     ConfigOption,
+    Format,
     FormatOption,
     OutOption,
     PolicyOption,
     StoreOption,
     WeightOption,
     WhereOption,
-    app,
-    export_app,
     print_frame,
     say,
+    selection,
 )
 from evalsift.errors import UsageError
+from evalsift.wording import group_name, inert
 
-OPEN_ENDED = {"allow_extra_args": True, "ignore_unknown_options": True}
-"""Context settings for a command that hands further `--name value` options on to a report."""
+_MOST_NAMED = 20
+_SIDE_HELP = "A system, a run, a path, or several joined by commas."
+Top = Annotated[int | None, typer.Option("--top", metavar="N", help="Keep the first N rows of the leaderboard.")]
 
 
-@app.command(context_settings=OPEN_ENDED)
 def report(
     context: typer.Context,
     name: Annotated[str | None, typer.Argument(help="The report. Without one, they are listed.")] = None,
@@ -39,25 +44,37 @@ def report(
     store: StoreOption = None,
     config: ConfigOption = None,
 ) -> None:
-    """Print one report, or list them with the further options that each takes.
+    """Print one report, or list them. `evalsift report NAME --help` describes one, and its own options.
 
     Example: evalsift report leaderboard --by system,tier --policy strict
     """
     if name is None:
-        from evalsift.analyze.reports import list_reports
-
-        print_frame(list_reports(), format)
+        _list_reports(format)
         return
-    options = extra_options(context.args)
-    result = evalsift.open(store, config=config).result(
-        name, by=by, policy=policy, weight=weight, where=where, **options
-    )
+    result = evalsift.open(store, config=config).result(name, **selection(by, where, policy, weight), **context.obj)
     print_frame(result.frame, format)
     for note in result.notes:
         say(f"Warning: {note}")
 
 
-@app.command()
+def _list_reports(format: Format) -> None:
+    from evalsift.analyze import catalog
+    from evalsift.analyze.reports import list_reports
+    from evalsift.present.terminal import Column, layout, terminal_width
+
+    reports = list_reports()
+    if format != "table":
+        print_frame(reports, format)
+        return
+    listed = [catalog.report(name) for name in reports["report"]]
+    groups = [catalog.report("leaderboard").group, *(each.group for each in listed)]
+    listed.sort(key=lambda each: groups.index(each.group))
+    names, questions = [f"  {each.name}" for each in listed], [each.summary for each in listed]
+    columns = [Column.of("report", names), Column.of("question", questions)]
+    print("\n".join(layout(columns, terminal_width(), [each.group for each in listed])))
+    say("`evalsift report NAME --help` describes a report and its options.")
+
+
 def sql(
     query: Annotated[str, typer.Argument(help="A DuckDB query over the views.")],
     format: FormatOption = "table",
@@ -71,7 +88,129 @@ def sql(
     print_frame(evalsift.open(store, config=config).sql(query), format)
 
 
-@export_app.command()
+def explain(
+    trial: Annotated[str, typer.Argument(help="The trial's id, the start of its id, its name or its path.")],
+    format: Annotated[Literal["table", "json"], typer.Option("--format", help="Text, or one JSON object.")] = "table",
+    store: StoreOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Show one trial's verdict, its evidence, the rules that lost, its last steps and its file timeline.
+
+    Example: evalsift explain 3f893e
+    """
+    from evalsift.present.explain import explanation_lines
+    from evalsift.present.terminal import terminal_width
+
+    explanation = evalsift.open(store, config=config).explain(trial)
+    if format == "json":
+        print(json.dumps(dataclasses.asdict(explanation), indent=2))
+    else:
+        print("\n".join(explanation_lines(explanation, terminal_width())))
+
+
+def check(
+    runs: Annotated[bool, typer.Option("--runs", help="Judge each run, not each system after its reruns.")] = False,
+    by: ByOption = None,
+    policy: PolicyOption = None,
+    weight: WeightOption = None,
+    where: WhereOption = None,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="The lost share that invalidates.  [default: 0.1]")
+    ] = None,
+    fail_on: Annotated[
+        Literal["invalid", "suspect", "partial"], typer.Option(help="The mildest status that fails the check.")
+    ] = "invalid",
+    format: FormatOption = "table",
+    store: StoreOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Say whether each system's score is valid, and exit 1 if one is not.
+
+    Example: evalsift check --runs --threshold 0.05
+    """
+    frame = evalsift.open(store, config=config).check(
+        runs=runs, **selection(by, where, policy, weight), threshold=threshold, fail_on=fail_on
+    )
+    print_frame(frame, format)
+    refused = frame.filter(~frame["is_accepted"])
+    for row in refused.head(_MOST_NAMED).iter_rows(named=True):
+        name = group_name(row, frame.columns[: frame.get_column_index("is_accepted")])
+        say(f"{name} is {row['status']}: {row['reasons']}.")
+    say(f"{len(refused)} of {len(frame)} failed the check." if len(refused) else f"All {len(frame)} passed the check.")
+    raise typer.Exit(1 if len(refused) else 0)
+
+
+def compare(
+    a: Annotated[str | None, typer.Argument(help=f"The baseline. {_SIDE_HELP}")] = None,
+    b: Annotated[str | None, typer.Argument(help="What to set against it, named in the same way.")] = None,
+    flips: Annotated[bool, typer.Option("--flips", help="Print only the tasks that went differently.")] = False,
+    between: Annotated[
+        Literal["system", "run", "model", "agent"], typer.Option(help="Without A and B, compare every pair of these.")
+    ] = "system",
+    by: ByOption = None,
+    policy: PolicyOption = None,
+    weight: WeightOption = None,
+    where: WhereOption = None,
+    format: FormatOption = "table",
+    store: StoreOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Say whether B is better than A, paired by task. With neither, compare every pair, with Holm's correction.
+
+    Example: evalsift compare jobs/before jobs/after,jobs/after-again
+    """
+    if (a is None) != (b is None) or (flips and a is None):
+        raise UsageError(f"Give both A and B. {_SIDE_HELP}")
+    opened = evalsift.open(store, config=config)
+    shared = {"a": a, "b": b, **selection(by, where, policy, weight)}
+    pairs = opened.compare(between=between, **shared)
+    if flips:
+        print_frame(opened.result("flips", **shared).frame, format)
+    elif format != "table":
+        print_frame(pairs, format)
+    else:
+        print_frame(pairs.drop("tasks_up", "tasks_down"), format)
+        if a is not None and len(flipped := opened.result("flips", **shared).frame):
+            print("\nTasks that went differently:")
+            print_frame(flipped, format)
+
+
+def chart(
+    context: typer.Context,
+    name: Annotated[str | None, typer.Argument(help="The chart. Without one, they are listed.")] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="FILE", help="A .png, .svg, .pdf or .json.  [default: NAME.png]")
+    ] = None,
+    width: Annotated[str, typer.Option("--width", metavar="NAME", help="screen, one-column or two-column.")] = "screen",
+    top: Top = None,
+    by: ByOption = None,
+    policy: PolicyOption = None,
+    weight: WeightOption = None,
+    where: WhereOption = None,
+    store: StoreOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Draw one chart to a file, or list the charts.
+
+    Example: evalsift chart leaderboard --out leaderboard.pdf --width one-column
+    """
+    from evalsift.api.store import output_folder
+    from evalsift.present.charts import CHARTS, files
+
+    if name is None:
+        for known, kind in CHARTS.items():
+            print(f"{known:<{max(map(len, CHARTS)) + 2}}{kind.title}")
+        return
+    out = out or Path(f"{name}.png")
+    files.check_suffix(out)
+    path = output_folder(out.parent) / out.name
+    drawn = evalsift.open(store, config=config).chart(
+        name, **selection(by, where, policy, weight), width=width, top=top, **context.obj
+    )
+    files.save(drawn, path)
+    say(f"Wrote {out}. {drawn.description}")
+
+
 def tables(out: OutOption, store: StoreOption = None, config: ConfigOption = None) -> None:
     """Write the views as plain Parquet, for any other tool.
 
@@ -81,17 +220,53 @@ def tables(out: OutOption, store: StoreOption = None, config: ConfigOption = Non
     say(f"Wrote {len(files)} Parquet files to {out}.")
 
 
-def extra_options(words: list[str]) -> dict[str, str]:
-    """`--name value`, `--name=value` and bare `--name` (true). The values of a repeated name are joined by commas."""
-    options: dict[str, str] = {}
-    waiting = list(words)
-    while waiting:
-        word = waiting.pop(0)
-        if not word.startswith("--"):
-            raise UsageError(f"Unexpected argument {word!r}.")
-        name, equals, value = word[2:].partition("=")
-        if not equals:
-            value = waiting.pop(0) if waiting and not waiting[0].startswith("--") else "true"
-        key = name.replace("-", "_")
-        options[key] = f"{options[key]},{value}" if key in options else value
-    return options
+def html(
+    out: OutOption,
+    by: ByOption = None,
+    policy: PolicyOption = None,
+    weight: WeightOption = None,
+    where: WhereOption = None,
+    store: StoreOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Write the report page, one file that needs no network.
+
+    Example: evalsift export html --out report/
+    """
+    page = evalsift.open(store, config=config).export_html(out, **selection(by, where, policy, weight))
+    say(f"Wrote {out / page.name}.")
+
+
+def paper(
+    out: OutOption,
+    width: Annotated[str, typer.Option("--width", metavar="NAME", help="one-column or two-column.")] = "two-column",
+    figure: Annotated[list[str] | None, typer.Option("--figure", metavar="NAME", help="Only this figure.")] = None,
+    table: Annotated[list[str] | None, typer.Option("--table", metavar="NAME", help="Only this table.")] = None,
+    top: Top = None,
+    by: ByOption = None,
+    policy: PolicyOption = None,
+    weight: WeightOption = None,
+    where: WhereOption = None,
+    store: StoreOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Write figures, tables, a methods paragraph and provenance for a paper.
+
+    Example: evalsift export paper --out paper/ --width one-column --figure leaderboard
+    """
+    files = evalsift.open(store, config=config).export_paper(
+        out, width=width, figures=figure, tables=table, top=top, **selection(by, where, policy, weight)
+    )
+    say(f"Wrote {len(files)} files to {out}. Start with {out / 'methods.md'} and {out / 'preview.tex'}.")
+
+
+def nftbench(out: OutOption, store: StoreOption = None, config: ConfigOption = None) -> None:
+    """Write NFTBench's episodes.csv, summary.json and author_matrix.csv, and print its summary, all as run.
+
+    Example: evalsift export nftbench --out metrics/
+    """
+    from evalsift.api.store import output_folder
+
+    output_folder(out)  # refused before the store is opened, which may write to it
+    sys.stdout.write(inert(evalsift.open(store, config=config).export_nftbench(out)))
+    say(f"Wrote episodes.csv, summary.json and author_matrix.csv to {out} (policy: as-run).")
