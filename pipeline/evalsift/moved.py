@@ -38,6 +38,11 @@ MOVED = {
     "cli.figures": "cli.reporting",
     "cli.judging": "cli.reporting",
     "cli.nftbench": "cli.reporting",
+    "derivations": "stages",
+    "derivations.activity": "stages",
+    "derivations.costs": "stages",
+    "derivations.identity": "stages",
+    "derivations.verdicts": "stages",
     #
     "handle": "api.store",
     #

@@ -11,5 +11,5 @@ select
         list(distinct expected_ending),
         case when bool_or(source = 'nftbench') then ['finish_task', 'declare_infeasible', 'ask_clarification'] end
     )) as known_endings
-from described
+from all_trials
 group by benchmark;

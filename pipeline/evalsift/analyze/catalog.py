@@ -1,4 +1,4 @@
-"""The SQL files. One in a `reports` folder is a report; any other creates the view or macro it is named after.
+"""The reports: each is a file in a `reports` folder of `sql/`.
 
 A report is a bare `select`. Its first comment line is its summary, and lines that start with `--:` are TOML:
 
@@ -13,18 +13,16 @@ from __future__ import annotations
 
 import functools
 import re
-import tomllib
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
+from evalsift.analyze.dimensions import reads_selection as reads_selection
 from evalsift.errors import UsageError
-from evalsift.store.snapshot import SQL_FOLDER
+from evalsift.store.sql_files import REPORT_PREFIX, dependencies, doc, header, is_report, source, sql_files
 from evalsift.wording import suggest
 
-REPORT_PREFIX = "report_"
-_COMMENT_OR_STRING = re.compile(r"--[^\n]*|'(?:[^']|'')*'")
-_REFERENCE = re.compile(r"\b(?:from|join|pivot|unpivot)\s+(\w+)|\b(\w+)\(")
+# `cohort` offers `is_excluded` to every report, so the policy matters only to those that use that column.
+_SCORING = {"policy": r"getvariable\('policy'\)|\bis_excluded\b", "weight": r"getvariable\('weight'\)"}
 
 
 @dataclass(frozen=True)
@@ -41,65 +39,11 @@ class Report:
     choices: dict[str, list[Any]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-
-@functools.cache
-def sql_files() -> dict[str, Path]:
-    """Every file by the name of the view or macro that it gives. A report `x` is the view `report_x`."""
-    files: dict[str, Path] = {}
-    for path in sorted(SQL_FOLDER.rglob("*.sql")):
-        name = REPORT_PREFIX + path.stem if path.parent.name == "reports" else path.stem
-        if files.setdefault(name, path) != path:
-            raise RuntimeError(f"{path} and {files[name]} define the same name")
-    return files
-
-
-@functools.cache
-def source(name: str) -> str:
-    return sql_files()[name].read_text(encoding="utf-8")
-
-
-def is_report(name: str) -> bool:
-    return name in sql_files() and sql_files()[name].parent.name == "reports"
-
-
-def definition(name: str) -> str:
-    return f"create or replace view {name} as\n{source(name)}" if is_report(name) else source(name)
-
-
-@functools.cache
-def references(name: str) -> tuple[str, ...]:
-    """The names that a file selects from or calls. Some are its own CTEs or DuckDB's functions."""
-    code = _COMMENT_OR_STRING.sub(" ", source(name))
-    return tuple(dict.fromkeys(table or macro for table, macro in _REFERENCE.findall(code) if (table or macro) != name))
-
-
-@functools.cache
-def variables(name: str) -> frozenset[str]:
-    """The variables that a file, or anything that it depends on, reads."""
-    return frozenset(v for each in dependencies(name) for v in re.findall(r"getvariable\('(\w+)'\)", source(each)))
-
-
-@functools.cache
-def dependencies(name: str) -> frozenset[str]:
-    """A file and every file that it depends on."""
-    found, waiting = {name}, [name]
-    while waiting:
-        new = {other for other in references(waiting.pop()) if other in sql_files()} - found
-        found |= new
-        waiting += new
-    return frozenset(found)
-
-
-def reads_selection(name: str) -> bool:
-    """Whether a file depends on the trials that `--where` and `--by` select."""
-    return name in sql_files() and any("selection" in references(each) for each in dependencies(name))
-
-
-def doc(name: str) -> list[str]:
-    """The opening comment of a file, line by line."""
-    lines = source(name).splitlines()
-    header = lines[: next(index for index, line in enumerate(lines) if not line.startswith("--"))]
-    return [line[2:].strip() for line in header if not line.startswith("--:")]
+    @functools.cached_property
+    def scoring(self) -> list[str]:
+        """Which of `policy` and `weight` can change its rows."""
+        text = "".join(source(name) for name in dependencies(self.view) - {"cohort"})
+        return [option for option, pattern in _SCORING.items() if re.search(pattern, text)]
 
 
 def report_names() -> list[str]:
@@ -111,6 +55,5 @@ def report(name: str) -> Report:
     view = name if is_report(name) else REPORT_PREFIX + name.replace("-", "_")
     if not is_report(view):
         raise UsageError(f"There is no report {name!r}.{suggest(name, report_names())} `evalsift report` lists them.")
-    header = tomllib.loads("\n".join(line[3:] for line in source(view).splitlines() if line.startswith("--:")))
     summary, *rest = doc(view)
-    return Report(view.removeprefix(REPORT_PREFIX).replace("_", "-"), view, summary, " ".join(rest), **header)
+    return Report(view.removeprefix(REPORT_PREFIX).replace("_", "-"), view, summary, " ".join(rest), **header(view))

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from evalsift.analyze import catalog
 from evalsift.analyze.catalog import Report
-from evalsift.analyze.dimensions import DECLARED
 from evalsift.analyze.request import Request, Steps
-from evalsift.analyze.session import DEFAULT_BY, DEFAULT_POLICY, DEFAULT_WEIGHT, Session
+from evalsift.analyze.session import Session
 from evalsift.analyze.steps import STEPS
 from evalsift.errors import UsageError
+from evalsift.policies import DEFAULT_BY, DEFAULT_POLICY, DEFAULT_WEIGHT, POLICIES, WEIGHTS
+from evalsift.store.tables.resolved import DECLARED
 from evalsift.wording import suggest
 
 if TYPE_CHECKING:
     import polars as pl
-
-POLICIES = ("as-run", "exclude-infra", "strict", "scored-only")
-WEIGHTS = ("task", "trial")
 
 
 @dataclass(frozen=True)
@@ -48,8 +46,6 @@ def run_report(
     report = request.report
     session.reset()
     session.select(request.by if report.by is not None else DEFAULT_BY, request.where)
-    for other in filter(catalog.is_report, catalog.dependencies(report.view)):
-        session.set(**catalog.report(other).options)
     session.set(policy=request.policy, weight=request.weight, **request.options)
 
     steps = STEPS.get(report.name, Steps())
@@ -61,6 +57,12 @@ def run_report(
     notes = [note for each in steps.notes if with_notes for note in each(frame, session, request)]
     notes += [row[0] for view in report.notes if with_notes for row in session.rows(f"select message from {view}")]
     return Result(frame, request, [*request.notes, *notes])
+
+
+def idle_options(report: Report, policy: str | None, weight: str | None) -> list[str]:
+    """A warning for each option that was given, but that the report does not read."""
+    given = [name for name, value in {"policy": policy, "weight": weight}.items() if value]
+    return [f"--{name} has no effect on the {report.name} report." for name in given if name not in report.scoring]
 
 
 def without_repeats(frame: pl.DataFrame, by: Sequence[str], report: str) -> pl.DataFrame:
@@ -106,7 +108,7 @@ def _checked(
     return Request(report, dimension_names(by, report.by or ()), *check_scoring(policy, weight), where or None, values)
 
 
-def _choice(name: str, value: str, choices: Sequence[str]) -> str:
+def _choice(name: str, value: str, choices: Collection[str]) -> str:
     if value not in choices:
         raise UsageError(f"There is no {name} {value!r}.{suggest(value, list(choices))} Use {', '.join(choices)}.")
     return value
@@ -129,7 +131,7 @@ def _converted(key: str, value: Any, default: Any) -> Any:
 
 
 def list_reports() -> pl.DataFrame:
-    """One row per report: what it answers, and its own options."""
+    """One row per report: what it answers, its own options, and the broader question that it is listed under."""
     import polars as pl
 
     reports = [catalog.report(name) for name in catalog.report_names()]
@@ -138,5 +140,6 @@ def list_reports() -> pl.DataFrame:
             "report": [report.name for report in reports],
             "question": [report.summary for report in reports],
             "options": [" ".join(f"--{key.replace('_', '-')}" for key in report.options) for report in reports],
+            "group": [report.group for report in reports],
         }
     )

@@ -1,11 +1,9 @@
-"""The public views: query them, fetch one whole, or export them all."""
+"""The public views: fetch one whole, or export them all."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from evalsift.analyze.session import Session
 from evalsift.errors import UsageError
@@ -38,16 +36,6 @@ VIEWS = {
     "model_costs": "all",
 }
 """Each public view, with the order in which it is fetched and exported."""
-
-_ASKS_FOR_CATALOG = re.compile(r"\bshow\s+(all\s+)?tables\b|information_schema|duckdb_(views|columns|tables)", re.I)
-
-
-def query(session: Session, text: str, params: Mapping[str, Any] | None) -> pl.DataFrame:
-    session.select()
-    session.reset()
-    if _ASKS_FOR_CATALOG.search(text):
-        session.require(" ".join(VIEWS))
-    return session.frame(text, params)
 
 
 def table(session: Session, name: str) -> pl.DataFrame:

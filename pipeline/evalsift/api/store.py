@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import logging
 import os
-import re
+import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from evalsift.derivations import DERIVATIONS
 from evalsift.errors import StoreError, UsageError
+from evalsift.stages import STAGES
 from evalsift.store import config as configuration
 from evalsift.store.manifest import cannot_write, read_manifest
 from evalsift.store.settings import Settings, rule_set_name
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from evalsift.analyze.explain import Explanation
     from evalsift.analyze.reports import Result
     from evalsift.analyze.session import Session
+    from evalsift.analyze.user_sql import UserSql
     from evalsift.api import PathLike
     from evalsift.ingest.run import IngestCounts
 
@@ -35,16 +37,19 @@ _ATTEMPTS = 5
 class Store:
     """A folder of Parquet files. Each call sees the store's latest committed state, and never a mix of two.
 
-    Warnings go to the `evalsift` logger. `last_ingest` holds the counts of the ingest that returned this object.
+    Threads may share it; their calls take turns. Warnings go to the `evalsift` logger. `last_ingest` holds the
+    counts of the ingest that returned this object.
     """
 
-    def __init__(self, path: Path, config: PathLike | None = None, last_ingest: IngestCounts | None = None) -> None:
-        read_manifest(path)
-        self.path = path
+    def __init__(self, path: PathLike, config: PathLike | None = None, last_ingest: IngestCounts | None = None) -> None:
+        self.path = Path(configuration.absolute(path))
+        read_manifest(self.path)
         self.last_ingest = last_ingest
         self._config = config
         self._session: Session | None = None
+        self._user_sql: UserSql | None = None
         self._state: object = None
+        self._lock = threading.RLock()
         self._said: set[str] = set()
 
     @property
@@ -70,13 +75,28 @@ class Store:
         """The same as `report`, with the warnings returned beside the frame instead of logged."""
         from evalsift.analyze import reports
 
-        return self.read(lambda session: reports.run_report(session, name, **arguments))
+        result = self.read(lambda session: reports.run_report(session, name, **arguments))
+        idle = reports.idle_options(result.request.report, arguments.get("policy"), arguments.get("weight"))
+        return replace(result, notes=[*idle, *result.notes])
 
-    def sql(self, query: str, params: dict[str, Any] | None = None) -> pl.DataFrame:
-        """Any DuckDB query over the views. `params` fills `$name` placeholders."""
-        from evalsift.analyze import views
+    def reports(self) -> pl.DataFrame:
+        """The reports that there are, and what each answers."""
+        from evalsift.analyze import reports
 
-        return self.read(lambda session: views.query(session, query, params))
+        return reports.list_reports()
+
+    def sql(self, query: str, params: dict[str, Any] | None = None, **frames: pl.DataFrame) -> pl.DataFrame:
+        """Any DuckDB query over the views. `params` fills `$name` placeholders, and each of `frames` is a table.
+
+        The tables and variables that it creates last until the store changes, and no report sees them.
+        """
+        from evalsift.analyze.user_sql import UserSql
+
+        def run(session: Session) -> pl.DataFrame:
+            self._user_sql = self._user_sql or UserSql(session)
+            return self._user_sql.run(query, params, frames)
+
+        return self.read(run)
 
     def table(self, name: str) -> pl.DataFrame:
         """A whole view, such as `trials`, in a fixed order."""
@@ -95,8 +115,11 @@ class Store:
 
         `rules` is a built-in set (`default`, `deepagents`, `vero`), rule files, or both; by default, what
         `evalsift.toml` says, else `default`. `overrides` is a CSV of per-trial verdicts; an empty string undoes it.
+        Given alone, it leaves the rules as they are.
         """
         remembered = configuration.current(self.path, self._config)
+        if rules is None and overrides is not None:
+            rules = remembered.settings.rules
         given = [rules] if isinstance(rules, str | os.PathLike) else rules or remembered.config_seen.get("rules", [])
         sources = [configuration.rule_source(name) for name in given]
         # Built-in sets stay in `verdicts` beside the one in force. A file may change or go, so its verdicts do not.
@@ -164,18 +187,23 @@ class Store:
         return prune(self.path)
 
     def read(self, action: Callable[[Session], T]) -> T:
-        """Call `action` on one consistent state. If a writer removes its files meanwhile, start again."""
-        for _ in range(_ATTEMPTS):
-            session = self._current_session()
-            try:
-                return action(session)
-            except FileNotFoundError as error:
-                if not re.search(r"\.parquet|warnings\.json", str(error)):
-                    raise
-                missing, self._state = error, None
-            finally:
-                self._say(session.snapshot.warnings)
+        """Call `action` on one consistent state. If its files are removed or damaged meanwhile, start again."""
+        with self._lock:
+            for _ in range(_ATTEMPTS):
+                session = self._current_session()
+                try:
+                    return action(session)
+                except Exception as error:
+                    lacks_part = isinstance(error, FileNotFoundError) and ".parquet" in str(error)
+                    if not lacks_part and not session.snapshot.is_damaged():
+                        raise
+                    missing, self._state = error, None
+                finally:
+                    self._say(session.snapshot.warnings)
         raise StoreError(f"The store at {self.path} lacks a file: {missing}. Ingest into a new --store.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Store, (self.path, self._config, self.last_ingest)
 
     def __repr__(self) -> str:
         return f"evalsift.open({str(self.path)!r})"
@@ -188,8 +216,8 @@ class Store:
     def _configure(self, changes: dict[str, Any]) -> None:
         """Remember `changes`, but only once the tables that they shape are built: bad ones change nothing."""
         remembered = configuration.changed(configuration.current(self.path, self._config), changes)
-        snapshot = Snapshot(self.path, read_manifest(self.path), remembered.settings, DERIVATIONS)
-        for derivation in DERIVATIONS:
+        snapshot = Snapshot(self.path, read_manifest(self.path), remembered.settings, STAGES)
+        for derivation in STAGES:
             if changes.keys() & derivation.settings:
                 snapshot.derived_path(derivation.tables[0])
         self._say(snapshot.warnings)
@@ -204,14 +232,15 @@ class Store:
         manifest = read_manifest(self.path)
         remembered = configuration.current(self.path, self._config)
         configuration.save_if_possible(self.path, remembered)
-        snapshot = Snapshot(self.path, manifest, remembered.settings, DERIVATIONS)
+        snapshot = Snapshot(self.path, manifest, remembered.settings, STAGES)
         state = (manifest.fingerprint, remembered.settings, snapshot.linked_digests())
         if self._session is None or state != self._state:
-            self._session, self._state = Session(snapshot), state
+            self._session, self._user_sql, self._state = Session(snapshot), None, state
         if reminder := configuration.reminder(remembered):
             self._say([reminder])
         if manifest.pending:
             self._say([f"An ingest of {', '.join(manifest.pending_roots)} has not finished, and is not counted yet."])
+        self._session.reset()
         return self._session
 
     def _say(self, warnings: Sequence[str]) -> None:

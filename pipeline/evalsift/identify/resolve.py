@@ -9,10 +9,10 @@ from pathlib import Path
 
 import msgspec
 
-from evalsift.analyze.dimensions import RESERVED, column_name
-from evalsift.analyze.session import Session
+from evalsift.store.database import Database
 from evalsift.store.quoting import identifier, literal
 from evalsift.store.snapshot import Snapshot
+from evalsift.store.tables.resolved import RESERVED, column_name
 
 MAX_METADATA_COLUMNS = 200
 # These narrow views are computed first, so that the wide rows can stream past them to the file.
@@ -26,7 +26,7 @@ _ALIASED_COLUMNS = {"benchmark": "chosen_benchmark", "system": "chosen_system", 
 def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
     """`resolved` has one row per copy of a trial, and `live_loads` one per reading that still holds."""
     settings = snapshot.settings
-    session = Session(snapshot)
+    database = Database(snapshot)
     naming = [{"root": root, **msgspec.structs.asdict(named)} for root, named in settings.naming.items()]
     naming.sort(key=lambda named: -len(named["root"]))
     aliases = [
@@ -34,46 +34,48 @@ def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
         for kind, names in msgspec.structs.asdict(settings.aliases).items()
         for found, wanted in names.items()
     ]
-    session.set(
+    database.set(
         naming=msgspec.json.encode(naming).decode(),
         aliases=msgspec.json.encode(aliases).decode(),
         system_depth=settings.system_depth or 0,
         benchmark=settings.benchmark,
+        scorer=settings.scorer,
+        pass_threshold=settings.pass_threshold,
         separator=os.sep,
     )
-    session.rows("set preserve_insertion_order = false")
+    database.rows("set preserve_insertion_order = false")
     is_small = sum(part.n_rows for part in snapshot.manifest.parts_of("trials")) <= _SMALL_STORE_TRIALS
     for step in (*_NARROW_STEPS, *(_WIDE_STEPS if is_small else ()), "later_attempts"):
-        session.materialize(step)
-    _warn_of_idle_settings(session)
+        database.materialize(step)
+    _warn_of_idle_settings(database)
     queries = {
-        "resolved": f"select *{_metadata_columns(session)} from named_copies",
+        "resolved": f"select *{_metadata_columns(database)} from named_copies",
         "live_loads": "select load_id, source, path, run_path, root, state, n_bytes from loads where is_live",
     }
-    return {table: functools.partial(session.write_parquet, query) for table, query in queries.items()}
+    return {table: functools.partial(database.write_parquet, query) for table, query in queries.items()}
 
 
-def _warn_of_idle_settings(session: Session) -> None:
+def _warn_of_idle_settings(database: Database) -> None:
     """A setting that matches nothing would otherwise look as though it had been applied."""
-    settings, warn = session.snapshot.settings, session.snapshot.warn
-    if settings.scorer and not session.rows("select 1 from chosen_scores limit 1"):
+    settings, warn = database.snapshot.settings, database.snapshot.warn
+    if settings.scorer and not database.rows("select 1 from chosen_scores limit 1"):
         warn(f"No trial has a scorer called {settings.scorer!r}, so each kept its own reward.")
     if settings.system_depth or any(named.system_depth for named in settings.naming.values()):
         query = "select count(*), min(path) from placed_copies where chosen_depth > 0 and system_folder is null"
-        for n_trials, path in session.rows(f"{query} and reason is null having count(*) > 0"):
+        for n_trials, path in database.rows(f"{query} and reason is null having count(*) > 0"):
             warn(f"--system-depth is deeper than {n_trials:,} trials lie, such as {path}; they keep their own names.")
     for kind, names in msgspec.structs.asdict(settings.aliases).items():
         in_use = (
-            session.rows(f"select distinct {_ALIASED_COLUMNS.get(kind, kind)} from identified_copies") if names else []
+            database.rows(f"select distinct {_ALIASED_COLUMNS.get(kind, kind)} from identified_copies") if names else []
         )
         if idle := [found for found, wanted in names.items() if (wanted,) not in in_use]:
             warn(f"No trial's {kind} is called {', '.join(map(repr, idle))}, as [aliases.{kind}] expects.")
 
 
-def _metadata_columns(session: Session) -> str:
-    keys = session.rows(f"select key, sql_type from metadata_keys limit {MAX_METADATA_COLUMNS + 1}")
+def _metadata_columns(database: Database) -> str:
+    keys = database.rows(f"select key, sql_type from metadata_keys limit {MAX_METADATA_COLUMNS + 1}")
     if len(keys) > MAX_METADATA_COLUMNS:
-        session.snapshot.warn(f"Only the {MAX_METADATA_COLUMNS} commonest metadata keys became columns of `trials`.")
+        database.snapshot.warn(f"Only the {MAX_METADATA_COLUMNS} commonest metadata keys became columns of `trials`.")
     taken = set(RESERVED)
     columns = []
     for key, sql_type in keys[:MAX_METADATA_COLUMNS]:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import functools
 import hashlib
 import os
-import pkgutil
 import re
 import shutil
 import tempfile
 import time
 import uuid
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -23,15 +23,17 @@ from evalsift.errors import UsageError
 from evalsift.store import atomic
 from evalsift.store.manifest import Manifest, cannot_write
 from evalsift.store.settings import Settings
+from evalsift.store.sql_files import PACKAGE, SQL_FOLDER
 from evalsift.store.tables import DERIVED
 
 if TYPE_CHECKING:
     import polars as pl
 
-PACKAGE = Path(__file__).parents[1]
-SQL_FOLDER = PACKAGE / "sql" if (PACKAGE / "sql").is_dir() else PACKAGE.parents[1] / "sql"
+    Tables = Mapping[str, pl.LazyFrame | Callable[[Path], None]]
+
 DERIVED_FOLDER = "derived"
 _LINKED_FOLDER = "linked"
+_RECEIPT = "receipt.json"
 _VERSIONS_KEPT = 2
 _ABANDONED_AFTER_S = 24 * 3600
 _DISK_FULL = re.compile("No space left|File too large|[Qq]uota exceeded")
@@ -41,18 +43,24 @@ _DISK_FULL = re.compile("No space left|File too large|[Qq]uota exceeded")
 class Derivation:
     """How some derived tables are made, and everything besides the facts and the code that they depend on.
 
-    `builder` is `module:function`, imported only when the tables are stale. It takes a `Snapshot` and returns
-    `{table: LazyFrame}`, or for a table a function that writes it to a given path. `needs` names derived tables,
-    `settings` names fields of `Settings`, and `files` lists the files that the builder opens through
+    `builder` gives each table as a frame, or as a function that writes it to a given path. `needs` names derived
+    tables, `settings` names fields of `Settings`, and `files` lists the files that the builder opens through
     `Snapshot.file`. `stamp` is any JSON-like value that changes when some other input does.
     """
 
     tables: tuple[str, ...]
-    builder: str
+    builder: Callable[[Snapshot], Tables]
     needs: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()
     files: Callable[[Settings], Sequence[str]] = lambda settings: ()
     stamp: Callable[[Settings], object] = lambda settings: None
+
+
+class _Receipt(msgspec.Struct):
+    """What a builder left beside its tables: their checksums, and what it had to tell the user."""
+
+    checksums: dict[str, int]
+    warnings: list[str]
 
 
 class Snapshot:
@@ -66,6 +74,7 @@ class Snapshot:
         self.warnings: list[str] = []
         self._by_table = {table: derivation for derivation in derivations for table in derivation.tables}
         self._fingerprints: dict[Derivation, str] = {}
+        self._folders: dict[Derivation, tuple[Path, _Receipt]] = {}
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
 
     def with_settings(self, **changes: Any) -> Snapshot:
@@ -87,14 +96,20 @@ class Snapshot:
         return table in self._by_table
 
     def derived_path(self, table: str) -> Path:
-        """The Parquet file of a derived table, built first if it is stale."""
+        """The Parquet file of a derived table, built first if it is stale or damaged."""
         derivation = self._by_table[table]
-        name = f"{derivation.tables[0]}-{self.fingerprint(table)}"
-        homes = [self.store / DERIVED_FOLDER, *([Path(self._scratch.name)] if self._scratch else [])]
-        folder = next((home / name for home in homes if (home / name).is_dir()), None) or self._build(derivation, name)
-        for message in msgspec.json.decode((folder / "warnings.json").read_bytes()):
+        if derivation not in self._folders:
+            folder = self.store / DERIVED_FOLDER / f"{derivation.tables[0]}-{self.fingerprint(table)}"
+            receipt = _receipt_if_whole(folder)
+            self._folders[derivation] = (folder, receipt) if receipt else self._build(derivation, folder.name)
+        folder, receipt = self._folders[derivation]
+        for message in receipt.warnings:
             self.warn(message)
         return folder / f"{table}.parquet"
+
+    def is_damaged(self) -> bool:
+        """Whether a derived table that has been used was since changed or removed."""
+        return not all(_receipt_if_whole(folder) for folder, _ in self._folders.values())
 
     def fingerprint(self, table: str) -> str:
         """A digest of everything that a derived table depends on."""
@@ -138,7 +153,7 @@ class Snapshot:
         if message not in self.warnings:
             self.warnings.append(message)
 
-    def _build(self, derivation: Derivation, name: str) -> Path:
+    def _build(self, derivation: Derivation, name: str) -> tuple[Path, _Receipt]:
         """Build in the store, or in a temporary folder if the store is read-only or its disk is full."""
         for need in derivation.needs:
             self.derived_path(need)
@@ -150,17 +165,20 @@ class Snapshot:
         except _WriteError as error:
             raise cannot_write(self.store, error) from error
 
-    def _build_in(self, home: Path, derivation: Derivation, name: str) -> Path:
+    def _build_in(self, home: Path, derivation: Derivation, name: str) -> tuple[Path, _Receipt]:
         draft = home / f".{uuid.uuid4().hex}{atomic.TEMPORARY_SUFFIX}"
         earlier, self.warnings = self.warnings, []
         try:
             with _writing():
                 draft.mkdir(parents=True)
-            tables = pkgutil.resolve_name(derivation.builder)(self)
+            tables = derivation.builder(self)
             with _writing():
                 for table, content in tables.items():
                     _write(table, content, draft / f"{table}.parquet")
-                atomic.write_bytes(draft / "warnings.json", msgspec.json.encode(self.warnings))
+                receipt = _Receipt({file.name: _checksum(file) for file in draft.iterdir()}, self.warnings)
+                (draft / _RECEIPT).write_bytes(msgspec.json.encode(receipt))
+                if (home / name).exists() and not _receipt_if_whole(home / name):
+                    _delete(home / name)
                 try:
                     draft.rename(home / name)
                 except OSError:
@@ -170,7 +188,7 @@ class Snapshot:
             self.warnings = earlier
             shutil.rmtree(draft, ignore_errors=True)
         _delete_old_versions(home, derivation.tables[0])
-        return home / name
+        return home / name, receipt
 
 
 class _WriteError(Exception):
@@ -194,15 +212,32 @@ def _write(table: str, content: pl.LazyFrame | Callable[[Path], None], path: Pat
     else:
         frame = DERIVED[table].conform(content.lazy()) if table in DERIVED else content.lazy()
         frame.sink_parquet(path, compression_level=1)
-    atomic.sync(path)
+
+
+def _checksum(path: Path) -> int:
+    with path.open("rb") as file:
+        return functools.reduce(lambda crc, block: zlib.crc32(block, crc), iter(lambda: file.read(2**22), b""), 0)
+
+
+def _receipt_if_whole(folder: Path) -> _Receipt | None:
+    """The checksums also find a write that a power cut left unfinished, so no builder waits for the disk."""
+    with suppress(OSError, msgspec.MsgspecError):
+        receipt = msgspec.json.decode((folder / _RECEIPT).read_bytes(), type=_Receipt)
+        if all(_checksum(folder / name) == checksum for name, checksum in receipt.checksums.items()):
+            return receipt
+    return None
+
+
+def _delete(folder: Path) -> None:
+    """Renaming first means that no one finds a half-deleted version."""
+    shutil.rmtree(folder.rename(folder.with_name(f".{uuid.uuid4().hex}{atomic.TEMPORARY_SUFFIX}")))
 
 
 def _delete_old_versions(home: Path, first_table: str) -> None:
     with suppress(OSError):
         versions = sorted(home.glob(f"{first_table}-*"), key=lambda folder: folder.stat().st_mtime_ns, reverse=True)
         for folder in versions[_VERSIONS_KEPT:]:
-            # Renaming first means that no one finds a half-deleted version.
-            shutil.rmtree(folder.rename(folder.with_name(f".{folder.name}{atomic.TEMPORARY_SUFFIX}")))
+            _delete(folder)
         for draft in home.glob(f"*{atomic.TEMPORARY_SUFFIX}"):  # left by a process that was killed
             if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER_S:
                 shutil.rmtree(draft)

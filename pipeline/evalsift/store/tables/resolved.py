@@ -1,7 +1,10 @@
-"""The columns that the staging views add to the stored ones, or redefine."""
+"""The columns that the staging views add to the stored ones, or redefine, and the names left for a user's own."""
 
+import re
+from collections.abc import Collection
 from typing import Annotated as A
 
+from evalsift.store.tables import DERIVED, FACTS
 from evalsift.store.tables.declare import Row, Table
 
 
@@ -34,3 +37,22 @@ class Resolved(Row):
 
 
 RESOLVED = Table("resolved", Resolved)
+
+INTERNAL = ("load_id", "copy_id", "slot_id", "alias_id", "revision", "n_records", "status", "is_billed", "is_counted")
+"""Columns of `all_trials` that `trials` does not show."""
+RESERVED = {
+    *(column.name for table in (FACTS["trials"], DERIVED["verdicts"], DERIVED["costs"]) for column in table.columns),
+    *INTERNAL,
+    *("task_id", "is_success", "reason", "run", "root", "relative_path", "cost_usd", "grp"),
+    *("recorded_benchmark", "recorded_task", "recorded_reward", "is_excluded", "policy", "weight", "rank"),
+}
+"""Names that a user's attribute cannot take; it gets a prefix instead."""
+DECLARED = RESERVED | ({column.name for column in RESOLVED.columns} - {"n_trials", "n_uncounted"})
+
+
+def column_name(key: str, prefix: str, taken: Collection[str]) -> str:
+    """A user's key as a column name that needs no quoting and is not `taken`."""
+    name = re.sub(r"\W+", "_", key.lower()).strip("_") or "unnamed"
+    while name in taken or name[0].isdigit():
+        name = f"{prefix}_{name}"
+    return name

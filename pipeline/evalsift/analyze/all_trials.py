@@ -1,0 +1,49 @@
+"""Join everything that is known of a trial into one stored table, from which every report starts."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from evalsift.store.settings import rule_set_name
+from evalsift.store.snapshot import Snapshot
+from evalsift.store.tables.resolved import RESERVED, column_name
+
+_TASK_KEY = ("benchmark", "task_id")
+_SHARED_WITH_TASKS = {"label", "tier"}
+_USAGE = (
+    *("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens", "reasoning_tokens"),
+    *("reported_cost_usd", "cost_usd"),
+)
+
+
+def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
+    """One row per copy of a trial. A duplicate's usage is null, so that spend adds up once."""
+    is_in_force = pl.col("rule_set") == rule_set_name(snapshot.settings.rules)
+    verdicts = snapshot.derived("verdicts").filter(is_in_force).drop("rule_set")
+    costs = snapshot.derived("costs")
+    trials = (
+        _with_task_attributes(snapshot.derived("resolved"), snapshot.derived("task_attributes"))
+        .join(verdicts, on="copy_id", how="left", maintain_order="left")
+        .with_columns(cost_usd=None)
+        .join(costs, on="copy_id", how="left", maintain_order="left")
+        .with_columns(cost_usd=pl.coalesce("reported_cost_usd", "computed_cost_usd"))
+        .with_columns(*(pl.when("is_billed").then(name) for name in _USAGE), is_counted=pl.col("reason").is_null())
+    )
+    return {"all_trials": trials}
+
+
+def _with_task_attributes(trials: pl.LazyFrame, tasks: pl.LazyFrame) -> pl.LazyFrame:
+    """An attached attribute outranks the log's of the same name."""
+    logged, attached = trials.collect_schema(), tasks.drop(_TASK_KEY).collect_schema()
+    taken = {*RESERVED, *logged}
+    apart = {name: f"attached {name}" for name in attached}
+    columns = {}
+    for name, dtype in attached.items():
+        if name in logged and (name not in RESERVED or name in _SHARED_WITH_TASKS):
+            common = dtype if dtype == logged[name] else pl.String
+            columns[name] = pl.coalesce(pl.col(apart[name]).cast(common), pl.col(name).cast(common))
+        else:
+            taken.add(free := column_name(name, "task", taken))
+            columns[free] = pl.col(apart[name])
+    joined = trials.join(tasks.rename(apart), on=_TASK_KEY, how="left", maintain_order="left")
+    return joined.with_columns(**columns).drop(apart.values())

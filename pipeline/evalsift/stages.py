@@ -1,0 +1,118 @@
+"""The derived tables, in the order in which they are built from the facts, and all that each depends on.
+
+A table is rebuilt when a query needs it and one of those inputs has changed. Each builder is imported only then,
+which keeps a report on an unchanged store quick.
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+from typing import TYPE_CHECKING
+
+from evalsift.store.settings import Settings
+from evalsift.store.snapshot import Derivation, Snapshot
+
+if TYPE_CHECKING:
+    from evalsift.store.snapshot import Tables
+
+
+def _identify(snapshot: Snapshot) -> Tables:
+    from evalsift.identify import resolve
+
+    return resolve.build(snapshot)
+
+
+def _attach_tasks(snapshot: Snapshot) -> Tables:
+    from evalsift.identify import task_attributes
+
+    return task_attributes.build(snapshot)
+
+
+def _find_exit_codes(snapshot: Snapshot) -> Tables:
+    from evalsift.activity import exit_codes
+
+    return exit_codes.build(snapshot)
+
+
+def _find_executions(snapshot: Snapshot) -> Tables:
+    from evalsift.activity import executions
+
+    return executions.build(snapshot)
+
+
+def _find_file_actions(snapshot: Snapshot) -> Tables:
+    from evalsift.activity.files import table
+
+    return table.build(snapshot)
+
+
+def _price(snapshot: Snapshot) -> Tables:
+    from evalsift import pricing
+
+    return pricing.build(snapshot)
+
+
+def _classify(snapshot: Snapshot) -> Tables:
+    from evalsift.classify import verdicts
+
+    return verdicts.build(snapshot)
+
+
+def _join(snapshot: Snapshot) -> Tables:
+    from evalsift.analyze import all_trials
+
+    return all_trials.build(snapshot)
+
+
+def _task_list_stamps(settings: Settings) -> object:
+    if not settings.tasks:
+        return None
+    from evalsift.ingest.task_files import stamp
+
+    return [stamp(path) for path in settings.tasks]
+
+
+def _price_list(settings: Settings) -> list[str]:
+    """The bundled prices, found without the cost of importing them."""
+    spec = importlib.util.find_spec("genai_prices")
+    return [os.path.join(os.path.dirname(spec.origin), "data.py")] if spec and spec.origin else []
+
+
+def _rule_files(settings: Settings) -> list[str]:
+    named = (*settings.rules, *settings.rule_sets_seen, settings.overrides)
+    return [path for path in named if path and os.path.isabs(path)]
+
+
+STAGES = (
+    Derivation(
+        ("resolved", "live_loads"),
+        _identify,
+        settings=("pass_threshold", "scorer", "system_depth", "benchmark", "aliases", "naming"),
+    ),
+    Derivation(
+        ("task_attributes",),
+        _attach_tasks,
+        needs=("resolved",),
+        settings=("tasks", "endings"),
+        stamp=_task_list_stamps,
+    ),
+    Derivation(("exit_codes",), _find_exit_codes),
+    Derivation(("executions",), _find_executions, needs=("resolved", "exit_codes")),
+    Derivation(("file_actions",), _find_file_actions, needs=("exit_codes",)),
+    Derivation(
+        ("costs", "model_costs"),
+        _price,
+        needs=("resolved",),
+        settings=("prices", "price_aliases", "aliases"),
+        files=_price_list,
+    ),
+    Derivation(
+        ("verdicts", "rule_hits"),
+        _classify,
+        needs=("resolved", "exit_codes"),
+        settings=("rules", "rule_sets_seen", "overrides", "causes"),
+        files=_rule_files,
+    ),
+    Derivation(("all_trials",), _join, needs=("resolved", "task_attributes", "verdicts", "costs")),
+)
