@@ -58,7 +58,6 @@ def report(
 
 
 def _list_reports(format: Format) -> None:
-    from evalsift.analyze import catalog
     from evalsift.analyze.reports import list_reports
     from evalsift.present.terminal import Column, layout, terminal_width
 
@@ -66,12 +65,11 @@ def _list_reports(format: Format) -> None:
     if format != "table":
         print_frame(reports, format)
         return
-    listed = [catalog.report(name) for name in reports["report"]]
-    groups = [catalog.report("leaderboard").group, *(each.group for each in listed)]
-    listed.sort(key=lambda each: groups.index(each.group))
-    names, questions = [f"  {each.name}" for each in listed], [each.summary for each in listed]
-    columns = [Column.of("report", names), Column.of("question", questions)]
-    print("\n".join(layout(columns, terminal_width(), [each.group for each in listed])))
+    groups = [*reports.filter(report="leaderboard")["group"], *reports["group"]]
+    rows = sorted(reports.select("group", "report", "question").rows(), key=lambda row: groups.index(row[0]))
+    headings, names, questions = zip(*rows, strict=True)
+    columns = [Column.of("report", [f"  {name}" for name in names]), Column.of("question", questions)]
+    print("\n".join(layout(columns, terminal_width(), headings)))
     say("`evalsift report NAME --help` describes a report and its options.")
 
 

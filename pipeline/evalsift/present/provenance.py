@@ -9,12 +9,12 @@ from typing import Any
 
 import msgspec
 
-import evalsift
 from evalsift.policies import POLICIES, WEIGHTS
 from evalsift.present.scope import Scope
 from evalsift.store.settings import rule_set_name
-from evalsift.store.snapshot import PACKAGE
+from evalsift.store.sql_files import PACKAGE
 
+VERSION = metadata.version("evalsift")
 _LIBRARIES = ("altair", "duckdb", "polars", "vl-convert-python")
 _INPUTS = ("fingerprint", "n_trials", "n_runs", "n_tasks", "n_systems", "benchmarks", "formats")
 _SETTINGS = ("pass_threshold", "scorer", "invalid_threshold", "min_coverage", "aliases", "endings", "watch")
@@ -30,7 +30,7 @@ def record(scope: Scope, command: str) -> dict[str, Any]:
 
     naming = [{"path": Path(path).name, **msgspec.to_builtins(how)} for path, how in sorted(settings.naming.items())]
     return {
-        "version": evalsift.__version__,
+        "version": VERSION,
         "command": command,
         "inputs": {key: trials[key] for key in _INPUTS} | {"task_attributes": list(map(described, settings.tasks))},
         "rules": {
@@ -68,7 +68,7 @@ def summary(scope: Scope) -> dict[str, str]:
         "Watched directories": ", ".join(settings.watch.roots)
         or "none, so file activity was not traced; name some as roots under [watch] in evalsift.toml",
         "Fingerprint of the trials": scope.summary["fingerprint"] or "none",
-        "Made by": f"evalsift {evalsift.__version__}",
+        "Made by": f"evalsift {VERSION}",
     }
 
 

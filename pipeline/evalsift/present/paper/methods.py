@@ -7,13 +7,13 @@ from typing import Any
 
 import polars as pl
 
-import evalsift
 from evalsift.analyze.leads import MOST_COMPARED
 from evalsift.analyze.steps.compare import SIGNIFICANCE
 from evalsift.policies import LOST, POLICIES
 from evalsift.present import naming, standings
 from evalsift.present.cells import interval, p_value, percent, points
 from evalsift.present.findings import score
+from evalsift.present.provenance import VERSION
 from evalsift.present.scope import Scope
 from evalsift.store.settings import rule_set_name
 from evalsift.wording import counted, listed
@@ -56,7 +56,7 @@ def _trials(scope: Scope) -> Iterator[str]:
     yield f"A trial passed if its reward{scorer} was at least {settings.pass_threshold:g}."
     own = counts["n_decided_by_user"]
     yield (
-        f"Each failure was given a blame and a cause from its logs by evalsift {evalsift.__version__}, with the "
+        f"Each failure was given a blame and a cause from its logs by evalsift {VERSION}, with the "
         f"{rule_set_name(settings.rules)} rules" + (f"; we set {own:,} of these verdicts ourselves." if own else ".")
     )
 
