@@ -49,7 +49,7 @@ def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
         database.materialize(step)
     _warn_of_idle_settings(database)
     queries = {
-        "resolved": f"select *{_metadata_columns(database)} from named_copies",
+        "resolved": _with_metadata_columns(database),
         "live_loads": "select load_id, source, path, run_path, root, state, n_bytes from loads where is_live",
     }
     return {table: functools.partial(database.write_parquet, query) for table, query in queries.items()}
@@ -72,14 +72,18 @@ def _warn_of_idle_settings(database: Database) -> None:
             warn(f"No trial's {kind} is called {', '.join(map(repr, idle))}, as [aliases.{kind}] expects.")
 
 
-def _metadata_columns(database: Database) -> str:
+def _with_metadata_columns(database: Database) -> str:
+    """`named_copies` with a column for each key of `metadata`, which is parsed once for them all."""
     keys = database.rows(f"select key, sql_type from metadata_keys limit {MAX_METADATA_COLUMNS + 1}")
     if len(keys) > MAX_METADATA_COLUMNS:
         database.snapshot.warn(f"Only the {MAX_METADATA_COLUMNS} commonest metadata keys became columns of `trials`.")
     taken = set(RESERVED)
-    columns = []
-    for key, sql_type in keys[:MAX_METADATA_COLUMNS]:
+    pointers, columns = [], ""
+    for place, (key, sql_type) in enumerate(keys[:MAX_METADATA_COLUMNS], 1):
         taken.add(name := column_name(key, "metadata", taken))
-        pointer = "/" + key.replace("~", "~0").replace("/", "~1")
-        columns.append(f", try_cast(metadata ->> {literal(pointer)} as {sql_type}) as {identifier(name)}")
-    return "".join(columns)
+        pointers.append("/" + key.replace("~", "~0").replace("/", "~1"))
+        columns += f", try_cast(_values[{place}] as {sql_type}) as {identifier(name)}"
+    if not keys:
+        return "from named_copies"
+    parsed = f"select *, json_extract_string(metadata, {literal(pointers)}) as _values from named_copies"
+    return f"select * exclude (_values){columns} from ({parsed})"
