@@ -8,6 +8,7 @@ from polars.testing import assert_frame_equal
 import evalsift
 from evalsift.analyze import catalog
 from evalsift.ingest.task_sources import _ID_COLUMNS, _SYNONYMS
+from evalsift.store import sql_files
 from support import EXAMPLES, cli
 
 MEANINGFUL = {"in_full_run", "pair_type", *_ID_COLUMNS, *(name for names in _SYNONYMS.values() for name in names)}
@@ -26,7 +27,7 @@ def store(tmp_path_factory):
 
 
 def test_no_attribute_changes_a_report_whatever_it_is_called(store, tmp_path):
-    code = "\n".join(re.sub(r"--.*|'[^']*'", "", catalog.source(name)) for name in catalog.sql_files())
+    code = "\n".join(re.sub(r"--.*|'[^']*'", "", sql_files.source(name)) for name in sql_files.sql_files())
     aliases = set(re.findall(r"\bas ([a-z_][a-z_0-9]*)\b", code)) - set(store.table("trials").columns) - MEANINGFUL
     reports = [name for name in catalog.report_names() if name not in ("accuracy", "flips")]
     before = {name: store.result(name, with_notes=False).frame for name in reports}
