@@ -61,3 +61,10 @@ def test_every_link_leads_to_a_file():
         prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", prose):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_page_on_one_score_computes_it_by_hand():
+    Path("data").symlink_to(REPOSITORY / "data")
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", (DOCS / "score.md").read_text(), re.DOTALL)), names)
+    assert round(names["by_hand"], 3) == round(names["score"], 3) == 0.778
