@@ -119,6 +119,16 @@ def test_workers_need_no_main_guard_and_give_the_same_tables(grown, tmp_path):
     assert evalsift.open(tmp_path / "pooled").table("trials").equals(evalsift.ingest(runs, store).table("trials"))
 
 
+def test_workers_end_when_their_parent_is_killed(grown):
+    script = """
+        import os, sys, evalsift
+        evalsift.ingest(*sys.argv[1:], workers=2, progress=lambda *_: os.kill(os.getpid(), 9))
+        """
+    # The workers share the parent's standard error, so this returns only once they have all ended.
+    assert python(script, *grown).returncode == -9
+    assert n_trials(grown[1]) == 1
+
+
 def test_a_small_input_starts_no_process(grown, monkeypatch):
     monkeypatch.delattr(subprocess, "Popen")
     assert evalsift.ingest(*grown).last_ingest.n_read == 6

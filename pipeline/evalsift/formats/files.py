@@ -21,7 +21,13 @@ GIT_LFS_REASON = "a Git LFS pointer, not the file itself: run `git lfs pull`"
 # UTF-32 needs its mark, because a log may well start with zero bytes.
 _WIDE_ENCODINGS = ("utf-16", "utf-16-le", "utf-16-be", "utf-32")
 
-codecs.register_error("as_cp1252", lambda e: (e.object[e.start : e.end].decode("cp1252", "replace"), e.end))  # type: ignore[attr-defined]
+
+def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("evalsift_cp1252", _as_cp1252)
 
 
 def open_binary(path: str) -> BinaryIO:
@@ -76,7 +82,7 @@ def wide_encoding(data: bytes) -> str | None:
 
 def decode_text(data: bytes) -> str:
     """The one way from a file's bytes to text. It never raises: a byte that is not valid is read as Windows-1252."""
-    return data.decode(wide_encoding(data) or "utf-8-sig", "as_cp1252")
+    return data.decode(wide_encoding(data) or "utf-8-sig", "evalsift_cp1252")
 
 
 def read_text(path: str) -> str:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 import polars as pl
 
+from evalsift import wording
 from evalsift.errors import UsageError
 from evalsift.formats.tables.spelling import fold, respelled
 from evalsift.ingest.task_sources import CONVENTIONAL, KEY, from_rows, read_source
@@ -238,6 +239,4 @@ def _warn_of_unlisted(tried: pl.DataFrame, merged: pl.DataFrame, snapshot: Snaps
 
 
 def _some(names: Iterable[str]) -> str:
-    listed: Sequence[str] = sorted(set(names))
-    more = f" and {len(listed) - _NAMES_SHOWN:,} more" if len(listed) > _NAMES_SHOWN else ""
-    return ", ".join(listed[:_NAMES_SHOWN]) + more
+    return wording.listed(sorted(set(names)), _NAMES_SHOWN)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 from collections import defaultdict
 from collections.abc import Iterable
@@ -116,15 +115,6 @@ class Sink:
 
 def read_batch(batch: Batch) -> list[Part]:
     """Read the units and write their rows. The parts join the store only when the caller commits them."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(200_000)  # decoding makes millions of objects and no cycles
-    try:
-        return _read_units(batch)
-    finally:
-        gc.set_threshold(*thresholds)
-
-
-def _read_units(batch: Batch) -> list[Part]:
     sink = Sink(batch.store)
     for found in batch.units:
         unit = found.unit

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evalsift
-from evalsift.ingest.readers.inspect.errors import failure_of
+from evalsift.ingest.readers.inspect.exceptions import failure_of
 from evalsift.ingest.readers.inspect.records import Error, Tokens
 from evalsift.ingest.readers.inspect.tokens import normalised, provider_and_model
 from inspect_logs import (

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from evalsift.errors import UnreadableError
 from evalsift.formats import limits
-from evalsift.ingest.readers.inspect import decoding, json_file, unpacking
+from evalsift.ingest.readers.inspect import decoding, eval_file, json_file
 from evalsift.ingest.readers.inspect.log import read_log
 from inspect_logs import Reading, header, model_call, sample, tool, write_log, write_members, zipfile
 from support import EXAMPLES, write_json
@@ -66,7 +66,7 @@ def test_ids_come_from_the_sample_and_not_its_member_name(tmp_path, method):
 
 def test_a_zstandard_member_may_hold_several_frames(tmp_path):
     text = json.dumps(sample("big")).encode()
-    frames = unpacking.zstd.compress(text[:20]) + unpacking.zstd.compress(text[20:])
+    frames = eval_file.zstd.compress(text[:20]) + eval_file.zstd.compress(text[20:])
     path = with_member(tmp_path / "log.eval", frames, zipfile.ZIP_STORED)
     assert rewards(redeclare(path, method=93, size=len(text), crc=zlib.crc32(text))) == {"big": 1, "a": 1}
 
@@ -194,8 +194,8 @@ def test_a_bomb_is_refused_in_bounded_memory(tmp_path, monkeypatch, method, decl
 
 def test_padding_does_not_hide_a_bomb(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_OVERPACKED_BYTES", 2**20)
-    monkeypatch.setitem(unpacking.MAX_EXPANSION, zipfile.ZIP_ZSTANDARD, 50)
-    padded = unpacking.zstd.compress(b"{" + b" " * 2**26) + b"\0" * 2**21
+    monkeypatch.setitem(eval_file.MAX_EXPANSION, zipfile.ZIP_ZSTANDARD, 50)
+    padded = eval_file.zstd.compress(b"{" + b" " * 2**26) + b"\0" * 2**21
     path = redeclare(with_member(tmp_path / "log.eval", padded, zipfile.ZIP_STORED), method=93, size=2**26 + 1)
     reading, peak = peak_bytes(lambda: Reading(path))
     assert "bomb" in reading.problems[0] and peak < 2**25

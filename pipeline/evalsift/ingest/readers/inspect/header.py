@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from evalsift.ingest.readers.inspect.errors import failure_of
+from evalsift.ingest.readers.inspect.exceptions import failure_of
 from evalsift.ingest.readers.inspect.records import Dataset, Header, Plan, Results, ResultScore, Spec, Stats
 from evalsift.ingest.readers.inspect.timeline import short_name
 from evalsift.ingest.readers.inspect.tokens import normalised, provider_and_model

@@ -1,4 +1,4 @@
-"""Turn one sample into a trial, and each attempt that Inspect discarded on the way into a superseded one."""
+"""Turn one sample into a trial with its signals, and each attempt that Inspect discarded into a superseded one."""
 
 from __future__ import annotations
 
@@ -6,20 +6,21 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from evalsift.ingest.readers.inspect import signals
 from evalsift.ingest.readers.inspect.decoding import resolved
-from evalsift.ingest.readers.inspect.errors import Failure, failure_of
+from evalsift.ingest.readers.inspect.exceptions import Failure, failure_of, without_request
 from evalsift.ingest.readers.inspect.header import Launch, sandbox_type
 from evalsift.ingest.readers.inspect.records import Event, Sample
 from evalsift.ingest.readers.inspect.scores import Scoring
-from evalsift.ingest.readers.inspect.timeline import Timeline
-from evalsift.ingest.readers.inspect.tokens import usage_rows
+from evalsift.ingest.readers.inspect.timeline import Moment, Timeline, role_of
+from evalsift.ingest.readers.inspect.tokens import stop_reason, usage_rows
 from evalsift.ingest.readers.inspect.transcript import Transcript, reply_of
 from evalsift.ingest.usage import note_repair
 from evalsift.ingest.values import as_dict, content_text, elapsed, flat_json, instant, make_id, number, to_json
 from evalsift.store.tables import Row, Signal, Trial
 
 _RESCORED_AFTER_S = 2
+_LIMIT_NAMES = {"message": "turn", "working": "time"}
+_ABNORMAL_STOPS = ("model_length", "max_tokens", "content_filter")
 
 
 def trials_of(sample: Sample, launch: Launch, scoring: Scoring) -> Iterator[tuple[Trial, list[Row]]]:
@@ -39,11 +40,11 @@ def trials_of(sample: Sample, launch: Launch, scoring: Scoring) -> Iterator[tupl
     rows += scoring.rows(trial, sample, timeline)
     retries = sample.error_retries or []
     if failure := failure_of(sample.error):
-        rows += signals.error_signals(trial, failure, timeline, launch)
+        rows += error_signals(trial, failure, timeline, launch)
         trial.alias_id = _attempt_id(slot, len(retries), failure, sample.events or [])
-    rows += signals.ending_signals(trial, sample, timeline)
-    rows += signals.retry_signals(sample, timeline)
-    rows += signals.log_signals(sample, timeline)
+    rows += ending_signals(trial, sample, timeline)
+    rows += retry_signals(sample, timeline)
+    rows += log_signals(sample, timeline)
 
     for index, retry in enumerate(retries):
         attempt, attempt_rows = _discarded_attempt(sample, index, failure_of(retry), retry.events or [], launch)
@@ -123,7 +124,7 @@ def _discarded_attempt(
     trial, timeline = _described(trial_id, sample, launch, "superseded"), Timeline(events, launch.solvers)
     trial.slot_id = None
     rows = usage_rows(trial, Sample(), timeline, launch)
-    rows += signals.error_signals(trial, failure, timeline, launch)
+    rows += error_signals(trial, failure, timeline, launch)
     trial.usage_repairs = None
     if events:
         trial.finished_at = instant(events[-1].timestamp)
@@ -139,3 +140,73 @@ def _attempt_id(slot: str, index: int, failure: Failure, events: list[Event]) ->
     """A retry log repeats the failed sample of the log before it as a discarded attempt. Both arrive at this id."""
     first_kept = next((event for event in reversed(events) if event.event == "model"), events[0] if events else None)
     return make_id(slot, index, failure.message, first_kept and instant(first_kept.timestamp))
+
+
+def error_signals(trial: Trial, failure: Failure, timeline: Timeline, launch: Launch) -> Iterator[Signal]:
+    """The sample's error, which is also put on the trial."""
+    trial.error_type, trial.error_message, trial.phase = failure.type, failure.message, _phase_reached(timeline)
+    yield Signal("exception", failure.message, failure.type, trial.phase)
+    if failure.traceback:
+        yield Signal("traceback", failure.traceback, failure.type, trial.phase)
+    if failure.is_cancellation and launch.failure:
+        yield Signal("run_error", launch.failure.message, launch.failure.type, trial.phase)
+
+
+def _phase_reached(timeline: Timeline) -> str | None:
+    scope = timeline.last_scope()
+    if scope.phase is None and timeline.of["model"]:  # the tail of a retried attempt, without its spans
+        return _phase_of_call(timeline.of["model"][-1])
+    if scope.phase == "agent" and not timeline.agent_replies and timeline.is_preparation(scope):
+        return "agent_setup"
+    return scope.phase
+
+
+def ending_signals(trial: Trial, sample: Sample, timeline: Timeline) -> Iterator[Signal]:
+    """The limit or stop reason that ended the attempt, which is also put on the trial."""
+    replies = (reply_of(moment.event) for moment in reversed(timeline.agent_replies) if not moment.scope.is_in_tool)
+    last = next(filter(None, replies), None) or next(iter((sample.output and sample.output.choices) or ()), None)
+    if last and (reason := stop_reason(last.stop_reason)) in _ABNORMAL_STOPS:
+        trial.stop_reason = reason
+        yield Signal("stop_reason", f"The model's last reply stopped with {reason}.", reason, "agent")
+    if limit := sample.limit:
+        kind = limit.type or "custom"
+        trial.stop_reason = f"{kind}_limit"
+        text = limit.reason or f"The {kind} limit of {limit.limit} was reached."
+        yield Signal("limit", text, _LIMIT_NAMES.get(kind, kind), "agent")
+
+
+def retry_signals(sample: Sample, timeline: Timeline) -> Iterator[Signal]:
+    """The failed model requests, less a last one that ended the sample. `RetryError` does not quote that one."""
+    calls, final = timeline.of["model"], failure_of(sample.error)
+    is_last_fatal = final is not None and not final.is_cancellation and final.type != "RetryError"
+    n_failed = 0
+    for moment in calls:
+        event = moment.event
+        if failure := failure_of(resolved(event.error, sample.attachments or {})):
+            n_failed += 1
+            if not (is_last_fatal and moment is calls[-1]):
+                yield Signal("retry", failure.message, failure.type, _phase_of_call(moment))
+            continue
+        if (event.retries or 0) > n_failed:  # the provider's client retried, and no error was kept
+            yield Signal("retry", f"Retried {event.retries} times.", "request_retried", _phase_of_call(moment))
+        n_failed = 0
+
+
+def log_signals(sample: Sample, timeline: Timeline) -> Iterator[Signal]:
+    """Warnings, limits that ended only a part of the sample, and an operator's invalidation."""
+    lines = []
+    for moment in timeline.of["logger"]:
+        record = as_dict(moment.event.message)
+        if record.get("level") in ("warning", "error", "critical"):
+            lines.append(f"{record['level']}: {resolved(record.get('message'), sample.attachments or {})}")
+    if lines:
+        yield Signal("harness_log", "\n".join(without_request(line) or "" for line in lines), "logger")
+    limits = timeline.of["sample_limit"]
+    for _, event, scope in limits[:-1] if sample.limit else limits:
+        yield Signal("harness_log", f"{event.type}: {event.message}", "inner_limit", scope.phase)
+    if sample.invalidation is not None:
+        yield Signal("score_reason", str(sample.invalidation.get("reason") or "Invalidated."), "invalidated")
+
+
+def _phase_of_call(moment: Moment) -> str:
+    return moment.scope.phase or ("verifier" if role_of(moment) == "grader" else "agent")

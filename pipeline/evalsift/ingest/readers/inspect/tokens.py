@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from evalsift.ingest.readers.inspect.errors import without_request
+from evalsift.ingest.readers.inspect.exceptions import without_request
 from evalsift.ingest.readers.inspect.records import Error, ModelOutput, Sample, Tokens
 from evalsift.ingest.readers.inspect.timeline import Timeline, role_named, role_of
 from evalsift.ingest.readers.inspect.transcript import reply_of

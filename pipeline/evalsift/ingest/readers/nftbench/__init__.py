@@ -2,8 +2,8 @@
 
 from evalsift.ingest.reader import Output, Reader, Unit
 from evalsift.ingest.readers.nftbench.bank import read_bank
+from evalsift.ingest.readers.nftbench.discovery import find
 from evalsift.ingest.readers.nftbench.episode import read_episode
-from evalsift.ingest.readers.nftbench.finding import find
 from evalsift.ingest.readers.nftbench.seed import Seed
 
 

@@ -10,7 +10,7 @@ from evalsift.formats.documents import load_json
 from evalsift.ingest.reader import Output
 from evalsift.ingest.readers.nftbench import result as results
 from evalsift.ingest.readers.nftbench.bank import BENCHMARK, EXPECTED_ENDINGS
-from evalsift.ingest.readers.nftbench.finding import RESULT, TRANSCRIPT
+from evalsift.ingest.readers.nftbench.discovery import RESULT, TRANSCRIPT
 from evalsift.ingest.readers.nftbench.result import text_of
 from evalsift.ingest.readers.nftbench.seed import Seed
 from evalsift.ingest.readers.nftbench.transcript import Transcript, read_transcript

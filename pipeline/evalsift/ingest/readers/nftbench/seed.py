@@ -14,7 +14,7 @@ from evalsift.errors import UnreadableError
 from evalsift.formats.documents import all_json_lines, decode_json, load_json
 from evalsift.formats.text import valid_unicode
 from evalsift.ingest.reader import Output
-from evalsift.ingest.readers.nftbench.finding import EVENTS, RESULT, RUN
+from evalsift.ingest.readers.nftbench.discovery import EVENTS, RESULT, RUN
 from evalsift.ingest.readers.nftbench.result import text_of
 from evalsift.ingest.values import as_dict, flat_json, instant, make_id, number, split_model, to_json
 from evalsift.store.tables import Problem, Run, Trial

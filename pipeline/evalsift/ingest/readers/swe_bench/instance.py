@@ -20,8 +20,7 @@ from evalsift.ingest.readers.swe_bench.grading import (
     load_instance_log,
     load_instance_report,
 )
-from evalsift.ingest.readers.swe_bench.launches import Ending, Prediction
-from evalsift.ingest.readers.swe_bench.trajectories import Trajectory, load_trajectory
+from evalsift.ingest.readers.swe_bench.solving import Ending, Prediction, Trajectory, load_trajectory
 from evalsift.ingest.side_files import read_or_report
 from evalsift.ingest.usage import set_usage
 from evalsift.ingest.values import as_dict, as_list, elapsed, flat_json, make_id, split_model, to_json

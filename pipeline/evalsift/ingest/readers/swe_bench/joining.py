@@ -11,9 +11,9 @@ from typing import Any
 
 from evalsift.errors import UnreadableError
 from evalsift.formats.files import read_text
+from evalsift.ingest.readers.swe_bench.file_kinds import Piece, home_of, loose_task
 from evalsift.ingest.readers.swe_bench.grading import load_report
-from evalsift.ingest.readers.swe_bench.launches import Prediction, load_predictions
-from evalsift.ingest.readers.swe_bench.pieces import Piece, home_of, loose_task
+from evalsift.ingest.readers.swe_bench.solving import Prediction, load_predictions
 
 _HOSTED_NAME = re.compile(r"(?P<dataset>swe-bench[\w-]*?)__(?:test|dev)__(?P<run>.+)", re.IGNORECASE)
 _HARNESS_LOGS = re.compile(r"(?P<home>.*)[/\\]logs[/\\]run_evaluation[/\\](?P<run>[^/\\]+)[/\\](?P<model>[^/\\]+)")

@@ -13,17 +13,18 @@ from evalsift.errors import UnreadableError
 from evalsift.formats.documents import load_yaml
 from evalsift.formats.files import sniff
 from evalsift.ingest.reader import Output, Unit
+from evalsift.ingest.readers.swe_bench.file_kinds import Piece, loose_task
 from evalsift.ingest.readers.swe_bench.grading import Report, load_report
 from evalsift.ingest.readers.swe_bench.instance import Instance, add_instance, patch_of, set_configuration
-from evalsift.ingest.readers.swe_bench.launches import (
+from evalsift.ingest.readers.swe_bench.solving import (
     Ending,
+    Trajectory,
     launch_time,
+    load_heading,
     load_logged_errors,
     load_predictions,
     load_statuses,
 )
-from evalsift.ingest.readers.swe_bench.pieces import Piece, loose_task
-from evalsift.ingest.readers.swe_bench.trajectories import Trajectory, load_heading
 from evalsift.ingest.side_files import read_or_report
 from evalsift.ingest.values import as_dict, make_id, split_model, to_json
 from evalsift.store.tables import Problem, ReportedScore, Run, Trial

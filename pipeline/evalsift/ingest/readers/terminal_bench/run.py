@@ -5,15 +5,14 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from evalsift.formats.documents import load_json
-from evalsift.formats.files import read_text
+from evalsift.formats.files import read_ends, read_text
 from evalsift.ingest.reader import Output, Unit
-from evalsift.ingest.readers.terminal_bench import trial as trials
 from evalsift.ingest.readers.terminal_bench.records import (
     LOCK,
     LOG,
@@ -25,16 +24,33 @@ from evalsift.ingest.readers.terminal_bench.records import (
     RunResults,
     TrialResult,
 )
-from evalsift.ingest.readers.terminal_bench.run_log import RunLog
+from evalsift.ingest.readers.terminal_bench.run_log import Entry, RunLog, phase_of_abort
 from evalsift.ingest.side_files import read_or_report
-from evalsift.ingest.values import as_dict, flat_json, instant, make_id, number, split_model
-from evalsift.store.tables import Problem, ReportedScore, Run, Trial
+from evalsift.ingest.values import as_dict, count, elapsed, flat_json, instant, make_id, number, split_model, to_json
+from evalsift.store.tables import Problem, ReportedScore, Row, Run, Score, Signal, Trial
 
 # Entries are often published without their metadata. The leaderboard's dataset is then known by its task ids.
 _DATASET_BY_TASKS = {"d1efc782cadbd14a40a8ad54": "terminal-bench-core@0.1.1"}
 _UNKNOWN_DATASET = "terminal-bench-1"
 _SCRIPTED_AGENTS = ("oracle", "nop")
 _LIMIT_KEYS = ("global_timeout_multiplier", "global_agent_timeout_sec", "global_test_timeout_sec")
+_NORMAL_MODES = ("unset", "none")
+_PHASES = {
+    "agent_installation_failed": "agent_setup",
+    "agent_timeout": "agent",
+    "context_length_exceeded": "agent",
+    "output_length_exceeded": "agent",
+    "fatal_llm_parse_error": "agent",
+    "test_timeout": "verifier",
+    "parse_error": "verifier",
+}
+_LIMITS = {"agent_timeout": "time", "context_length_exceeded": "context", "output_length_exceeded": "output"}
+_VERDICTS = {"true": 1.0, "1": 1.0, "1.0": 1.0, "false": 0.0, "0": 0.0, "0.0": 0.0}
+_TEST_VALUES = {"passed": 1.0, "failed": 0.0}
+_PANES = (("post-agent.txt", "agent_log", "agent"), ("post-test.txt", "verifier_output", "verifier"))
+_PANE_CHARS = 2_000_000
+_WRAPPED_LINE = re.compile(r"^(.{160})\n", re.MULTILINE)  # the harness's terminal is 160 columns wide
+_ERROR_PAGE = re.compile(r"(Exception - )<!DOCTYPE html.*?(?:</html>|\Z)", re.DOTALL | re.IGNORECASE)
 
 
 @dataclass
@@ -83,8 +99,8 @@ def read(unit: Unit, out: Output) -> None:
             trial_name=result.trial_name,
             attempt=int(named["attempt"]) if named else None,
         )
-        rows = trials.describe(trial, result, launch.log.entries(result, attempts[result.task_id]), out)
-        out.add_trial(trial, [*rows, *trials.panes(trial, files, out)])
+        rows = _describe(trial, result, launch.log.entries(result, attempts[result.task_id]), out)
+        out.add_trial(trial, [*rows, *_panes(trial, files, out)])
     if not unit.context["is_lone"] and (launch.results or launch.results_path not in files):
         for trial in _never_attempted(launch, template, attempts):
             out.add_trial(trial)
@@ -207,3 +223,64 @@ def _never_attempted(
         for index in range(len(attempts.get(task, ())), min(launch.metadata.n_attempts or 1, 10_000)):
             trial_id = make_id(template.run_id, task, "planned", index)
             yield replace(template, trial_id=trial_id, task=task, status="never_attempted")
+
+
+def _describe(trial: Trial, result: TrialResult, entries: list[Entry], out: Output) -> list[Row]:
+    """Fill in the trial from its result and its entries in `run.log`, and return its scores and signals."""
+    trial.reward = _VERDICTS.get(str(result.is_resolved).lower())
+    if trial.reward is None and result.is_resolved is not None:
+        reason = f"{result.trial_name}: is_resolved is {result.is_resolved!r}, not true, false or null"
+        out.add(Problem(trial.path, reason, "bad_value", trial.trial_id))
+    trial.input_tokens, trial.output_tokens = count(result.total_input_tokens), count(result.total_output_tokens)
+    trial.started_at, trial.finished_at = instant(result.trial_started_at), instant(result.trial_ended_at)
+    trial.duration_s = elapsed(trial.started_at, trial.finished_at)
+    trial.environment_setup_s = elapsed(trial.started_at, instant(result.agent_started_at))
+    trial.agent_s = elapsed(instant(result.agent_started_at), instant(result.agent_ended_at))
+    trial.verifier_s = elapsed(instant(result.test_started_at), instant(result.test_ended_at))
+
+    rows: list[Row] = [] if trial.reward is None else [Score("is_resolved", trial.reward)]
+    for test, status in (result.parser_results or {}).items():
+        value = _TEST_VALUES.get(str(status))
+        rows.append(Score("parser_results", value, test, raw_value=to_json(status) if value is None else None))
+    return [*rows, *_failure(trial, result, entries)]
+
+
+def _panes(trial: Trial, files: Collection[str], out: Output) -> Iterator[Signal]:
+    for name, channel, phase in _PANES:
+        path = os.path.join(trial.path, "panes", name)
+        if path in files and (text := read_or_report(_read_pane, path, out, trial.trial_id)) is not None:
+            yield Signal(channel, text, name, phase)
+
+
+def _read_pane(path: str) -> str:
+    """A provider's error page is dropped, or it would push the error itself out of the tail that is kept."""
+    text = _WRAPPED_LINE.sub(r"\1", read_ends(path, _PANE_CHARS).replace("\r\n", "\n"))
+    return _ERROR_PAGE.sub(r"\1[an HTML page]", text).strip()
+
+
+def _failure(trial: Trial, result: TrialResult, entries: list[Entry]) -> Iterator[Signal]:
+    logged = {entry.kind: entry.text for entry in entries}
+    mode = result.failure_mode
+    if mode is not None and mode not in _NORMAL_MODES:
+        trial.error_type, trial.error_message, trial.phase = mode, logged.get(mode), _PHASES.get(mode)
+        if mode == "unknown_agent_error" and trial.reward is not None:  # the tests ran, so the trial was not aborted
+            trial.phase = "agent"
+        message, mark, frames = logged.get("aborted", "").partition("\nTraceback (most recent call last):")
+        if message and trial.reward is None:
+            stderr = logged.get("compose", "").rpartition("\nSTDERR: ")[2]
+            trial.error_message, trial.phase = f"{message}\n{stderr}".strip(), phase_of_abort(frames)
+        yield Signal("exception", trial.error_message, mode, trial.phase)
+        if frames:
+            yield Signal("traceback", (mark + frames).strip(), mode, trial.phase)
+
+    # A parse error overwrites the mode that came before it, which only the log remembers.
+    for kind, phase in _PHASES.items():
+        if kind in _LIMITS and (kind == mode or kind in logged):
+            trial.stop_reason = kind
+            yield Signal("limit", logged.get(kind), _LIMITS[kind], phase)
+        elif kind != mode and kind in logged and mode == "parse_error":
+            yield Signal("exception", logged[kind], kind, phase)
+    if text := "\n".join(
+        entry.text.partition("\nTraceback (most")[0] if entry.kind == "aborted" else entry.text for entry in entries
+    ):
+        yield Signal("harness_log", text, "run.log")

@@ -8,10 +8,15 @@ from collections.abc import Iterator
 
 from evalsift.formats.files import sniff
 from evalsift.ingest.reader import Folder, Output, Reader, Unit
-from evalsift.ingest.readers.harbor import finding as harbor
-from evalsift.ingest.readers.vero.cases import read_record
-from evalsift.ingest.readers.vero.raw_trials import last_launch, launch_of, raw_results, read_raw_trial
-from evalsift.ingest.readers.vero.record import RECORD
+from evalsift.ingest.readers import harbor
+from evalsift.ingest.readers.vero.evaluation import (
+    RECORD,
+    last_launch,
+    launch_of,
+    raw_results,
+    read_raw_trial,
+    read_record,
+)
 from evalsift.ingest.side_files import listing
 
 _RECORD_KEYS = (re.compile(rb'"(?:lifecycle|backend_id)"\s*:'), re.compile(rb'"(?:request|case_files|backend)"\s*:'))

@@ -1,9 +1,16 @@
-"""Read an evaluation as a run, and as trials those of its cases that have no raw Harbor trial."""
+"""Read an evaluation as a run.
+
+Its trials are the Harbor trials in its artifacts, which have the error messages that its cases lack. A case is read
+as a trial only if it has no Harbor trial.
+"""
 
 from __future__ import annotations
 
+import glob
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from msgspec import Struct
@@ -11,16 +18,51 @@ from msgspec import Struct
 from evalsift.errors import UnreadableError
 from evalsift.formats.documents import load_json
 from evalsift.ingest.reader import Output, Unit
-from evalsift.ingest.readers.vero.raw_trials import last_launch, launch_of
-from evalsift.ingest.readers.vero.record import Record, load_record, stamp
-from evalsift.ingest.side_files import read_or_report
+from evalsift.ingest.readers.harbor.trial import read_trial
+from evalsift.ingest.side_files import listing, read_or_report
 from evalsift.ingest.usage import note_repair
 from evalsift.ingest.values import as_dict, as_list, count, flat_json, instant, make_id, number, to_json
 from evalsift.store.tables import Problem, ReportedScore, Row, Run, Score, Signal, Trial
 
+RECORD = "evaluation.json"
 _RUN_STATUSES = {"success": "finished", "invalid": "finished", "failed": "error", "cancelled": "cancelled"}
 _NO_EXCEPTION = "no_rewards_recorded"
 _MAX_ATTEMPTS = 10_000
+_IN_JOBS = re.compile(r"(.*)[/\\]artifacts[/\\]harbor[/\\](?:retry-(\d+)[/\\])?jobs(?:[/\\]|$)")
+
+
+class Record(Struct):
+    id: str | None = None
+    lifecycle: str | None = None
+    principal: str | None = None
+    request: dict[str, Any] = {}
+    report: dict[str, Any] = {}
+    objective_spec: dict[str, Any] | None = None
+    backend_id: str | None = None
+    backend: dict[str, Any] = {}
+    created_at: str | None = None
+    completed_at: str | None = None
+
+
+def load_record(path: str) -> Record:
+    record = load_json(path, Record)
+    record.id = record.id or make_id(path)
+    return record
+
+
+def stamp(trial: Trial, record: Record) -> Trial:
+    """Name the trial after the evaluation. Every candidate has the same agent and model, and is its own system."""
+    candidate, cases = as_dict(record.request.get("candidate")), as_dict(record.request.get("evaluation_set"))
+    parameters = as_dict(record.request.get("parameters"))
+    models = [str(value) for key, value in sorted(parameters.items()) if "model" in key and value]
+    trial.run_id = record.id or trial.run_id
+    trial.system = " / ".join([str(candidate.get("id") or record.id), *models])
+    trial.benchmark = "/".join(str(part) for part in (cases.get("name") or "default", cases.get("partition")) if part)
+    trial.agent_version = candidate.get("version") or trial.agent_version
+    trial.settings = trial.settings or flat_json(parameters)
+    # Only the final re-scoring is trusted. Elsewhere a candidate could fake an outage to drop its hard cases.
+    trial.is_trusted = record.principal == "admin"
+    return trial
 
 
 class _Case(Struct):
@@ -140,3 +182,62 @@ def _share_usage(trial: Trial, case: _Case, index: int, n_attempts: int) -> None
         trial.duration_s = number(case.metrics.get("wall_seconds"))
     elif any(shares):
         note_repair(trial, "case_total_shared")
+
+
+def launch_of(path: str) -> tuple[str, int] | None:
+    """The evaluation whose jobs hold this path, and which launch of Harbor it is from, counting from 1."""
+    match = _IN_JOBS.match(path) if "artifacts" in path else None
+    return (match[1], int(match[2] or 1)) if match else None
+
+
+def last_launch(evaluation: str) -> int:
+    """A trusted evaluation launches the whole job again if a task got no trial, and scores only the last."""
+    names = listing(os.path.join(evaluation, "artifacts", "harbor"))[1]
+    return max((int(name[6:]) for name in names if re.fullmatch(r"retry-\d+", name)), default=1)
+
+
+def raw_results(evaluation: str) -> list[str]:
+    base = os.path.join(glob.escape(evaluation), "artifacts", "harbor")
+    jobs = (os.path.join(base, "jobs"), os.path.join(base, "retry-*", "jobs"))
+    return sorted(
+        path
+        for folder in jobs
+        for depth in (1, 2)
+        for path in glob.glob(os.path.join(folder, *"*" * depth, "result.json"))
+    )
+
+
+def read_raw_trial(unit: Unit, out: Output) -> None:
+    *files, record_path = unit.files
+    try:
+        record = load_record(record_path)
+    except UnreadableError:
+        record = None  # reading the evaluation reports it
+    stamped = _Stamped(out, record, unit.context["is_superseded"])
+    read_trial(Unit(unit.path, tuple(files), unit.run_path), None, stamped)
+
+
+@dataclass
+class _Stamped:
+    """An `Output` that marks the Harbor reader's trial as the evaluation's."""
+
+    out: Output
+    record: Record | None
+    is_superseded: bool
+
+    def add_trial(self, trial: Trial, rows: Iterable[Row] = ()) -> None:
+        rows = list(rows)
+        trial.is_trusted = False
+        if self.record:
+            stamp(trial, self.record)
+        for row in rows:
+            if isinstance(row, Score) and row.scorer == "pass" and row.step is None:  # vero prefers it to `reward`
+                trial.reward = row.value
+        if self.is_superseded:
+            trial.status = "superseded"
+        self.out.add_trial(trial, rows)
+
+    def add(self, row: Row) -> None:
+        offers_pass = isinstance(row, Problem) and re.search(r"--scorer: (?:.*, )?pass(?:,|$)", row.reason)
+        if not offers_pass:
+            self.out.add(row)
