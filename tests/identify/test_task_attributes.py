@@ -102,7 +102,7 @@ def test_a_benchmark_column_keeps_tasks_of_one_name_apart(ingest, tmp_path, list
     assert not caplog.text
     listing("id,label\n1,z\n")
     assert store.sql("select label from trials").rows() == [("z",), ("z",)]
-    assert "attached to several benchmarks (a, b)" in caplog.text
+    assert "attached to several benchmarks (a and b)" in caplog.text
 
 
 def test_the_id_is_the_column_that_matches_the_logs_even_under_an_alias(ingest, logs, listing):
