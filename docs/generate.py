@@ -1,4 +1,4 @@
-"""Write the generated references: tables.md, commands.md and reports.md.
+"""Write the generated references: tables.md, commands.md, reports.md and causes.md.
 
 Usage: python docs/generate.py
 """
@@ -11,8 +11,12 @@ import typer.main
 import evalsift
 from evalsift.analyze import catalog
 from evalsift.analyze.views import VIEWS
+from evalsift.classify import rule as rules
+from evalsift.classify.engine import cause_table
+from evalsift.classify.rule_files import built_in
 from evalsift.cli import load_commands
 from evalsift.cli.app import app
+from evalsift.policies import LOST
 from evalsift.store.tables import CHANNELS, DERIVED, FACTS
 from evalsift.store.tables.resolved import RESOLVED
 
@@ -110,11 +114,69 @@ listed here. Each report is one file under [sql/](../sql). [Statistics](statisti
     return text
 
 
+def causes(store):
+    default = built_in("default")
+    flags = [(f"`{rule.flag}`", rule.description) for rule in default.rules if rule.flag]
+    channels = [(f"`{name}`", meaning) for name, meaning in rules.CHANNELS.items()]
+    text = f"""{NOTICE}# Causes and rules
+
+[Rules](rules.md) explains how a verdict is reached, how accurate that is, and how to change it.
+
+Each failure has one blame and one cause. `infra` and `config` failures are not scored under `exclude-infra`, and count
+toward a run's invalidity. A *retryable* failure may pass on a plain rerun. A *terminating* one dooms later trials until
+someone mends it. *Forgeable* evidence could have come from the system under test, so `strict` keeps it in the score.
+Whatever the cause, an error before the agent starts is not forgeable, and tool output and the agent's log always are.
+
+## Causes
+
+In order of precedence: when a trial's texts point to several, the first wins.
+
+{causes_of(default)}
+## Rules
+
+Each text is read by the first rule that matches it. One with no cause only serves others.
+
+{rules_of(default)}
+## Flags
+
+A cause also becomes a flag when it was retried, outranked or met by a trial that passed.
+
+{markdown_table(["Flag", "Meaning"], flags)}
+## Channels
+
+{markdown_table(["Channel", "Text"], channels)}"""
+    for name in ("deepagents", "vero"):
+        text += f"\n## The `{name}` set\n\n{causes_of(built_in(name))}\n{rules_of(built_in(name))}"
+    return text
+
+
+def causes_of(rule_set):
+    def rank(row):
+        return min((rule_set.ranks[rule.name] for rule in rule_set.rules if rule.cause == row["cause"]), default=1e9)
+
+    rows = []
+    for row in sorted(cause_table(rule_set).to_dicts(), key=rank):
+        policy = (row["blame"] not in LOST, row["is_retryable"], row["is_terminating"], row["is_forgeable"])
+        meaning = rule_set.causes[row["cause"]].description
+        rows.append((f"`{row['cause']}`", row["blame"], *("yes" if flag else "no" for flag in policy), meaning))
+    return markdown_table(["Cause", "Blame", "Scored", "Retryable", "Terminating", "Forgeable", "Meaning"], rows)
+
+
+def rules_of(rule_set):
+    rows = []
+    for rule in (rule for rule in rule_set.rules if not rule.flag):
+        example = next((" ".join(each.split()) for each in rule.matches if isinstance(each, str)), "").replace("`", "'")
+        shown = example and f"`{example[:90]}{'...' * (len(example) > 90)}`"
+        cause = f"`{rule.cause}`" if rule.cause else ""
+        rows.append((f"`{rule.name}`", cause, ", ".join(rule.channels) or "columns", rule.description, shown))
+    return markdown_table(["Rule", "Cause", "Reads", "Fires when", "Example"], rows)
+
+
 def pages():
     with tempfile.TemporaryDirectory() as folder:
         examples = DOCS.parent / "data" / "examples"
         store = evalsift.ingest(examples / "harbor", Path(folder, "store"), tasks=examples / "tasks.csv")
-        return {f"{page.__name__}.md": page(store) for page in (tables, commands, reports)}
+        return {f"{page.__name__}.md": page(store) for page in (tables, commands, reports, causes)}
 
 
 if __name__ == "__main__":

@@ -1,5 +1,9 @@
 """The built-in rules against their own examples, labelled failures and the documented mistakes of other classifiers."""
 
+import re
+from dataclasses import replace
+
+import msgspec
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -7,12 +11,12 @@ from hypothesis import strategies as st
 
 import evalsift
 from benchmarks.accuracy import hard_cases, labelled_messages, labelled_trials, scores
-from evalsift.classify.engine import judge
+from evalsift.classify import unquoting
+from evalsift.classify.engine import fire, judge
 from evalsift.classify.examples import as_trial, evidence_of, failed_examples
-from evalsift.classify.reference import causes_page
 from evalsift.classify.rule import listed
 from evalsift.classify.rule_files import built_in, built_in_names, check_rule
-from support import CORPUS, REPOSITORY, needs_corpus
+from support import CORPUS, needs_corpus
 
 DEFAULT = built_in("default")
 
@@ -44,8 +48,43 @@ def test_every_default_cause_can_be_given():
     assert {rule.cause for rule in DEFAULT.rules if rule.cause} | {DEFAULT.untrusted_cause} == DEFAULT.causes.keys()
 
 
-def test_the_page_of_causes_is_up_to_date():
-    assert (REPOSITORY / "docs" / "causes.md").read_text(encoding="utf-8") == causes_page()
+def test_each_alternative_of_a_default_pattern_is_hit_by_an_example_of_its_rule():
+    cases = [(rule, example) for rule in DEFAULT.rules for example in rule.matches]
+    ungated = {"exclude": [], "when": None, "requires": [], "unless": []}
+    alone = [
+        msgspec.structs.replace(rule, name=f"{rule.name} {number}", pattern=[alternative], **ungated)
+        for rule in DEFAULT.rules
+        for number, alternative in enumerate(rule.pattern, 1)
+    ]
+    hits = fire(replace(DEFAULT, rules=tuple(alone)), evidence_of([as_trial(*case) for case in cases]))
+    pairs = ((cases[case][0].name, alone[index].name) for case, index in hits.select("copy_id", "position").rows())
+    hit = {alternative for rule, alternative in pairs if alternative.split()[0] == rule}
+    assert [each.name for each in alone if each.name not in hit] == []
+
+
+def test_default_patterns_have_one_alternative_a_line():
+    for rule in DEFAULT.rules:
+        for pattern in (*rule.pattern, *rule.exclude):
+            outside, n_groups = re.sub(r"\\.|\[(?:\\.|[^\]])+\]", "", pattern), 1
+            while n_groups:
+                outside, n_groups = re.subn(r"\([^()]*\)", "", outside)
+            assert "|" not in outside, rule.name
+
+
+def test_a_default_rule_with_no_place_in_the_order_is_refused(tmp_path, monkeypatch):
+    (tmp_path / "part.toml").write_text('[[rule]]\nname = "a"\n[[rule]]\nname = "b"\n')
+    (tmp_path / "ordered.toml").write_text('include = ["part.toml"]\norder = ["a"]\n')
+    monkeypatch.setattr("evalsift.classify.rule_files.FOLDER", tmp_path)
+    with pytest.raises(evalsift.UsageError, match="rule 'b': it must be both in `order`"):
+        built_in("ordered")
+
+
+@pytest.mark.parametrize("section", unquoting.ENTRIES)
+def test_each_entry_of_unquoting_turns_its_before_into_its_after(section):
+    for name, entry in unquoting.ENTRIES[section].items():
+        text, regex = pl.Series([entry["before"]]).str, unquoting.regex(entry["pattern"])
+        found = text.replace_all(regex, entry["replacement"]) if "replacement" in entry else text.extract(regex, 0)
+        assert found.item() == entry["after"], name
 
 
 def assert_accurate(judged):

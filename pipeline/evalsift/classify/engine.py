@@ -1,6 +1,8 @@
 """Compile each rule to a boolean column, and resolve the columns into one verdict per trial.
 
-Each text is read by the first rule that matches it. The readings of a trial's texts then compete by rank.
+`fire` finds every rule that matches. `judge` then lets the first of them read each text, and lets the readings of a
+trial's texts compete by rank. A new fact about a trial needs no change here: rules test it, in `when`, as a column
+of `Evidence.trials`.
 """
 
 from __future__ import annotations
@@ -12,13 +14,14 @@ import polars as pl
 
 from evalsift.classify.evidence import Evidence
 from evalsift.classify.matching import HIT_SCHEMA, MATCH_CHARS, earliest, match
-from evalsift.classify.rule import EXCUSED, SETUP_PHASES, TRANSCRIPT_CHANNELS, Rule, RuleSet, listed
+from evalsift.classify.rule import SETUP_PHASES, TRANSCRIPT_CHANNELS, Rule, RuleSet, listed
 from evalsift.classify.rule_files import refuse
+from evalsift.policies import LOST
 
 _AGENT_WRITTEN = (*TRANSCRIPT_CHANNELS, "agent_log", "raw_trajectory", "exit_code")
 _READ_FOR_PASSES = ("error", "exception", "run_error", "retry", "limit")
+_NO_HITS = HIT_SCHEMA.to_frame()
 _RULE_COLUMNS = ("blame", "cause", "rule", "is_forgeable", "decided_by", "is_retryable", "is_terminating")
-_ROWS = 2**32  # a rank and a row number are packed into one integer, so that one minimum finds the winner
 
 
 @dataclass(frozen=True)
@@ -33,51 +36,57 @@ def judge(rule_set: RuleSet, evidence: Evidence) -> Judgement:
     """A pass gets the verdict of its recorded error, if it has one; the caller decides what to keep of that."""
     rules = _rule_table(rule_set)
     hits = fire(rule_set, evidence).with_row_index("row")
+    readings = _readings(hits, rules)
+    winners = _doubted(_winners(readings, rules), rule_set, evidence)
+    flags = _flags(hits, readings, winners, rules)
+    verdicts = winners.select("copy_id", "evidence", *_RULE_COLUMNS).join(flags, "copy_id", "full", coalesce=True)
+    return Judgement(verdicts, _one_hit_per_rule(hits, winners, rules))
 
-    def of_rule(*names: str) -> list[pl.Expr]:
-        return [pl.lit(rules[name]).gather("position").alias(name) for name in names]
 
-    # Hits come in the order of the rules, so the first hit on a text is its reading.
-    readings = hits.filter(*of_rule("has_cause"))
-    readings = readings.filter((pl.col("copy_id").hash() ^ pl.col("item")).is_first_distinct())
-    standing = readings.filter(~pl.col("is_survived")).select("copy_id", "row", *of_rule("rank"))
-    best = standing.group_by("copy_id").agg(best=(pl.col("rank") * _ROWS + pl.col("row")).min() % _ROWS)["best"].sort()
-    is_forgeable = (
-        pl.when(pl.col("source").is_in(_AGENT_WRITTEN))
+def _of(rules: pl.DataFrame, *names: str) -> list[pl.Expr]:
+    """Columns of the rule table, for each hit."""
+    return [pl.lit(rules[name]).gather("position").alias(name) for name in names]
+
+
+def _readings(hits: pl.DataFrame, rules: pl.DataFrame) -> pl.DataFrame:
+    """For each text, the first rule that gives it a cause. Hits come in the order of the rules."""
+    return hits.filter(*_of(rules, "has_cause")).filter(pl.struct("copy_id", "item").is_first_distinct())
+
+
+def _winners(readings: pl.DataFrame, rules: pl.DataFrame) -> pl.DataFrame:
+    """For each trial, its reading of the best rank. Trouble that the trial got over cannot win."""
+    ranked = readings.filter(~pl.col("is_survived")).sort(*_of(rules, "rank"), "row")
+    winners = ranked.filter(pl.col("copy_id").is_first_distinct()).with_columns(_of(rules, *_RULE_COLUMNS))
+    is_before_agent = pl.col("phase").is_in(SETUP_PHASES)
+    return winners.with_columns(
+        is_forgeable=pl.when(pl.col("source").is_in(_AGENT_WRITTEN))
         .then(True)
-        .when(pl.col("phase").is_in(SETUP_PHASES))
+        .when(is_before_agent)
         .then(False)
-        .otherwise(pl.col("is_forgeable"))
+        .otherwise("is_forgeable")
     )
-    winners = hits[best].with_columns(of_rule(*_RULE_COLUMNS)).with_columns(is_forgeable=is_forgeable)
-    winners = _doubted(winners, rule_set, evidence).select("copy_id", "evidence", *_RULE_COLUMNS)
-
-    is_trouble = (pl.col("is_survived") & (pl.col("blame") != "unknown")) | pl.col("blame").is_in(EXCUSED)
-    troubles = readings.with_columns(of_rule("blame", "cause")).filter(is_trouble).select("copy_id", flag="cause")
-    flags = (
-        pl.concat([hits.select("copy_id", *of_rule("flag")).drop_nulls(), troubles])
-        .join(winners.select("copy_id", flag="cause"), on=["copy_id", "flag"], how="anti")
-        .unique()
-        .sort("flag")
-        .group_by("copy_id")
-        .agg(flags="flag")
-    )
-    displaced = hits[best].filter(~pl.col("is_first")).select("copy_id", "position")
-    shown = (
-        hits.with_columns(is_winner=pl.repeat(False, hits.height, eager=True).scatter(best, True))
-        .filter(pl.col("is_first") | pl.col("is_winner"), *of_rule("is_shown"))
-        .pipe(_without, displaced)
-        .select("copy_id", "evidence", "is_winner", *of_rule("rule", "gives"), channel="source")
-    )
-    return Judgement(winners.join(flags, on="copy_id", how="full", coalesce=True), shown.rename({"gives": "cause"}))
 
 
-def _without(hits: pl.DataFrame, displaced: pl.DataFrame) -> pl.DataFrame:
-    """A rule that won by its second text is shown with that one alone."""
-    if displaced.is_empty():
-        return hits
-    others = hits.filter(~pl.col("is_winner")).join(displaced, on=["copy_id", "position"], how="anti")
-    return pl.concat([hits.filter("is_winner"), others])
+def _flags(hits: pl.DataFrame, readings: pl.DataFrame, winners: pl.DataFrame, rules: pl.DataFrame) -> pl.DataFrame:
+    """For each trial, the flags of rules, and the causes that it got over or that were outages and did not win."""
+    is_trouble = (pl.col("is_survived") & (pl.col("blame") != "unknown")) | pl.col("blame").is_in(LOST)
+    troubles = readings.with_columns(_of(rules, "blame", "cause")).filter(is_trouble).select("copy_id", flag="cause")
+    flags = pl.concat([hits.select("copy_id", *_of(rules, "flag")).drop_nulls(), troubles])
+    flags = flags.join(winners.select("copy_id", flag="cause"), on=["copy_id", "flag"], how="anti")
+    return flags.unique().sort("flag").group_by("copy_id").agg(flags="flag")
+
+
+def _one_hit_per_rule(hits: pl.DataFrame, winners: pl.DataFrame, rules: pl.DataFrame) -> pl.DataFrame:
+    """A rule is shown with the text by which it won, or else with its first."""
+    won = winners.select("copy_id", "position", won_row="row")
+    return (
+        hits.filter(*_of(rules, "is_shown"))
+        .join(won, on=["copy_id", "position"], how="left", maintain_order="left")
+        .with_columns(is_winner=pl.col("row") == pl.col("won_row"))
+        .filter(pl.coalesce("is_winner", "is_first"))
+        .with_columns(_of(rules, "rule", "gives"))
+        .select("copy_id", "evidence", pl.col("is_winner").fill_null(False), "rule", cause="gives", channel="source")
+    )
 
 
 def _doubted(winners: pl.DataFrame, rule_set: RuleSet, evidence: Evidence) -> pl.DataFrame:
@@ -107,12 +116,13 @@ class _Firing:
     def __init__(self, rule_set: RuleSet, evidence: Evidence) -> None:
         self._evidence = evidence
         self._rules = {rule.name: (position, rule) for position, rule in enumerate(rule_set.rules)}
-        self._conditions = {rule.name: _condition(rule, rule_set, evidence) for rule in rule_set.rules if rule.when}
+        no_trials = evidence.trials.collect_schema().to_frame()
+        self._conditions = {rule.name: _condition(rule, rule_set, no_trials) for rule in rule_set.rules if rule.when}
         names = {name for condition in self._conditions.values() for name in condition.meta.root_names()}
         self._trials = evidence.trials.select(*sorted({"copy_id", "is_success", *names})).collect()
         self._found: dict[str, pl.DataFrame] = {}
         eager = [(position, rule) for position, rule in self._rules.values() if not _is_deferred(rule)]
-        matched = [HIT_SCHEMA.to_frame()]
+        matched = [_NO_HITS]
         for channel, last in dict.fromkeys((channel, rule.last) for _, rule in eager for channel in rule.channels):
             readers = [(position, rule) for position, rule in eager if channel in rule.channels and rule.last == last]
             copies = self._trials.filter(_reach(channel, [rule for _, rule in readers]))["copy_id"]
@@ -121,11 +131,11 @@ class _Firing:
 
     def hits(self) -> pl.DataFrame:
         found = (hits for hits in map(self._hits_of, self._rules) if hits.height)
-        return pl.concat(map(_in_order, (HIT_SCHEMA.to_frame(), *found)), rechunk=True)
+        return pl.concat(map(_in_order, (_NO_HITS, *found)), rechunk=True)
 
     def _hits_of(self, name: str) -> pl.DataFrame:
         if name not in self._found:
-            self._found[name] = self._work_out(*self._rules[name]) if name in self._rules else HIT_SCHEMA.to_frame()
+            self._found[name] = self._work_out(*self._rules[name]) if name in self._rules else _NO_HITS
         return self._found[name]
 
     def _column(self, name: str) -> pl.Expr:
@@ -133,7 +143,7 @@ class _Firing:
         return pl.col("copy_id").is_in(self._hits_of(name)["copy_id"].implode())
 
     def _work_out(self, position: int, rule: Rule) -> pl.DataFrame:
-        matched = _on_every_text(self._matched.get((position,), HIT_SCHEMA.to_frame()), rule)
+        matched = _on_every_text(self._matched.get((position,), _NO_HITS), rule)
         if rule.reads_text and not _is_deferred(rule) and (matched.is_empty() or not _is_gated(rule)):
             return matched
         gates = [self._conditions.get(rule.name, pl.lit(True)), *(~self._column(name) for name in listed(rule.unless))]
@@ -152,7 +162,7 @@ class _Firing:
         found = [
             match([(position, rule)], *each) for each in (earliest(batches, rule.first) if rule.first else batches)
         ]
-        return _on_every_text(pl.concat([HIT_SCHEMA.to_frame(), *found]), rule)
+        return _on_every_text(pl.concat([_NO_HITS, *found]), rule)
 
     def _from_columns(self, position: int, rule: Rule, trials: pl.DataFrame) -> pl.DataFrame:
         """The evidence of a rule that reads no text is the values of the columns that it tests."""
@@ -160,7 +170,7 @@ class _Firing:
         values = [pl.lit(f"{name} = ") + _shown(name, trials.schema[name]) for name in names]
         quoted = pl.concat_str(values, separator=", ") if values else pl.lit(", ".join(listed(rule.requires)))
         hits = trials.select("copy_id", position=position, item=position, is_survived=False, evidence=quoted)
-        return pl.concat([HIT_SCHEMA.to_frame(), hits], how="diagonal_relaxed").cast(HIT_SCHEMA)
+        return pl.concat([_NO_HITS, hits], how="diagonal_relaxed").cast(HIT_SCHEMA)
 
 
 def _in_order(hits: pl.DataFrame) -> pl.DataFrame:
@@ -191,10 +201,10 @@ def _reach(channel: str, rules: Sequence[Rule]) -> pl.Expr:
     return pl.lit(True) if is_for_all else ~pl.col("is_success")
 
 
-def _condition(rule: Rule, rule_set: RuleSet, evidence: Evidence) -> pl.Expr:
+def _condition(rule: Rule, rule_set: RuleSet, no_trials: pl.DataFrame) -> pl.Expr:
     condition = pl.sql_expr(rule.when or "true")
     try:
-        dtype = evidence.trials.collect_schema().to_frame().select(condition).dtypes[0]
+        dtype = no_trials.select(condition).dtypes[0]
     except pl.exceptions.PolarsError as error:
         refuse(rule_set.files[rule.name], rule.name, f"cannot use `when`: {str(error).split(';')[0].splitlines()[0]}")
     if dtype != pl.Boolean:

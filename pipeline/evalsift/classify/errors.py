@@ -10,9 +10,9 @@ import polars as pl
 
 from evalsift.classify import unquoting
 from evalsift.classify.engine import judge
-from evalsift.classify.evidence import SIGNAL_SCHEMA, Evidence
-from evalsift.classify.examples import check_examples, trial_schema
-from evalsift.classify.rule import CHANNELS, PHASES, TRANSCRIPT_CHANNELS, RuleSet
+from evalsift.classify.evidence import Evidence, trial_schema
+from evalsift.classify.examples import check_examples
+from evalsift.classify.rule import CHANNELS, PHASES, STEP_CHANNELS, RuleSet
 from evalsift.classify.rule_files import load_rules
 from evalsift.errors import UsageError
 
@@ -25,7 +25,7 @@ _PHASE_NAMES = {
     **dict.fromkeys(("verification", "scoring", "grading"), "verifier"),
 }
 _CHANNEL_NAMES = {**{channel: channel for channel in CHANNELS}, "error": "exception", "traceback": "exception"}
-_OUTPUT_CHANNELS = ("verifier_output", *TRANSCRIPT_CHANNELS, "exit_code")
+_OUTPUT_CHANNELS = ("verifier_output", *STEP_CHANNELS)
 RuleSource = str | os.PathLike[str]
 
 
@@ -93,16 +93,6 @@ def _evidence(errors: pl.DataFrame) -> Evidence:
         is_success=False,
         reward=pl.when(is_output).then(0.0),
     )
-    texts = errors.select(
-        "copy_id",
-        "channel",
-        "phase",
-        name=name,
-        text=pl.when(is_output).then(unquoting.headline(name, message)).otherwise(message),
-    ).lazy()
-    steps = {
-        channel: texts.filter(channel=channel).select("copy_id", "name", "text", seq=pl.lit(0, pl.Int64))
-        for channel in (*TRANSCRIPT_CHANNELS, "exit_code")
-    }
-    trials = pl.concat([trial_schema().to_frame(), trials], how="diagonal")
-    return Evidence(trials.lazy(), texts.select(*SIGNAL_SCHEMA), steps)
+    text = pl.when(is_output).then(unquoting.headline(name, message)).otherwise(message)
+    texts = errors.select("copy_id", "channel", "phase", name=name, text=text, seq=pl.lit(0, pl.Int64))
+    return Evidence.of_texts(trials, texts)

@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from evalsift.classify import unquoting
+from evalsift.classify.rule import STEP_CHANNELS
 from evalsift.store.snapshot import Snapshot
+from evalsift.store.tables import FACTS
 
 SIGNAL_SCHEMA = pl.Schema(
     {"copy_id": pl.Int64, "channel": pl.String, "name": pl.String, "phase": pl.String, "text": pl.String}
@@ -19,6 +21,11 @@ _ERROR_CHANNELS = ("exception", "run_error", "retry")
 _ENDING_TOOLS = ("submit", "finish", "mark_task_complete", "task_complete", "end_task", "think")
 _FAILED_REQUEST = "model_error"  # the name of an `agent_log` signal that holds only the error of the last request
 _NEVER_ANSWERED = (pl.col("n_model_calls") == 0) & (pl.col("output_tokens").fill_null(0) == 0)
+
+
+def trial_schema() -> pl.Schema:
+    """The columns that a rule's `when` can always name."""
+    return pl.Schema({**FACTS["trials"].schema, "is_success": pl.Boolean(), "task_id": pl.String(), "run": pl.String()})
 
 
 @dataclass
@@ -62,6 +69,18 @@ class Evidence:
             ),
         }
         return cls(trials, snapshot.fact("signals").select(*SIGNAL_SCHEMA), steps)
+
+    @classmethod
+    def of_texts(cls, trials: pl.DataFrame, texts: pl.DataFrame) -> Evidence:
+        """The evidence on trials that are in no store. `texts` has `SIGNAL_SCHEMA` and `seq`, for any channel."""
+        steps = {name: texts.lazy().filter(channel=name).drop("channel", "phase") for name in STEP_CHANNELS}
+        trials = pl.concat([trial_schema().to_frame(), trials], how="diagonal_relaxed")
+        return cls(trials.lazy(), texts.lazy().select(*SIGNAL_SCHEMA), steps)
+
+    def errors_of(self, copy_id: int) -> list[str]:
+        """What rules read of one trial on the `error` channel: its errors without what they quote."""
+        one = Evidence(self.trials.filter(copy_id=copy_id), self.signals.filter(copy_id=copy_id))
+        return sorted(set(one._errors["text"].drop_nulls()))
 
     @functools.cached_property
     def channels(self) -> pl.DataFrame:

@@ -11,19 +11,11 @@ import msgspec
 import polars as pl
 
 from evalsift.classify.engine import fire
-from evalsift.classify.evidence import SIGNAL_SCHEMA, Evidence
-from evalsift.classify.rule import CHANNELS, NAMED_CHANNELS, TRANSCRIPT_CHANNELS, Example, Rule, RuleSet, listed
+from evalsift.classify.evidence import SIGNAL_SCHEMA, Evidence, trial_schema
+from evalsift.classify.rule import CHANNELS, NAMED_CHANNELS, Example, Rule, RuleSet, listed
 from evalsift.classify.rule_files import built_in_names, refuse
-from evalsift.store.tables import FACTS
 
 _NAMED = re.compile(r"([A-Za-z_][\w.]*)(?:: (.*))?", re.DOTALL)
-_STEP_CHANNELS = (*TRANSCRIPT_CHANNELS, "exit_code")
-_DERIVED_COLUMNS = {"is_success": pl.Boolean(), "task_id": pl.String(), "run": pl.String()}
-
-
-def trial_schema() -> pl.Schema:
-    """The columns that a rule's `when` can always name."""
-    return pl.Schema({**FACTS["trials"].schema, **_DERIVED_COLUMNS})
 
 
 def as_trial(rule: Rule, example: Example) -> dict[str, Any]:
@@ -50,10 +42,8 @@ def evidence_of(trials: Sequence[Mapping[str, Any]], schema: pl.Schema | None = 
                     row |= {"error_type": name, "error_message": message, "reward": None}  # type: ignore[dict-item]
         columns = {key: value for key, value in trial.items() if key not in CHANNELS}
         rows.append(row | {key: None if value == "null" else value for key, value in columns.items()})
-    frame = pl.DataFrame(texts, {**SIGNAL_SCHEMA, "seq": pl.Int64}, orient="row").lazy()
-    steps = {name: frame.filter(channel=name).drop("channel", "phase") for name in _STEP_CHANNELS}
-    schema = schema or trial_schema()
-    return Evidence(pl.DataFrame(rows, schema).lazy(), frame.drop("seq"), steps)
+    frame = pl.DataFrame(texts, {**SIGNAL_SCHEMA, "seq": pl.Int64}, orient="row")
+    return Evidence.of_texts(pl.DataFrame(rows, schema or trial_schema()), frame)
 
 
 def failed_examples(rule_set: RuleSet, rules: Sequence[Rule], schema: pl.Schema | None = None) -> list[tuple[str, str]]:
@@ -95,5 +85,5 @@ def check_examples(rule_set: RuleSet, schema: pl.Schema) -> None:
                     evidence_of([trial], schema)
             except (TypeError, ValueError, pl.exceptions.PolarsError):
                 refuse(rule_set.files[rule.name], rule.name, f"the example {example!r} has a value of the wrong type")
-    for name, reason in failed_examples(rule_set, rules, schema):
+    for name, reason in failed_examples(rule_set, rules, schema) if rules else ():
         refuse(rule_set.files[name], name, reason)

@@ -31,7 +31,7 @@ def _regex(patterns: str | list[str]) -> str:
 
 
 def _test(rule: Rule, has_headline: bool) -> pl.Expr:
-    """Whether a rule matches a text: a row of `line`, `text`, `type` and `phase`."""
+    """Whether a rule matches a text, before its `exclude`: a row of `line`, `text`, `type` and `phase`."""
     tests = []
     if rule.phase:
         tests.append(pl.col("phase").fill_null("unknown").is_in(listed(rule.phase)))
@@ -42,8 +42,6 @@ def _test(rule: Rule, has_headline: bool) -> pl.Expr:
         # `^` may be meant as the start of the message, which comes after the error's type.
         is_anchored = has_headline and any("^" in pattern.replace("[^", "") for pattern in listed(rule.pattern))
         tests.append(found | pl.col("text").str.contains(_regex(rule.pattern)) if is_anchored else found)
-    if rule.exclude:
-        tests.append(~pl.col("line").str.contains(_regex(rule.exclude)))
     return pl.all_horizontal(tests).fill_null(False)
 
 
@@ -77,8 +75,12 @@ def match(rules: Sequence[tuple[int, Rule]], channel: str, batch: pl.DataFrame) 
         type=unquoting.class_name(name, text) if has_headline or channel == "error" else name,
     )
     columns = distinct.select(_test(rule, has_headline).alias(rule.name) for _, rule in rules)
+    # Compiling a regex is most of the cost on a small store, so `exclude` waits until the rest has matched.
     quotes = [
-        distinct.filter(columns[rule.name]).lazy().select("key", position=position, evidence=_quote(rule))
+        distinct.filter(columns[rule.name])
+        .lazy()
+        .filter(~pl.col("line").str.contains(_regex(rule.exclude)) if rule.exclude else True)
+        .select("key", position=position, evidence=_quote(rule))
         for position, rule in rules
         if columns[rule.name].any()
     ]

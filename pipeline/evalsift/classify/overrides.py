@@ -7,8 +7,9 @@ from pathlib import PurePath
 import polars as pl
 
 from evalsift.classify.engine import cause_table
-from evalsift.classify.rule import EXCUSED, RuleSet
+from evalsift.classify.rule import RuleSet
 from evalsift.errors import UsageError
+from evalsift.policies import LOST
 from evalsift.store.redaction import redact
 from evalsift.store.snapshot import Snapshot
 
@@ -57,7 +58,7 @@ def apply_overrides(
             is_forgeable=pl.lit(False),
             is_retryable=pl.when(is_as_declared).then("is_retryable").otherwise(blame == "infra"),
             is_terminating=pl.when(is_as_declared).then("is_terminating").otherwise(blame == "config"),
-            is_infra_hit=blame.is_in(EXCUSED),
+            is_infra_hit=blame.is_in(LOST),
         )
     )
     return verdicts.update(changes, on="copy_id")

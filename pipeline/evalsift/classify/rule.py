@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import msgspec
 
+from evalsift.policies import LOST
 from evalsift.store.tables.transcripts import CHANNELS as STORED_CHANNELS
 
 Blame = Literal["model", "infra", "config", "unknown"]
-EXCUSED = ("infra", "config")
+EXCUSED = LOST
 SETUP_PHASES = ("environment_setup", "agent_setup")
 PHASES = (*SETUP_PHASES, "agent", "verifier", "unknown")
 TRANSCRIPT_CHANNELS = {
     "tool_output": "What a tool call returned. `name` is the harness's name for the call's failure, if any.",
     "tool_input": "The arguments of a tool call, as JSON. `name` is the tool.",
 }
+STEP_CHANNELS = (*TRANSCRIPT_CHANNELS, "exit_code")
 CHANNELS = {
     "error": "What an exception, a retry or the agent's log says went wrong, with the chained exceptions and without "
     "the prompt, the command line or the agent's own output.",
@@ -90,3 +94,14 @@ class RuleSet:
 
 def listed(value: str | list[str]) -> list[str]:
     return [value] if isinstance(value, str) else value
+
+
+def expanded(pattern: str, fragments: Mapping[str, str | list[str]], within: tuple[str, ...] = ()) -> str:
+    """`pattern` with each `{{name}}` written out. A name that is unknown, or refers to itself, is a KeyError."""
+
+    def written_out(found: re.Match[str]) -> str:
+        if found[1] in within:
+            raise KeyError(found[1])
+        return f"(?:{expanded('|'.join(listed(fragments[found[1]])), fragments, (*within, found[1]))})"
+
+    return re.sub(r"\{\{(\w+)\}\}", written_out, pattern)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import functools
 import graphlib
 import re
@@ -15,14 +14,14 @@ from typing import Any, NoReturn
 import msgspec
 import polars as pl
 
-from evalsift.classify.rule import CHANNELS, PHASES, Cause, Rule, RuleSet, listed
+from evalsift.classify.rule import CHANNELS, PHASES, Cause, Rule, RuleSet, expanded, listed
 from evalsift.errors import UsageError
 from evalsift.formats.files import decode_text
 from evalsift.store.tables.verdicts import BLAMES
+from evalsift.wording import suggest
 
 FOLDER = Path(__file__).parent / "rules"
 DEFAULT, NO_BASE = "default", "none"
-_FRAGMENT = re.compile(r"\{\{(\w+)\}\}")
 _ASCII_CLASSES = {r"\b": r"(?-u:\b)", r"\w": "[0-9A-Za-z_]", r"\d": "[0-9]"}
 
 
@@ -30,6 +29,7 @@ class _File(msgspec.Struct, forbid_unknown_fields=True):
     description: str = ""
     extends: str | None = None
     include: list[str] = []
+    order: list[str] = []
     is_ascii: bool = False
     precedence: list[str] = []
     untrusted_cause: str | None = None
@@ -67,7 +67,7 @@ def load_rules(
 def built_in(name: str) -> RuleSet:
     if name not in built_in_names():
         raise UsageError(
-            f"There is no rule set {name!r}.{_suggest(name, built_in_names())} "
+            f"There is no rule set {name!r}.{suggest(name, built_in_names())} "
             f"Use {', '.join(built_in_names())}, or the path of a .toml file."
         )
     file = _read(FOLDER / f"{name}.toml")
@@ -86,13 +86,19 @@ def _read(path: Path) -> _File:
         raise UsageError(f"In {path}: {_plain(error)}. Each rule starts with [[rule]].") from error
     except (OSError, ValueError, RecursionError) as error:
         raise UsageError(f"Cannot read the rules in {path}: {error}.") from error
-    if file.include and not path.is_relative_to(FOLDER):
-        raise UsageError(f"In {path}: only built-in sets can `include`. Give --rules once for each file.")
+    if (file.include or file.order) and not path.is_relative_to(FOLDER):
+        raise UsageError(f"In {path}: only built-in sets have `include` and `order`. Give --rules once for each file.")
     for name in file.include:
         part = _read(path.parent / name)
+        for fragment in file.patterns.keys() & part.patterns.keys():
+            raise UsageError(f"In {name}: another file has a pattern called {fragment!r} too.")
         file.patterns |= part.patterns
         file.causes |= part.causes
         file.rule += part.rule
+    if file.order:
+        for name in {rule["name"] for rule in file.rule} ^ set(file.order):
+            refuse(path.name, name, "it must be both in `order` and in an included file")
+        file.rule.sort(key=lambda rule: file.order.index(rule["name"]))
     return file
 
 
@@ -112,10 +118,10 @@ def _extended(base: RuleSet, file: _File, label: str, is_users: bool) -> RuleSet
             refuse(label, rule.name, f"the blame for {rule.cause} is {blame}; name a new cause, or change [causes]")
     for name in file.disable:
         if name not in base.files:
-            refuse(label, name, f"there is no such rule to disable.{_suggest(name, base.files)}")
+            refuse(label, name, f"there is no such rule to disable.{suggest(name, base.files)}")
     for name in filter(None, (*file.precedence, file.untrusted_cause)):
         if name not in causes:
-            raise UsageError(f"In {label}: there is no cause {name!r}.{_suggest(name, causes)}")
+            raise UsageError(f"In {label}: there is no cause {name!r}.{suggest(name, causes)}")
 
     new = [rule for rule in rules.values() if rule.name not in base.files]
     kept = [rules.get(rule.name, rule) for rule in base.rules if rule.name not in file.disable]
@@ -136,7 +142,7 @@ def _extended(base: RuleSet, file: _File, label: str, is_users: bool) -> RuleSet
 def _rule(fields: dict[str, Any], position: str, file: _File, label: str) -> Rule:
     name = str(fields.get("name", position))
     for key in fields.keys() - set(Rule.__struct_fields__):
-        refuse(label, name, f"`{key}` is not a key of a rule.{_suggest(key, Rule.__struct_fields__)}")
+        refuse(label, name, f"`{key}` is not a key of a rule.{suggest(key, Rule.__struct_fields__)}")
     if fields.get("blame", BLAMES[0]) not in BLAMES:
         refuse(label, name, f"`blame` is one of {', '.join(BLAMES)}, not {fields['blame']!r}")
     try:
@@ -144,18 +150,14 @@ def _rule(fields: dict[str, Any], position: str, file: _File, label: str) -> Rul
     except msgspec.ValidationError as error:
         refuse(label, name, _plain(error))
 
-    def expanded(pattern: str, within: tuple[str, ...] = ()) -> str:
-        def fragment(found: re.Match[str]) -> str:
-            if found[1] not in file.patterns or found[1] in within:
-                refuse(label, name, f"{found[0]} is not in [patterns], or refers to itself")
-            return f"(?:{expanded('|'.join(listed(file.patterns[found[1]])), (*within, found[1]))})"
-
-        return _FRAGMENT.sub(fragment, pattern)
-
     def compiled(patterns: str | list[str]) -> list[str]:
+        try:
+            whole = [expanded(pattern, file.patterns) for pattern in listed(patterns)]
+        except KeyError as error:
+            refuse(label, name, "{{" + error.args[0] + "}} is not in [patterns], or refers to itself")
         # Unicode word boundaries and classes make a regex many times slower to build and to run.
         table = _ASCII_CLASSES if file.is_ascii else {}
-        return [re.sub(r"\\.", lambda found: table.get(found[0], found[0]), expanded(p)) for p in listed(patterns)]
+        return [re.sub(r"\\[bwd\\]", lambda found: table.get(found[0], found[0]), pattern) for pattern in whole]
 
     return msgspec.structs.replace(
         rule,
@@ -177,7 +179,7 @@ def check_rule(rule: Rule, label: str) -> None:
     for key, known in (("channel", CHANNELS), ("phase", PHASES)):
         for value in listed(getattr(rule, key)):
             if value not in known:
-                refuse(label, rule.name, f"there is no {key} {value!r}.{_suggest(value, known)} Use {', '.join(known)}")
+                refuse(label, rule.name, f"there is no {key} {value!r}.{suggest(value, known)} Use {', '.join(known)}")
     if rule.last and not set(rule.channels) & {"tool_output", "tool_input"}:
         refuse(label, rule.name, "`last` counts tool calls, so it needs the channel tool_output or tool_input")
     for pattern in (*rule.pattern, *rule.exclude, *rule.error_type, *([rule.first] if rule.first else [])):
@@ -199,11 +201,11 @@ def _check_references(rule_set: RuleSet, rules: Collection[Rule], label: str) ->
     needs = {rule.name: [*listed(rule.requires), *listed(rule.unless)] for rule in rule_set.rules}
     for rule in rules:
         if rule.cause and rule.cause not in rule_set.causes:
-            hint = _suggest(rule.cause, rule_set.causes)
+            hint = suggest(rule.cause, rule_set.causes)
             refuse(label, rule.name, f"there is no cause {rule.cause!r}.{hint} For a new cause, add its `blame`")
         for other in needs.get(rule.name, ()):
             if other not in needs:
-                refuse(label, rule.name, f"there is no rule {other!r}.{_suggest(other, needs)}")
+                refuse(label, rule.name, f"there is no rule {other!r}.{suggest(other, needs)}")
         if not (rule.cause or rule.flag or any(rule.name in others for others in needs.values())):
             refuse(label, rule.name, "it gives no `cause` or `flag`, and no other rule refers to it")
     try:
@@ -218,7 +220,7 @@ def _reassigned(rule_set: RuleSet, changes: Mapping[str, Any]) -> RuleSet:
         if name in causes:
             causes[name] = _cause(name, value, causes[name], "evalsift.toml")
         elif not any(name in built_in(other).causes for other in built_in_names()):
-            raise UsageError(f"In evalsift.toml, [causes]: there is no cause {name!r}.{_suggest(name, causes)}")
+            raise UsageError(f"In evalsift.toml, [causes]: there is no cause {name!r}.{suggest(name, causes)}")
     changed = {name for name, cause in causes.items() if cause != rule_set.causes[name]}
     return replace(rule_set, causes=causes, reassigned=rule_set.reassigned | changed)
 
@@ -241,8 +243,3 @@ def _cause(name: str, value: Any, earlier: Cause | None, label: str) -> Cause:
 
 def _plain(error: Exception) -> str:
     return str(error).replace("$.", "")
-
-
-def _suggest(word: str, known: Collection[str]) -> str:
-    close = difflib.get_close_matches(word, list(known), n=1)
-    return f" Did you mean {close[0]!r}?" if close else ""

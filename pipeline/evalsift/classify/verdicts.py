@@ -10,8 +10,8 @@ from evalsift.classify.engine import judge
 from evalsift.classify.evidence import Evidence
 from evalsift.classify.examples import check_examples
 from evalsift.classify.overrides import apply_overrides
-from evalsift.classify.rule import EXCUSED
 from evalsift.classify.rule_files import load_rules
+from evalsift.policies import LOST
 from evalsift.store.settings import rule_set_name
 from evalsift.store.snapshot import Snapshot
 
@@ -58,7 +58,7 @@ def _decide(trials: pl.DataFrame, verdicts: pl.DataFrame) -> pl.DataFrame:
         .filter(has_failed | pl.col("cause").is_not_null() | pl.col("flags").is_not_null())
         .with_columns(
             flags=pl.when(has_cause).then(pl.concat_list(flags, "cause").list.sort()).otherwise(flags),
-            is_infra_hit=pl.col("blame").is_in(EXCUSED).fill_null(False),
+            is_infra_hit=pl.col("blame").is_in(LOST).fill_null(False),
         )
         .with_columns(pl.col(name).fill_null(value) for name, value in _UNDECIDED.items())
         .with_columns(pl.when(has_failed).then(pl.col(name)) for name in (*_VERDICT, "evidence_level"))
