@@ -33,6 +33,7 @@ MOVED = {
     "classify.file_activity.memory": "activity.files.actions",
     "classify.file_activity.readings": "activity.files.actions",
     "classify.pricing": "pricing",
+    "classify.reference": "classify.rule_files",  # its `causes_page` is in docs/generate.py, outside the package
     #
     "cli.explaining": "cli.reporting",
     "cli.figures": "cli.reporting",

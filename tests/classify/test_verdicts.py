@@ -180,3 +180,17 @@ def test_explain_shows_the_evidence_the_losers_the_steps_and_the_files(store, jo
     assert next(step["output"] for step in shown["steps"] if step["tool"]) == "Exit code 137"
     assert ("write", "/app/out.txt") in [(action["kind"], action["path"]) for action in shown["files"]]
     assert "a pass has no blame" in cli("explain", job["passed"], "--store", store.path).out
+
+
+def test_explain_shows_an_error_without_what_it_quotes(tmp_path):
+    failed = "Command failed (exit 1): agent -p 'Fix the rate limit'\nstdout: Reading.\nAPI Error: 529\nstderr: None"
+    trial = write_trial(tmp_path / "job", "quoting", error=("NonZeroAgentExitCodeError", failed))
+    store = evalsift.ingest(tmp_path / "job", tmp_path / "store")
+    [unquoted] = store.explain(trial).unquoted
+    assert unquoted.splitlines() == ["NonZeroAgentExitCodeError: Command failed (exit 1)", "API Error: 529"]
+    assert "  | API Error: 529" in cli("explain", trial, "--store", store.path).out.partition("what they quote")[2]
+
+
+def test_no_trouble_reads_the_same_for_a_pass_and_a_failure(store):
+    flags = by_task(store, "flags, is_infra_hit")
+    assert flags["passed"] == flags["unchecked"] == ([], False)

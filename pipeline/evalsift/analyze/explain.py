@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from evalsift.analyze.session import Session
+from evalsift.classify.evidence import Evidence
 from evalsift.errors import UsageError
 from evalsift.store.settings import rule_set_name
 
@@ -86,6 +87,7 @@ class Explanation:
 
     `trial` has the columns of `trials` that bear on it. `context` is the lines around the evidence, `rules` every
     rule that fired (the winner first), `steps` the end of the transcript, and `files` the file actions in order.
+    `unquoted` is the trial's errors as rules read them, without what they quote.
     """
 
     trial: Record
@@ -94,6 +96,7 @@ class Explanation:
     rules: list[Record]
     steps: list[Record]
     files: list[Record]
+    unquoted: list[str] = field(default_factory=list)
 
 
 def explain(session: Session, trial: str | os.PathLike[str]) -> Explanation:
@@ -111,6 +114,7 @@ def explain(session: Session, trial: str | os.PathLike[str]) -> Explanation:
         rules=rules,
         steps=session.frame(_STEPS, copy).reverse().to_dicts(),
         files=session.frame(_FILES, {"trial_id": trial_id}).to_dicts(),
+        unquoted=Evidence.of_store(session.snapshot).errors_of(copy["copy_id"]),
     )
 
 

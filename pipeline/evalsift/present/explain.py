@@ -14,6 +14,7 @@ from evalsift.wording import inert, one_line
 
 _LABEL_WIDTH = 10
 _ERROR_CHARS = 400
+_UNQUOTED_CHARS = 2_000
 _OUTPUT_LINES = 5
 _FILES_SHOWN = 40
 _CHECKED = {
@@ -29,6 +30,9 @@ def explanation_lines(explanation: Explanation, width: int | None) -> Iterator[s
             yield styled(("" if index else label).ljust(_LABEL_WIDTH), "bold") + line
     if explanation.context:
         yield from _section("Evidence in context", _quoted(explanation.context))
+    recorded = ": ".join(filter(None, (explanation.trial["error_type"], explanation.trial["error_message"])))
+    if changed := [text[:_UNQUOTED_CHARS] for text in explanation.unquoted if text != recorded]:
+        yield from _section("Errors as the rules read them, without what they quote", _quoted("\n".join(changed)))
     if losers := [rule for rule in explanation.rules if not rule["is_winner"]]:
         frame = pl.DataFrame(losers).select("rule", "cause", "channel", "evidence")
         yield from _section("Rules that fired and lost, or gave a flag", table_lines(frame, width))

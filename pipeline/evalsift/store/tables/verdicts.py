@@ -20,7 +20,7 @@ class Verdict(Row):
     evidence_level: A[str | None, "What there was to check: `full`, `partial`, or `none` (no logs at all)."]
     is_retryable: A[bool | None, "Whether a rerun may succeed with nothing changed."]
     is_terminating: A[bool | None, "Whether the cause dooms the trials that follow until someone mends it."]
-    flags: A[list[str] | None, "Trouble that the trial met but that did not decide its verdict."]
+    flags: A[list[str] | None, "Trouble that the trial met but that did not decide its verdict; empty if none."]
     is_infra_hit: A[bool | None, "Whether infra or config trouble ended the attempt, even if the trial then passed."]
 
 
