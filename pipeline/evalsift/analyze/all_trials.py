@@ -25,7 +25,9 @@ def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
         _with_task_attributes(snapshot.derived("resolved"), snapshot.derived("task_attributes"))
         .join(verdicts, on="copy_id", how="left", maintain_order="left")
         # A pass that met no trouble has no row of verdicts.
-        .with_columns(pl.col("flags").fill_null([]), pl.col("is_infra_hit").fill_null(pl.when("is_success").then(False)))
+        .with_columns(
+            pl.col("flags").fill_null([]), pl.col("is_infra_hit").fill_null(pl.when("is_success").then(False))
+        )
         .with_columns(cost_usd=None)
         .join(costs, on="copy_id", how="left", maintain_order="left")
         .with_columns(cost_usd=pl.coalesce("reported_cost_usd", "computed_cost_usd"))
