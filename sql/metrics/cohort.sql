@@ -5,4 +5,4 @@ select
     *,
     is_excluded_under(getvariable('policy'), blame, is_forgeable, reward) as is_excluded
 from selection
-where reason is null;
+where is_counted;

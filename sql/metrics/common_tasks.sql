@@ -3,7 +3,7 @@
 create or replace view common_tasks as
 with ranked_groups as (
     select grp, peers, count(*) over (partition by peers) as n_ranked
-    from cohort_rates
+    from validity
     where is_ranked
 ),
 

@@ -5,11 +5,11 @@
 -- (Agresti and Coull, 1998), so that a few tasks that happen to agree cannot fake precision.
 create or replace macro effective_draws(rate, weight) as
 [
-    _spread.n / (1 - _spread.n * (_spread.p * (1 - _spread.p) - _spread.variance) * (_spread.n + 3.8415) / (
-        (_spread.n * _spread.p + 3.8415 / 2) * (_spread.n * (1 - _spread.p) + 3.8415 / 2)
+    _spread.n / (1 - _spread.n * (_spread.p * (1 - _spread.p) - _spread.variance) * (_spread.n + _spread.z2) / (
+        (_spread.n * _spread.p + _spread.z2 / 2) * (_spread.n * (1 - _spread.p) + _spread.z2 / 2)
     ))
     for _spread in [
-        {'p': _sums.p, 'n': _sums.n, 'variance': _sums.square - 2 * _sums.p * _sums.mean + _sums.p ^ 2}
+        {'p': _sums.p, 'n': _sums.n, 'z2': z_95() ^ 2, 'variance': _sums.square - 2 * _sums.p * _sums.mean + _sums.p ^ 2}
         for _sums in [{
             'p': weighted_avg(rate, weight),
             'n': sum(weight) ^ 2 / nullif(sum((weight) ^ 2), 0),  -- Kish's number of equally weighted tasks

@@ -1,25 +1,25 @@
 -- How do the tasks that a group had excluded fare in other runs?
--- One row per group and policy. It counts the fair trials of every unscripted system in the store, whatever `--where`
--- says, except in the runs where the group lost the task.
+-- One row per group and policy. It counts the trials that were not lost, of every unscripted system in the store,
+-- whatever `--where` says, except in the runs where the group lost the task.
 create or replace view lost_tasks_elsewhere as
 with losses as (
     select distinct grp, policy, benchmark, task_id, run_id
     from cohort
-    cross join unnest(['exclude-infra', 'strict', 'scored-only']) as policies (policy)
+    cross join unnest(getvariable('policies')) as policies (policy)
     where not is_success and is_excluded_under(policy, blame, is_forgeable, reward)
 ),
 
-fair_by_run as (
-    select benchmark, task_id, run_id, count(*) as n_fair, count(*) filter (is_success) as n_passed
+kept_by_run as (
+    select benchmark, task_id, run_id, count(*) as n_kept, count(*) filter (is_success) as n_passed
     from trials
     semi join losses using (benchmark, task_id)
-    where not is_scripted and (is_success or blame not in ('infra', 'config'))
+    where not is_scripted and not is_lost(blame)
     group by benchmark, task_id, run_id
 ),
 
-fair_by_task as (
-    select benchmark, task_id, sum(n_fair) as n_fair, sum(n_passed) as n_passed
-    from fair_by_run
+kept_by_task as (
+    select benchmark, task_id, sum(n_kept) as n_kept, sum(n_passed) as n_passed
+    from kept_by_run
     group by benchmark, task_id
 ),
 
@@ -27,14 +27,14 @@ lost_tasks as (
     select
         grp,
         policy,
-        any_value(everywhere.n_fair) - coalesce(sum(here.n_fair), 0) as n_fair,
+        any_value(everywhere.n_kept) - coalesce(sum(here.n_kept), 0) as n_kept,
         any_value(everywhere.n_passed) - coalesce(sum(here.n_passed), 0) as n_passed
     from losses
-    inner join fair_by_task as everywhere using (benchmark, task_id)
-    left join fair_by_run as here using (benchmark, task_id, run_id)
+    inner join kept_by_task as everywhere using (benchmark, task_id)
+    left join kept_by_run as here using (benchmark, task_id, run_id)
     group by grp, policy, benchmark, task_id
 )
 
-select grp, policy, sum(n_fair)::bigint as n_elsewhere, sum(n_passed) / nullif(sum(n_fair), 0) as elsewhere_rate
+select grp, policy, sum(n_kept)::bigint as n_elsewhere, sum(n_passed) / nullif(sum(n_kept), 0) as elsewhere_rate
 from lost_tasks
 group by grp, policy;

@@ -1,5 +1,7 @@
 -- What would each policy make of each group's trials at each task?
--- One row per group, policy and task. A pass is "hit" if infra or config trouble ended its attempt.
+-- One row per group, policy and task. `n_hit_passes` passed although infra or config trouble ended the attempt, and
+-- is 0 under a policy that would not have excluded a failure for that.
+--: keep = true
 create or replace view policy_counts as
 with kinds_of_trial as (
     select
@@ -21,7 +23,7 @@ with kinds_of_trial as (
 judged_kinds as (
     select *, is_excluded_under(policy, blame, is_forgeable, any_reward) as is_excluded
     from kinds_of_trial
-    cross join unnest(['as-run', 'exclude-infra', 'strict', 'scored-only']) as policies (policy)
+    cross join unnest(getvariable('policies')) as policies (policy)
 )
 
 select
@@ -35,6 +37,6 @@ select
     sum(if(is_excluded and stage = 'before_start', n, 0))::bigint as n_before_start,
     sum(if(is_excluded and stage = 'cut_off', n, 0))::bigint as n_cut_off,
     sum(if(blame = 'unknown' and not is_excluded, n, 0))::bigint as n_unknown,
-    sum(if(is_hit_pass and policy in ('exclude-infra', 'strict'), n, 0))::bigint as n_hit_passes
+    sum(if(is_hit_pass and is_excluded_under(policy, 'infra', false, 0), n, 0))::bigint as n_hit_passes
 from judged_kinds
 group by grp, policy, benchmark, task_id;

@@ -1,6 +1,7 @@
 -- Can each mean and pass@k that a harness printed be worked out again from the trials, and what is ours?
 -- One row per figure. `rule` is the first way of counting that gives the harness's figure, starting with the one it
 -- states; if none does, that stated one.
+--: keep = true
 create or replace view reconciled_scores as
 with figures as (
     select

@@ -1,7 +1,9 @@
 -- How much does each group's score vary from one repeat of the benchmark to the next?
--- One row per group, and none unless `--interval run` asks. `margin` is 1.96 standard errors, null with one repeat.
+-- One row per group, and none unless `--interval run` asks. `margin` is 1.96 standard errors, as Terminal-Bench
+-- publishes it, and is null with one repeat.
 -- A repeat is the nth attempt at each task in one run or seed. Runs of half the tasks or fewer are pieced together in
 -- order, and what still covers no more is no repeat.
+--: keep = true
 create or replace view run_margins as
 with attempts as (
     select

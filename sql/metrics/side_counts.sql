@@ -1,5 +1,6 @@
 -- How did each side of a comparison do on each task?
 -- One row per group, side and task. `rate` is null where every trial was excluded.
+--: keep = true
 create or replace view side_counts as
 select
     grp,
@@ -11,7 +12,7 @@ select
     count(*) filter (is_excluded) as n_excluded,
     count(*) filter (not is_excluded) as n_scored,
     count(*) filter (is_success) as n_passed,
-    count(*) filter (blame in ('infra', 'config')) as n_lost,
+    count(*) filter (is_lost(blame)) as n_lost,
     count(*) filter (blame = 'unknown' and reward is null) as n_ungraded,
     n_passed / nullif(n_scored, 0) as rate,
     n_passed / n_trials as as_run_rate,

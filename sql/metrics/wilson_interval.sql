@@ -12,5 +12,5 @@ create or replace macro wilson_interval(rate, n) as
             / (1 + _seen.pull)
         end
     }
-    for _seen in [{'p': (rate)::double, 'pull': 3.841458820694124::double / nullif(n, 0)}]  -- z squared, over n
+    for _seen in [{'p': (rate)::double, 'pull': z_95() ^ 2 / nullif(n, 0)}]
 ][1];

@@ -1,7 +1,7 @@
 -- What are NFTBench's metrics for each block, as run and pooling episodes?
 -- One row per block, with the keys of `summary.json`.
 create or replace view nftbench_blocks as
-with members as materialized (
+with members as (
     select * from nftbench_members
 ),
 

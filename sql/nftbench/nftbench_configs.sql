@@ -2,7 +2,7 @@
 -- One row per configuration that has an episode. As upstream, a seed with extra tasks is not complete, and a tier that
 -- was never run is not missed. `full_run` is null where no bank says what the full set is.
 create or replace view nftbench_configs as
-with episodes as materialized (
+with episodes as (
     select config, model, tier, seed, run, instance_id, task.in_full_run from nftbench_episodes
 ),
 

@@ -2,7 +2,7 @@
 -- One row per block and episode. A block is a run or a configuration, and all, the signing or the other tasks of it.
 -- The blocks `all_tasks` and `non_signing` always exist: an empty one has a single row, with a null `copy_id`.
 create or replace view nftbench_members as
-with members as materialized (
+with members as (
     select {'scope': scope, 'name': case scope when 'runs' then run else config end, 'tasks': subset} as block, episode.*
     from nftbench_episodes as episode
     cross join unnest(['runs', 'pooled']) as scopes (scope)

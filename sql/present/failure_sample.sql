@@ -2,7 +2,7 @@
 -- One row per group, blame and cause. At most `max_trials` trials are listed in all, taken from each row in turn.
 -- `n_excluded_by_policy` is in the order of the variable `policies`.
 create or replace view failure_sample as
-with failures as materialized (
+with failures as (
     select
         grp,
         blame,

@@ -2,7 +2,7 @@
 -- One row per group and task. `task_place` orders a benchmark's tasks from the easiest to the hardest.
 -- Of a benchmark with more than `max_tasks` tasks, that many are kept, evenly spaced in that order.
 create or replace view task_grid as
-with cells as materialized (
+with cells as (
     select grp, benchmark, task_id, n_trials, n_passed, n_excluded, n_passed / nullif(n_scored, 0) as success_rate
     from task_counts
     where n_trials > 0 and task_id is not null

@@ -19,13 +19,13 @@ judged as (
     select
         *,
         case getvariable('level') when 'cause' then cause else blame end as verdict,
-        blame in ('infra', 'config') as is_excused
+        is_lost(blame) as is_excused
     from labelled
 ),
 
 overall as (
     select
-        avg(is_excused::int) filter (labelled_blame in ('infra', 'config')) as caught_rate,
+        avg(is_excused::int) filter (is_lost(labelled_blame)) as caught_rate,
         avg(is_excused::int) filter (labelled_blame = 'model') as wrongly_excused_rate,
         avg((label = verdict)::int) as agreement_rate
     from judged

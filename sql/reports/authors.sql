@@ -3,7 +3,6 @@
 -- `own_vendor` and `not_own_vendor`. An unknown vendor matches no other, unless the author is the model itself.
 --: group = "How do results differ by kind of task?"
 --: by = ["benchmark", "system"]
---: notes = ["unknown_vendors"]
 with author_vendors as (
     select
         name,
@@ -21,7 +20,7 @@ task_authors as (
     group by author
 ),
 
-authored as materialized (
+authored as (
     select
         grp,
         benchmark,

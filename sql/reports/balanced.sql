@@ -6,8 +6,7 @@
 --: group = "How do results differ by kind of task?"
 --: by = ["benchmark", "system"]
 --: options = { pooled_labels = ["needs_clarification"], labels = [] }
---: notes = ["unlabelled_trials"]
-with labelled as materialized (
+with labelled as (
     select grp, benchmark, source, task_id, label, tier, is_success, is_excluded
     from cohort
     where label is not null and (len(getvariable('labels')) = 0 or list_contains(getvariable('labels')::varchar[], label))
@@ -23,7 +22,7 @@ passes as (
     from labelled, unnest([false, true]) as poolings (is_pooled)
 ),
 
-kept_rates as materialized (
+kept_rates as (
     select unnest(cell), rate, ci_low, ci_high, as_run_rate, n_trials, n_excluded, n_tasks from hit_rates('passes')
 ),
 
@@ -34,15 +33,16 @@ run_rates as (
 benchmark_labels as (
     select benchmark, label from tasks where label is not null
     union
-    select distinct benchmark, unnest(['feasible', 'infeasible', 'needs_clarification'])
+    select distinct benchmark, unnest(map_keys(label_endings))
     from labelled
-    where source = 'nftbench' and nftbench_ending(label) is not null
+    inner join builtin_endings using (source)
+    where map_contains(label_endings, label)
 ),
 
-due_labels as (
+needed_labels as (
     select
         grp,
-        case when len(getvariable('labels')) > 0 then getvariable('labels')::varchar[] else list(distinct label) end as due
+        case when len(getvariable('labels')) > 0 then getvariable('labels')::varchar[] else list(distinct label) end as needed
     from (select distinct grp, benchmark from labelled)
     inner join benchmark_labels using (benchmark)
     group by grp
@@ -60,12 +60,12 @@ aggregates as (
         grp,
         aggregate,
         coalesce(kept.n_cells, 0) as n_cells,
-        list_sort([each for each in due if not list_contains(coalesce(kept.labels, []), each)]) as missing,
+        list_sort([each for each in needed if not list_contains(coalesce(kept.labels, []), each)]) as missing,
         case when aggregate = 'cell_balanced' or len(missing) = 0 then kept end as estimate,
-        case when aggregate = 'cell_balanced' or list_has_all(as_run.labels, due) then as_run.balanced_rate end as as_run_rate
+        case when aggregate = 'cell_balanced' or list_has_all(as_run.labels, needed) then as_run.balanced_rate end as as_run_rate
     from balanced_rates('run_rates', getvariable('pooled_labels')) as as_run
     left join balanced_rates('kept_rates', getvariable('pooled_labels')) as kept using (grp, aggregate)
-    inner join due_labels using (grp)
+    inner join needed_labels using (grp)
 )
 
 select
@@ -85,5 +85,5 @@ select
     getvariable('weight') as weight
 from aggregates
 inner join totals using (grp)
-inner join (select grp, has_score from cohort_rates) using (grp)
+inner join (select grp, has_score from validity) using (grp)
 order by grp, list_position(['headline', 'label_balanced', 'cell_balanced'], aggregate);

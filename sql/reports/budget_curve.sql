@@ -4,8 +4,7 @@
 --: group = "How good is each system?"
 --: by = ["benchmark", "system"]
 --: options = { max_tool_calls = 0 }
---: notes = ["unmeasured_passes"]
-with task_passes as materialized (
+with task_passes as (
     select
         grp,
         count(*) as n_found,
@@ -39,7 +38,7 @@ task_budgets as (
     cross join budgets
 ),
 
-rates as (
+budget_rates as (
     select
         grp,
         max_tool_calls,
@@ -67,5 +66,5 @@ select
     as_run_rate,
     getvariable('policy') as policy,
     getvariable('weight') as weight
-from rates
+from budget_rates
 order by grp, max_tool_calls;

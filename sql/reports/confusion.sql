@@ -14,12 +14,12 @@ with placed_trials as (
         axis_value(getvariable('rows'), columns([getvariable('rows')]), is_success) as row_value,
         axis_value(getvariable('columns'), columns([getvariable('columns')]), is_success) as column_value,
         case when ending_taken = 'no_ending' and 'ending' in (getvariable('rows'), getvariable('columns')) then
-            coalesce(case when source = 'nftbench' then details ->> 'outcome' end, cause, 'success')
+            coalesce(harness_outcome(source, details), cause, 'success')
         end as reason_unended
     from ended_trials
 ),
 
-placed as materialized (
+placed as (
     select * from placed_trials qualify count(row_value) over (partition by grp) > 0
 ),
 

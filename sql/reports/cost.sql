@@ -7,8 +7,8 @@
 with attempts as (
     select
         grp,
-        reason is null as is_counted,
-        reason is null and cost_usd is not null as is_costed,
+        is_counted,
+        is_counted and cost_usd is not null as is_costed,
         is_partial_usage(usage_repairs) as is_partial,
         is_success, cost_usd, reported_cost_usd, computed_cost_usd, is_cost_estimate, has_cost_disagreement,
         input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, reasoning_tokens,

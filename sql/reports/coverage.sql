@@ -15,22 +15,22 @@ full_set as (
     qualify coalesce(is_in_full_run, count(is_in_full_run) over (partition by benchmark, tier) = 0)
 ),
 
-tried as materialized (
+tried as (
     select
         {'grp': grp, 'seed': seed} as part,
         benchmark,
         task_id,
         min(tier) as tier,
-        bool_or(reason is null) as is_finished,
-        bool_or(reason is null and not is_excluded_under(getvariable('policy'), blame, is_forgeable, reward)) as is_kept,
-        bool_or(reason is not null and stop_reason = 'spend_cap') as is_capped
+        bool_or(is_counted) as is_finished,
+        bool_or(is_counted and not is_excluded_under(getvariable('policy'), blame, is_forgeable, reward)) as is_kept,
+        bool_or(not is_counted and stop_reason = 'spend_cap') as is_capped
     from selection
-    where reason is null or reason not in ('duplicate', 'superseded')
+    where is_counted or reason not in ('duplicate', 'superseded')
     group by all
 ),
 
--- A group made by task attributes, such as `--by system,label`, is due only the tasks that have its values.
-due as (
+-- A group made by task attributes, such as `--by system,label`, needs only the tasks that have its values.
+needed as (
     select part, benchmark, task_id, tier
     from (select distinct part, to_json(part.grp) as dimensions, benchmark from tried)
     inner join full_set using (benchmark)
@@ -47,14 +47,14 @@ listed_benchmarks as (
 counts as (
     select
         part,
-        coalesce(due.tier, tried.tier) as part_tier,
-        count(due.task_id) as n_full_set,
-        count(due.task_id) filter (is_finished) as n_tasks,
-        count(*) filter (due.task_id is null and is_finished) as n_extra,
+        coalesce(needed.tier, tried.tier) as part_tier,
+        count(needed.task_id) as n_full_set,
+        count(needed.task_id) filter (is_finished) as n_tasks,
+        count(*) filter (needed.task_id is null and is_finished) as n_extra,
         count(*) filter (not is_finished and is_capped) as n_spend_capped,
-        count(due.task_id) filter (is_finished and not is_kept) as n_excluded_tasks,
+        count(needed.task_id) filter (is_finished and not is_kept) as n_excluded_tasks,
         bool_and(is_listed is not null) as is_listed
-    from due
+    from needed
     full join tried using (part, benchmark, task_id)
     left join listed_benchmarks using (benchmark)
     group by all

@@ -8,13 +8,13 @@
 with counts as (
     select
         grp,
-        count(*) filter (reason is null and is_success) as n_passed,
+        count(*) filter (is_counted and is_success) as n_passed,
         coalesce(
             nullif(getvariable('planned'), 0),
-            count(*) filter (reason is null or reason in ('unfinished', 'unreadable', 'never_attempted'))
+            count(*) filter (is_counted or reason in ('unfinished', 'unreadable', 'never_attempted'))
         )::bigint as n_planned,
-        count(*) filter (reason is null) as n_attempted,
-        count(*) filter (reason is null and reward is not null) as n_graded
+        count(*) filter (is_counted) as n_attempted,
+        count(*) filter (is_counted and reward is not null) as n_graded
     from selection
     group by grp
 )

@@ -5,8 +5,7 @@
 --: group = "How do results differ by kind of task?"
 --: by = ["benchmark", "system"]
 --: options = { abstentions = [] }
---: notes = ["unknown_endings"]
-with judged as materialized (
+with judged as (
     select
         grp,
         benchmark,

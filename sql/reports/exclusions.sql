@@ -4,9 +4,8 @@
 -- that all state a plan. `error_rate` is the share of finished trials blamed on infra or config, under any policy.
 --: group = "Can the scores be trusted?"
 --: by = ["benchmark", "system"]
---: notes = ["note_empty_runs"]
 with copies as not materialized (
-    select *, reason is null and is_excluded_under(getvariable('policy'), blame, is_forgeable, reward) as is_excluded
+    select *, is_counted and is_excluded_under(getvariable('policy'), blame, is_forgeable, reward) as is_excluded
     from selection
 ),
 
@@ -24,7 +23,7 @@ buckets as (
         count(*) filter (reason = 'never_attempted') as n_never_attempted,
         count(*) filter (reason = 'unreadable') as n_unreadable,
         count(*) filter (reason = 'unfinished') as n_unfinished,
-        count(*) filter (reason is null) as n_finished,
+        count(*) filter (is_counted) as n_finished,
         count(*) filter (is_excluded) as n_excluded,
         count(*) filter (is_excluded and blame = 'infra') as n_infra,
         count(*) filter (is_excluded and blame = 'config') as n_config

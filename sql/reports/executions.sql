@@ -31,7 +31,7 @@ with answers as (
     left join cohort on cohort.copy_id = execution.copy_id
     where
         (cohort.copy_id is not null and execution.actor = 'agent')
-        or (execution.copy_id is null and getvariable('is_filtered') is not true)
+        or (execution.copy_id is null and not getvariable('has_where'))
 ),
 
 outcomes as (

@@ -4,10 +4,6 @@
 --: group = "Did my change help?"
 --: by = ["benchmark"]
 --: options = { a = "", b = "" }
-with counts as materialized (
-    select * from side_counts
-)
-
 select
     unnest(grp),
     task_id,
@@ -19,7 +15,7 @@ select
     a.failures as failures_a,
     b.failures as failures_b,
     getvariable('policy') as policy
-from counts as a
-inner join counts as b using (grp, benchmark, task_id)
+from side_counts as a
+inner join side_counts as b using (grp, benchmark, task_id)
 where a.side_place = 1 and b.side_place = 2 and (a.rate <> b.rate or a.as_run_rate <> b.as_run_rate)
 order by grp, list_position(['up', 'down', 'excluded'], change), a.task_id, a.benchmark;

@@ -18,18 +18,18 @@ group_costs as (
     group by grp
 ),
 
-points as materialized (
+points as (
     select
         *,
-        peer_key(grp) as rivals,
         case
             when success_rate is null then 'nothing is scorable'
             when not has_score then 'most trials gave no result'
             when is_baseline then 'a scripted baseline'
             when mean_cost is null or cost_known_share < getvariable('min_known_share') then 'cost mostly unknown'
-            when is_sparse then 'covers few of the tasks'
+            when has_few_tasks then 'covers few of the tasks'
         end as left_out
-    from cohort_rates
+    from rates
+    inner join (select grp, peers, status, has_score, is_baseline, has_few_tasks from validity) using (grp)
     left join group_costs using (grp)
     where n_trials > 0
 ),
@@ -38,7 +38,7 @@ beaten as (
     select point.grp, true as is_beaten
     from points as point
     semi join points as rival
-        on rival.rivals = point.rivals
+        on rival.peers = point.peers
         and rival.left_out is null
         and rival.mean_cost <= point.mean_cost
         and round(rival.success_rate, 12) >= round(point.success_rate, 12)
@@ -63,4 +63,4 @@ select
     getvariable('weight') as weight
 from points
 left join beaten using (grp)
-order by rivals, left_out is not null, cost_per_trial_usd, success_rate desc, grp;
+order by peers, left_out is not null, cost_per_trial_usd, success_rate desc, grp;

@@ -13,7 +13,7 @@ with set_ups as (
     group by grp, trial
 ),
 
-launches as materialized (
+launches as (
     select
         grp,
         json_merge_patch(to_json(grp), '{"run": null, "run_id": null}')::varchar as series,
@@ -28,7 +28,7 @@ launches as materialized (
     window in_order as (partition by series order by launched_at, grp)
 ),
 
-task_rates as materialized (
+task_rates as (
     select
         grp,
         benchmark,
@@ -97,6 +97,7 @@ select
     getvariable('policy') as policy,
     getvariable('weight') as weight
 from launches
-inner join cohort_rates using (grp)
+inner join rates using (grp)
+inner join (select grp, status, has_score from validity) using (grp)
 left join steps using (grp)
 order by series, launched_at, grp;

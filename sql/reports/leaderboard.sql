@@ -6,15 +6,14 @@
 --: by = ["benchmark", "system"]
 --: options = { interval = "task", common_tasks = false }
 --: choices = { interval = ["task", "wilson", "run"] }
---: notes = ["note_identity"]
 select
     unnest(grp),
     rank,
     status,
-    n_trials,
+    rates.n_trials,
     n_excluded,
     n_unknown,
-    n_tasks,
+    rates.n_tasks,
     success_rate,
     ci_low,
     ci_high,
@@ -29,8 +28,10 @@ select
     reasons,
     getvariable('policy') as policy,
     getvariable('weight') as weight,
-    getvariable('interval') as interval,
-    struct_pack(peers, task_set, is_sparse, benchmarks, n_unfinished) as for_notes  -- dropped after the warnings
-from cohort_rates
-where n_trials > 0
+    getvariable('interval') as interval
+from rates
+inner join validity using (grp)
+inner join status_reasons using (grp)
+left join ranks using (grp)
+where rates.n_trials > 0
 order by peers, rank, has_score desc, success_rate desc, grp;

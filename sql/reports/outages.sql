@@ -6,7 +6,6 @@
 --: group = "What went wrong, and what should be run again?"
 --: by = ["benchmark", "system"]
 --: options = { min_trials = 3, gap_minutes = 30.0 }
---: notes = ["note_untimed_losses"]
 with endings as (
     select
         grp,
@@ -19,7 +18,7 @@ with endings as (
         row_number() over (partition by grp order by ended_at, copy_id) as place
     from cohort
     where coalesce(finished_at, started_at) is not null
-    qualify blame in ('infra', 'config') or cause = 'no_model_response'
+    qualify is_lost(blame) or cause = 'no_model_response'
 ),
 
 losses as (
@@ -53,7 +52,7 @@ bursts as (
 untimed_losses as (
     select grp, run_id, run, task_id, blame, cause, count(*) over (partition by grp, run_id, cause) as n_alike
     from cohort
-    where coalesce(finished_at, started_at) is null and (blame in ('infra', 'config') or cause = 'no_model_response')
+    where coalesce(finished_at, started_at) is null and (is_lost(blame) or cause = 'no_model_response')
 ),
 
 untimed_bursts as (

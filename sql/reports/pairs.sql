@@ -4,7 +4,6 @@
 -- `single_side_rate` is the success rate of the same trials taken one at a time. Pairs are the sampling unit.
 --: group = "How do results differ by kind of task?"
 --: by = ["benchmark", "system"]
---: notes = ["unmatched_pairs"]
 with task_pairs as (
     select
         benchmark,
@@ -16,7 +15,7 @@ with task_pairs as (
     group by all
 ),
 
-sides as materialized (
+sides as (
     select
         {
             'grp': grp,
@@ -49,7 +48,7 @@ pair_counts as (
     group by one.occasion.grp, pair_type, task_pairs.benchmark, first_task, second_task
 ),
 
-rates as (
+pair_rates as (
     select
         grp,
         pair_type,
@@ -79,5 +78,5 @@ select
     single_side_rate,
     getvariable('policy') as policy,
     getvariable('weight') as weight
-from rates
+from pair_rates
 order by grp, pair_type = 'all', pair_type;

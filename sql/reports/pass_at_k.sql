@@ -4,7 +4,7 @@
 --: group = "How good is each system?"
 --: by = ["benchmark", "system"]
 --: options = { k = [] }
-with counts as materialized (
+with counts as (
     select grp, n_trials, n_scored, n_passed from task_counts where n_trials > 0
 ),
 
@@ -72,5 +72,5 @@ select
     getvariable('policy') as policy,
     'task' as weight
 from estimates
-inner join cohort_rates using (grp)
+inner join validity using (grp)
 order by grp, k;

@@ -8,7 +8,7 @@
 with losses as (
     select
         *,
-        reason is null and not coalesce(is_retryable, blame = 'infra') as needs_fix,
+        is_counted and not coalesce(is_retryable, blame = 'infra') as needs_fix,
         row_number() over (partition by grp, benchmark, task_id, run_id order by started_at, trial_id) as nth_loss
     from (
         select
@@ -17,7 +17,7 @@ with losses as (
         from selection
         where
             reason in ('unfinished', 'unreadable', 'never_attempted')
-            or reason is null and not is_success and (blame in ('infra', 'config') or is_retryable)
+            or is_counted and not is_success and (is_lost(blame) or is_retryable)
     )
 ),
 
@@ -25,20 +25,20 @@ run_starts as (
     select run_id, min(started_at) as run_started_at from derived_resolved group by run_id
 ),
 
-fair_runs as (
-    select grp, benchmark, task_id, run_id, max(started_at) as last_started_at, count(*) as n_fair
+runs_not_lost as (
+    select grp, benchmark, task_id, run_id, max(started_at) as last_started_at, count(*) as n_not_lost
     from cohort
     semi join losses using (grp, benchmark, task_id)
-    where is_success or blame not in ('infra', 'config') and not coalesce(is_retryable, false)
+    where is_success or not is_lost(blame) and not coalesce(is_retryable, false)
     group by grp, benchmark, task_id, run_id
 ),
 
 -- Where there are no times to go by, any other run counts as later.
 later_trials as (
-    select lost.grp, lost.benchmark, lost.task_id, lost.run_id, sum(n_fair) as n_later
+    select lost.grp, lost.benchmark, lost.task_id, lost.run_id, sum(n_not_lost) as n_later
     from (select distinct grp, benchmark, task_id, run_id from losses) as lost
     inner join run_starts using (run_id)
-    inner join fair_runs as other using (grp, benchmark, task_id)
+    inner join runs_not_lost as other using (grp, benchmark, task_id)
     where other.run_id <> lost.run_id and coalesce(last_started_at > run_started_at, true)
     group by all
 ),

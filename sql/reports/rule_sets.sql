@@ -31,8 +31,8 @@ select
     n_trials,
     n_trials / sum(n_trials) over (partition by grp) as share_of_failures,
     case
-        when (blame_a in ('infra', 'config')) = (blame_b in ('infra', 'config')) then 'none'
-        when blame_b in ('infra', 'config') then 'now excluded'
+        when is_lost(blame_a) = is_lost(blame_b) then 'none'
+        when is_lost(blame_b) then 'now excluded'
         else 'now scored'
     end as change,
     example_trial_id

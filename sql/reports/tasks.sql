@@ -19,7 +19,7 @@ with run_tasks as (
         count(*) filter (not is_excluded) as n_scored,
         count(*) filter (blame = 'unknown') as n_unknown,
         count(*) filter (blame = 'model') as n_failed,
-        count(*) filter (blame in ('infra', 'config')) as n_lost,
+        count(*) filter (is_lost(blame)) as n_lost,
         count(*) filter (blame = 'infra' and cause not in ('rate_limit', 'provider_error', 'cancelled')) as n_broken
     from cohort
     group by all

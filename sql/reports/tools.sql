@@ -4,7 +4,7 @@
 -- exited with a code other than 0. Many logs mark only failures, so `n_failed` is a lower bound, and null if none is marked.
 --: group = "What did the agent do?"
 --: by = ["benchmark", "system"]
-with trial_tools as materialized (
+with trial_tools as (
     select
         copy_id,
         name as tool_name,
@@ -19,7 +19,7 @@ with trial_tools as materialized (
     group by copy_id, name
 ),
 
-chosen_trials as materialized (
+chosen_trials as (
     select grp, copy_id, n_tool_calls = 0 as has_none from cohort
 ),
 

@@ -1,7 +1,7 @@
 -- Can each system's score be trusted, after its reruns? With `--by run`, can each run's?
--- One row per group, worst first. `n_owed` of the `n_due` trials were lost or never finished, and not made up by a
--- rerun. Validity goes by blame, so no policy makes an invalid score valid. `--threshold` overrides `invalid_threshold`
--- in evalsift.toml.
+-- One row per group, worst first. `n_due` is how many trials its tasks need, and `n_owed` how many of those were lost
+-- or never finished, and not made up by a rerun. Validity goes by blame, so no policy makes an invalid score valid.
+-- `--threshold` overrides `invalid_threshold` in evalsift.toml.
 --: group = "Can the scores be trusted?"
 --: by = ["benchmark", "system"]
 --: options = { threshold = "" }
@@ -18,8 +18,9 @@ select
     n_owed,
     lost_share,
     unknown_share,
-    n_fair_tasks as n_tasks,
+    n_tested_tasks as n_tasks,
     n_benchmark_tasks,
     getvariable('invalid_threshold') as threshold
-from cohort_rates
+from validity
+inner join status_reasons using (grp)
 order by list_position(['invalid', 'suspect', 'partial', 'valid', 'baseline'], status), grp;

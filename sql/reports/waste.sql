@@ -33,7 +33,7 @@ attempts as (
     select
         grp,
         run_id,
-        coalesce(reason, case when blame in ('infra', 'config') then 'lost' end) as kind,
+        coalesce(reason, case when is_lost(blame) then 'lost' end) as kind,
         is_remnant_of_retry(reason, n_model_calls, input_tokens, reported_cost_usd, usage_repairs) as is_remnant,
         blame, cause, cost_usd, duration_s, input_tokens, output_tokens, usage_repairs, n_traceless
     from selection
@@ -41,7 +41,7 @@ attempts as (
     where is_billed and reason is distinct from 'never_attempted'
 ),
 
-run_sums as materialized (
+run_sums as (
     select
         grp,
         run_id,

@@ -3,8 +3,7 @@
 -- is empty has a null rate. Add `signing` to `--by` to part the signing tasks from the rest, as NFTBench does.
 --: group = "How do results differ by kind of task?"
 --: by = ["benchmark", "system"]
---: notes = ["nftbench_gaps"]
-with flags as materialized (
+with flags as (
     select
         grp,
         cohort.benchmark,

@@ -1,5 +1,7 @@
 -- Which instances have two episodes in one seed? Only one of the two counts, and the user has to say which is meant.
+-- The `validity` and `problems` views read this. A `slot_id` is shared by the episodes of one instance in one seed.
 -- One row per episode beyond the first. A spend-cap stop is no episode, and a plain copy of a run is no conflict.
+--: keep = true
 create or replace view conflicts as
 with finished_copies as not materialized (
     select *
@@ -42,8 +44,8 @@ select
     path,
     format(
         '{} ({}, {}) is in two parts of one seed of config {}: {} and {}',
-        recorded_task, coalesce(tier, 'no tier'), seed, details ->> 'config', first(part) over slot, part
+        recorded_task, coalesce(tier, 'no tier'), seed, details ->> 'config', first(part) over same_instance, part
     ) as message
 from episodes
-window slot as (partition by slot_id order by part, path)
-qualify row_number() over slot > 1;
+window same_instance as (partition by slot_id order by part, path)
+qualify row_number() over same_instance > 1;

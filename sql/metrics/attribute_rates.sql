@@ -1,0 +1,27 @@
+-- How often does each group succeed on the tasks that share a tier, a label, or both?
+-- One row per group, `tier` and `label`, of which one that was not asked for is null.
+-- A group none of whose tasks has such an attribute has no row.
+create or replace macro attribute_rates(by_tier, by_label) as table
+with passes as (
+    select
+        {'grp': grp, 'tier': if(by_tier, tier, null), 'label': if(by_label, label, null)} as cell,
+        benchmark, task_id, is_success as is_hit, is_excluded
+    from cohort
+)
+
+select
+    unnest(cell),
+    hits.n_trials,
+    n_excluded,
+    hits.n_tasks,
+    n_hits as n_passed,
+    rate as success_rate,
+    ci_low,
+    ci_high,
+    as_run_rate,
+    has_score,
+    getvariable('policy') as policy,
+    getvariable('weight') as weight
+from hit_rates('passes') as hits
+inner join validity on validity.grp = cell.grp
+qualify count(coalesce(cell.tier::varchar, cell.label::varchar)) over (partition by cell.grp) > 0;

@@ -1,0 +1,43 @@
+-- How often does each group succeed, and how sure is that?
+-- One row per group. `weighted_rate(a, b)` is the mean over tasks of a / b, or with `--weight trial` the sum of a over
+-- the sum of b. `rate_interval(a, b)` is its 95% interval.
+--: keep = true
+create or replace view rates as
+with totals as (
+    select
+        grp,
+        sum(n_trials)::bigint as n_trials,
+        sum(n_passed)::bigint as n_passed,
+        sum(n_scored)::bigint as n_scored,
+        sum(n_excluded)::bigint as n_excluded,
+        count(*) filter (task.n_scored > 0) as n_tasks,
+        weighted_rate(task.n_passed, task.n_scored) as success_rate,
+        rate_interval(task.n_passed, task.n_scored) as task_ci,
+        weighted_rate(task.n_passed, task.n_trials) as as_run_rate,  -- nothing is left out
+        rate_interval(task.n_passed, task.n_trials) as as_run_task_ci,
+        weighted_rate(task.n_passed + task.n_excluded, task.n_trials) as best_case_rate,  -- what was left out passes
+        weighted_rate(total_reward, task.n_scored) as mean_reward
+    from task_counts as task
+    group by grp
+),
+
+-- `--interval run` goes by repeats of the benchmark instead. It holds for the as-run rate only if that is the same rate.
+intervals as (
+    select
+        *,
+        if(margin is null, null, {'low': greatest(success_rate - margin, 0), 'high': least(success_rate + margin, 1)})
+            as run_ci,
+        if(getvariable('interval') = 'run', run_ci, task_ci) as ci,
+        if(getvariable('interval') = 'run', if(n_excluded = 0, run_ci, null), as_run_task_ci) as as_run_ci
+    from totals
+    left join run_margins using (grp)
+)
+
+select
+    grp, n_trials, n_passed, n_scored, n_excluded, n_tasks, success_rate, as_run_rate, best_case_rate, mean_reward,
+    ci.low as ci_low,
+    ci.high as ci_high,
+    as_run_ci.low as as_run_ci_low,
+    as_run_ci.high as as_run_ci_high,
+    detectable_gap(sqrt(2) * (ci.high - ci.low)) as min_detectable_effect  -- to an equally precise, independent score
+from intervals;

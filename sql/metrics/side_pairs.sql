@@ -1,0 +1,43 @@
+-- How do two sides differ on the tasks that both were scored on?
+-- One row per pair of sides that share a task, numbered as in `side_totals`. A task's `change` is B's rate less A's.
+-- `task_differences` says how often each change other than 0 occurs, which is all that the sign-flip test needs.
+--: keep = true
+create or replace view side_pairs as
+with counts as (
+    select side_counts.*, side from side_counts inner join side_totals using (grp, side_place, side_name)
+),
+
+task_pairs as (
+    select
+        a.side as side_a,
+        b.side as side_b,
+        a.rate as rate_a,
+        b.rate as rate_b,
+        (b.n_passed * a.n_scored - a.n_passed * b.n_scored) / nullif(a.n_scored * b.n_scored, 0) as change,
+        a.as_run_rate as as_run_a,
+        b.as_run_rate as as_run_b,
+        a.task_checksum <> b.task_checksum as is_changed_task,
+        case when a.side_place > 0 then format('{} ({})', a.task_id, if(change > 0, a.failures, b.failures)) end as flip
+    from counts as a
+    inner join counts as b using (grp, benchmark, task_id)
+    where a.side < b.side
+)
+
+select
+    side_a,
+    side_b,
+    count(change) as n_tasks,
+    avg(rate_a) filter (change is not null) as rate_a,
+    avg(rate_b) filter (change is not null) as rate_b,
+    round(avg(change), 14) + 0 as difference,
+    difference_interval(change) as ci,
+    count(*) filter (change > 0) as n_up,
+    count(*) filter (change < 0) as n_down,
+    avg(as_run_a) as as_run_rate_a,
+    avg(as_run_b) as as_run_rate_b,
+    count(*) filter (is_changed_task) as n_changed_tasks,
+    list(flip) filter (change > 0 and flip is not null) as tasks_up,
+    list(flip) filter (change < 0 and flip is not null) as tasks_down,
+    map_entries(histogram(change) filter (change <> 0)) as task_differences
+from task_pairs
+group by side_a, side_b;
