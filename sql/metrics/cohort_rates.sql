@@ -14,9 +14,7 @@ select
         lacks_results as is_collapsed,
         may_rank as is_contender
     ),
-    rank,
-    reasons
+    rank
 from rates
 inner join validity using (grp)
-inner join status_reasons using (grp)
 left join ranks using (grp);

@@ -5,7 +5,7 @@ select
     run_id,
     coalesce(name, parse_filename(path)) as run,
     'invalid' as status,
-    concat_ws('; ', 'nothing is scorable', 'no trial was found', 'the run ended with ' || error_type) as reasons,
+    error_type,
     0 as n_trials,
     n_planned as n_not_found,
     0 as n_tasks,

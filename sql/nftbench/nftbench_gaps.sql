@@ -1,4 +1,4 @@
--- What is missing that NFTBench's metrics need? One message for each kind of gap.
+-- What is missing that NFTBench's metrics need? One row, with a count for each kind of gap.
 create or replace view nftbench_gaps as
 with counts as (
     select count(*) as n_episodes, count(*) filter (task.has_oracle is not true) as n_unlisted
@@ -24,24 +24,5 @@ rival_banks as (
     )
 )
 
-select message
-from counts, damage, rival_banks, unnest([
-    case when n_episodes = 0 then 'The store holds no NFTBench episode.' end,
-    case when n_unlisted > 0 then format(
-        '{} of {} episodes have no task, or no oracle, in a bank, so their signing flag, authors and pairs are unknown '
-        || 'and their CVR and label_pass may be wrong. Attach the bank with `evalsift ingest --tasks BANK`.',
-        n_unlisted, n_episodes
-    ) end,
-    case when n_disputed > 0 then format(
-        'The banks found beside the runs disagree on {} tasks, and only one version of each is used. '
-        || 'Choose a bank with `--tasks BANK`, or keep each bank''s runs in a store of their own.',
-        n_disputed
-    ) end,
-    case when n_unreadable > 0 then
-        format('{} results could not be read and are in no figure. See `evalsift report problems`.', n_unreadable)
-    end,
-    case when n_damaged > 0 then
-        format('{} transcripts could be read only in part. See `evalsift report problems`.', n_damaged)
-    end
-]) as messages (message)
-where message is not null;
+select n_episodes, n_unlisted, n_unreadable, n_damaged, n_disputed
+from counts, damage, rival_banks;

@@ -2,6 +2,6 @@
 -- One row per finding, the most important first. `kind` is `twin_benchmarks`, `joined_benchmarks`, `mixed_system`,
 -- `no_model`, `split_folder`, `split_system` or `changed_tasks`. `fix` is a command, or lines for evalsift.toml.
 --: group = "Can the scores be trusted?"
-select priority, kind, benchmark, subject, n_trials, finding, fix
+select priority, kind, benchmark, subject, n_trials  -- analyze/steps/identity.py adds `finding` and `fix`
 from identity_findings
 order by priority;

@@ -24,14 +24,12 @@ select
     mean_reward,
     min_detectable_effect,
     coverage,
-    has_score,
-    reasons,
+    has_score,  -- analyze/steps/scores.py adds `reasons` here
     getvariable('policy') as policy,
     getvariable('weight') as weight,
     getvariable('interval') as interval
 from rates
 inner join validity using (grp)
-inner join status_reasons using (grp)
 left join ranks using (grp)
 where rates.n_trials > 0
 order by peers, rank, has_score desc, success_rate desc, grp;

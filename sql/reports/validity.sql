@@ -7,8 +7,7 @@
 --: options = { threshold = "" }
 select
     unnest(grp),
-    status,
-    reasons,
+    status,  -- analyze/steps/scores.py adds `reasons` here
     n_trials,
     n_lost,
     n_unfinished,
@@ -22,5 +21,4 @@ select
     n_benchmark_tasks,
     getvariable('invalid_threshold') as threshold
 from validity
-inner join status_reasons using (grp)
 order by list_position(['invalid', 'suspect', 'partial', 'valid', 'baseline'], status), grp;

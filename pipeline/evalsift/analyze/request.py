@@ -10,6 +10,7 @@ import polars as pl
 
 from evalsift.analyze.catalog import Report
 from evalsift.analyze.session import Session
+from evalsift.errors import UsageError
 
 
 @dataclass(frozen=True)
@@ -32,3 +33,10 @@ class Steps:
     prepare: Callable[[Session, Request], None] | None = None
     finish: Callable[[pl.DataFrame, Session, Request], pl.DataFrame] | None = None
     notes: tuple[Callable[[pl.DataFrame, Session, Request], Iterable[str]], ...] = ()
+
+
+def with_column(frame: pl.DataFrame, column: pl.Series, *, after: str) -> pl.DataFrame:
+    """A report's rows with one more column, which SQL could not give."""
+    if column.name in frame.columns:
+        raise UsageError(f"The report has a column {column.name!r} of its own. Rename yours to group by it.")
+    return frame.clone().insert_column(frame.get_column_index(after) + 1, column)

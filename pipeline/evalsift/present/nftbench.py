@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from evalsift.analyze.notes.attributes import nftbench_gaps
 from evalsift.analyze.session import Session
 from evalsift.errors import EvalsiftError
 from evalsift.store import atomic
@@ -42,7 +43,7 @@ def export(session: Session, out: Path) -> str:
     summary = _summary(session)
     if not summary["runs"]:
         raise EvalsiftError("The store holds no NFTBench run. Read some with `evalsift ingest PATH`.")
-    for (message,) in session.rows("select message from nftbench_gaps"):
+    for message in nftbench_gaps(session):
         logging.getLogger("evalsift").warning(message)
     texts = {
         "episodes.csv": _episodes_csv(session),

@@ -1,61 +1,58 @@
-"""The `compare` report's steps outside SQL: its sides, its p-values and its warnings."""
-
-from __future__ import annotations
+"""The steps of `compare` and `flips`: which trials each side names, and whether a difference is shown."""
 
 import functools
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
 
+import msgspec
 import polars as pl
 
+from evalsift.analyze.request import Request, with_column
+from evalsift.analyze.session import Session
 from evalsift.analyze.significance import holm, sign_flip_test
-from evalsift.analyze.steps import sides
 from evalsift.errors import UsageError
-
-if TYPE_CHECKING:
-    from evalsift.analyze.request import Request
-    from evalsift.analyze.session import Session
+from evalsift.store.config import absolute
+from evalsift.wording import suggest
 
 SIGNIFICANCE = 0.05
 
 
-def prepare(session: Session, request: Request) -> None:
+def choose_pairs(session: Session, request: Request) -> None:
     if request.options["a"] or request.options["b"]:
-        sides.prepare(session, request)
+        choose_sides(session, request)
     elif request.options["between"] in request.by:
         between = request.options["between"]
         raise UsageError(f"Pairs are made within each group, so leave {between} out of --by, or change --between.")
 
 
-def finish(frame: pl.DataFrame, session: Session, request: Request) -> pl.DataFrame:
-    tests = [
-        sign_flip_test({_fraction(each["key"]): each["value"] for each in tally or ()}, len(frame))
-        if n_tasks
-        else (None, None)
-        for n_tasks, tally in frame.select("n_tasks", "task_differences").iter_rows()
-    ]
-    p_values = [p for p, _ in tests]
-    frame = frame.drop("task_differences").with_columns(
-        p_value=pl.Series(p_values, dtype=pl.Float64),
-        p_holm=pl.Series(holm(p_values), dtype=pl.Float64),
-        test=pl.Series(
-            [None if p is None else "exact" if is_exact else "approximate" for p, is_exact in tests], dtype=pl.String
-        ),
-    )
-    frame = frame.with_columns(verdict=_verdict())
-    if request.weight == "trial":
-        request.notes.append("A comparison is paired by task, so --weight trial does not change it.")
+def choose_sides(session: Session, request: Request) -> None:
+    """Set the variable `sides` from the options `a` and `b`."""
+    if not (request.options["a"] and request.options["b"]):
+        raise UsageError("Give both sides, as --a and --b. Each is a system, a run, a path, or several with commas.")
+    names = _Names(session)
+    sides = [names.side(1, request.options["a"]), names.side(2, request.options["b"])]
+    session.set(sides=msgspec.json.encode(sides).decode())
+
+
+def add_tests(frame: pl.DataFrame, session: Session, request: Request) -> pl.DataFrame:
+    """Adds the p-values and the verdict. A pair with no task in common has no test."""
     if request.options["a"]:
         _check_sides(frame, session, request)
-        for row in frame.iter_rows(named=True):
-            request.notes.extend(_cautions(row, session.snapshot.settings.invalid_threshold))
-    elif frame.is_empty():
-        request.notes.append(f"No two {request.options['between']}s were scored on a task in common.")
-    elif n_pairs := frame["differing_limits"].count():
-        request.notes.append(f"{n_pairs} pair(s) ran with different limits or resources; see `differing_limits`.")
-    request.notes[:] = dict.fromkeys(request.notes)
-    return frame
+    tallies = iter(session.rows("select task_differences from side_pairs where n_tasks > 0 order by side_a, side_b"))
+    tests = [
+        sign_flip_test({_fraction(each["key"]): each["value"] for each in next(tallies)[0] or ()}, len(frame))
+        if n_tasks
+        else (None, None)
+        for n_tasks in frame["n_tasks"]
+    ]
+    p_values = [p for p, _ in tests]
+    kinds = [None if p is None else "exact" if is_exact else "approximate" for p, is_exact in tests]
+    frame = with_column(frame, pl.Series("p_value", p_values, pl.Float64), after="ci_high")
+    frame = with_column(frame, pl.Series("p_holm", holm(p_values), pl.Float64), after="p_value")
+    frame = with_column(frame, pl.Series("test", kinds, pl.String), after="p_holm")
+    return with_column(frame, frame.select(verdict=_verdict()).to_series(), after="b")
 
 
 @functools.lru_cache(maxsize=4096)
@@ -96,23 +93,89 @@ def _check_sides(frame: pl.DataFrame, session: Session, request: Request) -> Non
             f"No group of --by {','.join(request.by)} holds both sides: {a} ran {benchmarks_a}, "
             f"and {b} ran {benchmarks_b}.{hint}"
         )
-    [(n_shared,)] = session.rows("select count(*) - count(distinct copy_id) from sided_trials")
-    if n_shared:
-        request.notes.append(f"{n_shared} trial(s) are on both sides, which hides any difference.")
 
 
-def _cautions(row: Mapping[str, Any], invalid_threshold: float) -> Iterator[str]:
-    if row["differing_limits"]:
-        yield f"The sides ran with different limits or resources: {row['differing_limits']}."
-    for side in "ab":
-        if (share := row[f"lost_share_{side}"]) >= invalid_threshold:
-            yield f"{row[side]} lost {share:.0%} of its trials to infra or config, which may bias the difference."
-        if (share := row[f"ungraded_share_{side}"]) >= invalid_threshold:
-            yield f"{share:.0%} of the trials of {row[side]} have no reward and no known cause."
-    if row["n_only_a"] or row["n_only_b"]:
-        yield (
-            f"Only the {row['n_tasks']} task(s) that both sides were scored on are compared. "
-            f"That leaves out {row['n_only_a']} of A's and {row['n_only_b']} of B's."
+@dataclass
+class Side:
+    """The systems, runs and folders whose trials make up one side."""
+
+    place: int
+    name: str
+    systems: list[str] = field(default_factory=list)
+    run_ids: list[str] = field(default_factory=list)
+    paths: list[str] = field(default_factory=list)
+
+
+class _Names:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._rows = session.rows(
+            "select distinct system, model, agent, run, run_id from derived_resolved where reason is null order by all"
         )
-    if row["n_changed_tasks"]:
-        yield f"{row['n_changed_tasks']} task(s) have a different checksum on each side, so may not be the same task."
+
+    def side(self, place: int, given: str | Sequence[str]) -> Side:
+        items = [given] if isinstance(given, str) else given
+        side = Side(place, ",".join(items))
+        for item in items:
+            self._add_all(side, item)
+        return side
+
+    def _add_all(self, side: Side, text: str) -> None:
+        """A name may itself hold commas, so the longest stretch that names something is taken first."""
+        parts = text.split(",")
+        while parts:
+            n_taken = next((n for n in range(len(parts), 0, -1) if self._add(side, ",".join(parts[:n]))), None)
+            if n_taken is None:
+                raise self._unknown(parts[0].strip())
+            parts = parts[n_taken:]
+
+    def _add(self, side: Side, text: str) -> bool:
+        """A name is tried as a system, a run, a path, the end of a run's path, then a model or an agent."""
+        name = text if any(text in row for row in self._rows) else text.strip()
+        if not name:
+            return False
+        if any(system == name for system, *_ in self._rows):
+            side.systems.append(name)
+        elif run_ids := {run_id for *_, run, run_id in self._rows if name in (run, run_id)}:
+            side.run_ids += sorted(run_ids)
+        elif folder := self._folder(name):
+            side.paths.append(folder)
+        elif systems := sorted({system for system, model, agent, *_ in self._rows if name in (model, agent)}):
+            side.systems.append(_only(systems, name, "system"))
+        else:
+            return False
+        return True
+
+    def _folder(self, name: str) -> str | None:
+        """The path, which need not exist any more, of the folder or file that holds some trials."""
+        if "\0" in name:
+            return None
+        tail = os.sep + os.path.normpath(name).strip(os.sep) + os.sep
+        found = self._session.rows(
+            """
+            with places as (select path || $separator as path from derived_resolved where reason is null)
+            select distinct starts_with(path, $whole), path[:strpos(path, $tail) + length($tail) - 2]
+            from places
+            where starts_with(path, $whole) or contains(path, $tail)
+            order by all
+            """,
+            {"separator": os.sep, "whole": (whole := absolute(name).rstrip(os.sep)) + os.sep, "tail": tail},
+        )
+        if any(is_below for is_below, _ in found):
+            return whole
+        return _only([folder for _, folder in found], name, "folder") if found else None
+
+    def _unknown(self, name: str) -> UsageError:
+        known = sorted({row[0] for row in self._rows} | {row[3] for row in self._rows})
+        return UsageError(
+            f"No system, run or ingested path is called {name!r}.{suggest(name, known)} "
+            "`evalsift report history` lists the systems and runs."
+        )
+
+
+def _only(matches: Sequence[str], name: str, kind: str) -> str:
+    if len(matches) > 1:
+        raise UsageError(
+            f"{name!r} could mean {len(matches)} {kind}s. Name one, such as {matches[0]!r} or {matches[1]!r}."
+        )
+    return matches[0]

@@ -1,19 +1,31 @@
-"""Make the commands that mend naming trouble reach the store in use. The report's rows do not name it."""
+"""Put the findings of sql/identity/ into words, each with the command or the lines of evalsift.toml that mend it."""
 
-from __future__ import annotations
-
+import json
+import re
 import shlex
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from pathlib import PurePath
+from types import SimpleNamespace
+from typing import NamedTuple
 
+import polars as pl
+
+from evalsift.analyze.request import Request
+from evalsift.analyze.session import Session
 from evalsift.errors import UsageError
 from evalsift.store.config import find_store
+from evalsift.store.quoting import literal
 
-if TYPE_CHECKING:
-    import polars as pl
+_MOST_NOTED = 3
+_MOST_RUNS_LEFT_OUT = 5
+_ADD = "To mend it, add to evalsift.toml:\n"
+_SPLIT = "To tell them apart, run: "
 
-    from evalsift.analyze.request import Request
-    from evalsift.analyze.session import Session
+
+class _Fix(NamedTuple):
+    introduction: str
+    text: str
 
 
 def store_option(session: Session) -> str | None:
@@ -25,7 +37,97 @@ def store_option(session: Session) -> str | None:
     return f"--store {shlex.quote(str(store))}"
 
 
-def finish(frame: pl.DataFrame, session: Session, request: Request) -> pl.DataFrame:
+def add_findings(frame: pl.DataFrame, session: Session, request: Request) -> pl.DataFrame:
+    worded = [_worded(row) for row in _findings(session)]
+    return frame.with_columns(
+        finding=pl.Series([finding for finding, _ in worded], dtype=pl.String),
+        fix=pl.Series([fix.text for _, fix in worded], dtype=pl.String),
+    )
+
+
+def other_store(frame: pl.DataFrame, session: Session, request: Request) -> Iterator[str]:
     if frame["fix"].str.starts_with("evalsift ").any() and (option := store_option(session)):
-        request.notes.append(f"To reach this store, add to each command: {option}")
-    return frame
+        yield f"To reach this store, add to each command: {option}"
+
+
+def first_findings(frame: pl.DataFrame, session: Session, request: Request) -> Iterator[str]:
+    """The most important fixes, for a report of scores."""
+    by_fix: dict[_Fix, list[str]] = {}
+    for row in _findings(session):
+        if _affects(row, set(request.by)):
+            finding, fix = _worded(row)
+            by_fix.setdefault(fix, []).append(finding)
+    n_all = sum(map(len, by_fix.values()))
+    opening = f"First of {n_all} problems in `evalsift report identity`: " if n_all > _MOST_NOTED else ""
+    for fix, (first, *others) in list(by_fix.items())[:_MOST_NOTED]:
+        more = f" (and {len(others)} more with the same mend)" if others else ""
+        option = store_option(session) if fix.text.startswith("evalsift ") else None
+        yield f"{opening}{first}{more}. {fix.introduction}{fix.text} {option or ''}".rstrip()
+        opening = ""
+
+
+def _findings(session: Session) -> list[SimpleNamespace]:
+    return [SimpleNamespace(**row) for row in session.frame("from identity_findings order by priority").to_dicts()]
+
+
+def _affects(row: SimpleNamespace, by: set[str]) -> bool:
+    """What `--by` already separates is no trouble, and nor are the names of systems that it does not show."""
+    if row.differing and by.issuperset(row.differing):
+        return False
+    if row.kind == "mixed_system" and by & {"run", "run_id"}:
+        return False
+    return "system" in by or row.kind in ("twin_benchmarks", "joined_benchmarks", "changed_tasks")
+
+
+def _worded(row: SimpleNamespace) -> tuple[str, _Fix]:
+    by_folder = None
+    if row.parent is not None:
+        command = f"evalsift ingest {_shell_word(row.parent)} --system-depth 1"
+        by_folder = _Fix("To name systems after their folders, run: ", command)
+    match row.kind:
+        case "mixed_system":
+            options = f" ({row.examples})" if row.examples else ""
+            return (
+                f"{row.subject} on {row.benchmark} pools trials that differ in {' and '.join(row.differing)}{options}",
+                by_folder
+                or _Fix(_SPLIT, f"evalsift report leaderboard --by benchmark,system,{','.join(row.differing)}"),
+            )
+        case "no_model":
+            folders = f", and pools {row.n_parts} folders" if (row.n_parts or 0) > 1 else ""
+            fix = by_folder or _aliases("system", [row.subject], f"{row.subject} / MODEL")
+            return f"{row.subject} records no model{folders}", fix
+        case "split_folder" if by_folder:
+            return (
+                f"The folder {PurePath(row.subject).name} is split over {row.n_parts} systems: {row.examples}",
+                by_folder,
+            )
+        case "split_system":
+            return f"{row.examples} look like one system", _aliases("system", row.names, row.subject)
+        case "twin_benchmarks":
+            finding = f"The tasks of {row.subject} are also ranked apart as {row.examples}"
+            return finding, _aliases("benchmark", row.names, row.subject)
+        case "joined_benchmarks":
+            finding = f"{row.benchmark} joins {row.subject}, where {row.n_parts} task number(s) name different tasks"
+            return finding, _Fix(_SPLIT, "evalsift report leaderboard --by recorded_benchmark,system")
+    finding = (
+        f"{row.n_parts} task(s) of {row.benchmark} differ in checksum between trials ({row.subject}); "
+        f"{len(row.names)} run(s) hold the rarer versions"
+    )
+    if len(row.names) > _MOST_RUNS_LEFT_OUT:
+        return finding, _Fix(_SPLIT, "evalsift report tasks --by benchmark,task_checksum")
+    where = _shell_word(f"run not in ({', '.join(map(literal, row.names))})")
+    return finding, _Fix("To leave those out, run: ", f"evalsift report leaderboard --where {where}")
+
+
+def _aliases(table: str, names: list[str], wanted: str) -> _Fix:
+    """JSON's strings are also TOML's."""
+    lines = [
+        " = ".join(json.dumps(each, ensure_ascii=False) for each in (name, wanted)) for name in names if name != wanted
+    ]
+    return _Fix(_ADD, "\n".join([f"[aliases.{table}]", *lines]))
+
+
+def _shell_word(text: str) -> str:
+    """Double quotes where they are safe, since a condition is full of single ones."""
+    word = shlex.quote(text)
+    return word if word == text or re.search(r'["$`\\!]', text) else f'"{text}"'

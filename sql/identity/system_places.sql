@@ -1,12 +1,16 @@
 -- Where does each system's data lie, and how was it set up?
--- One row per benchmark, system, run and set-up. `folders` lead from the ingested path down to the run.
+-- One row per benchmark, system, run and set-up, leaving out scripted baselines.
+-- `folders` lead from the ingested path down to the run.
+--: keep = true
 create or replace view system_places as
 with set_ups as (
     select
-        benchmark, system, run_id, agent, agent_version, model, provider, environment, settings, limits, is_scripted,
+        benchmark, system, run_id, agent, agent_version, model, provider, environment, settings, limits,
+        hash(agent_version, provider, settings, limits) as set_up,
         count(*) as n_trials,
         min(load_id) as load_id
-    from cohort_names
+    from cohort
+    where not is_scripted
     group by all
 )
 

@@ -1,24 +1,17 @@
-"""The warnings of the cost, waste and frontier reports. They come from the rows, to spare a second scan."""
+"""Warnings about cost that is unknown or estimated."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import polars as pl
 
 from evalsift.analyze.request import Request
 from evalsift.analyze.session import Session
+from evalsift.wording import listed
 
 _NAMES_SHOWN = 8
 
 
-def finish(frame: pl.DataFrame, session: Session, request: Request) -> pl.DataFrame:
-    notes = {"cost": _cost_notes, "waste": _waste_notes, "frontier": _frontier_notes}[request.report.name]
-    request.notes.extend(notes(frame, request))
-    return frame
-
-
-def _cost_notes(frame: pl.DataFrame, request: Request) -> Iterator[str]:
+def cost(frame: pl.DataFrame, session: Session, request: Request) -> Iterator[str]:
     if frame["is_lower_bound"].any() or (frame["usage_known_share"] < 1).any():
         n_trials = frame["n_trials"]
         n_usage, n_cost = (round((frame[f"{of}_known_share"] * n_trials).sum()) for of in ("usage", "cost"))
@@ -41,27 +34,22 @@ def _cost_notes(frame: pl.DataFrame, request: Request) -> Iterator[str]:
         yield f"A grader or simulated user has no price in {n:,} of the trials, so its cost is a lower bound."
 
 
-def _waste_notes(frame: pl.DataFrame, request: Request) -> Iterator[str]:
+def waste(frame: pl.DataFrame, session: Session, request: Request) -> Iterator[str]:
     if "reason" not in request.by and (n := frame.filter(reason="erased")["n_trials"].sum()):
         yield f"The harness retried and erased {n:,} of the attempts, so most of their cost and time is unknown."
     if frame["is_lower_bound"].any():
         yield "Where `is_lower_bound` is true, some attempts have no known cost, so the waste is at least that shown."
 
 
-def _frontier_notes(frame: pl.DataFrame, request: Request) -> Iterator[str]:
+def frontier(frame: pl.DataFrame, session: Session, request: Request) -> Iterator[str]:
     shown = [name for name in request.by if frame[name].n_unique() > 1] or request.by
     for reason in frame["left_out"].drop_nulls().unique(maintain_order=True):
         rows = frame.filter(left_out=reason).select(shown).rows() or [("all trials",)]
-        yield f"Left out of the frontier ({reason}): {_some(' · '.join(map(str, row)) for row in rows)}."
+        names = listed((" · ".join(map(str, row)) for row in rows), _NAMES_SHOWN)
+        yield f"Left out of the frontier ({reason}): {names}."
     if frame.filter(pl.col("is_pareto"), status="invalid").height:
         yield "A score on the frontier is invalid. `evalsift report validity` says why."
 
 
 def _names(lists: pl.Series) -> str:
-    return _some(sorted({name for names in lists.drop_nulls() for name in names.split(", ")}))
-
-
-def _some(names: Iterable[str]) -> str:
-    listed = list(names)
-    more = f" and {len(listed) - _NAMES_SHOWN:,} more" if len(listed) > _NAMES_SHOWN else ""
-    return ", ".join(listed[:_NAMES_SHOWN]) + more
+    return listed(sorted({name for names in lists.drop_nulls() for name in names.split(", ")}), _NAMES_SHOWN)

@@ -1,0 +1,82 @@
+"""The steps of the reports whose options need checking, or change which trials and columns they read."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from evalsift.analyze.request import Request
+from evalsift.analyze.session import Session
+from evalsift.errors import UsageError
+from evalsift.wording import suggest
+
+_RESULT_COLUMNS = ("ending", "blame", "cause", "rule", "is_success", "reward", "error_type", "stop_reason", "phase")
+
+
+def check_k(session: Session, request: Request) -> None:
+    for k in request.options["k"]:
+        if not (k.isascii() and k.isdecimal() and len(k) < 10 and int(k) > 0):
+            raise UsageError(f"--k takes whole numbers from 1, such as 1,5, not {k!r}.")
+
+
+def group_by_run(session: Session, request: Request) -> None:
+    """`history` has one row per run, whatever `--by` says."""
+    if "run" not in request.by:
+        session.select((*request.by, "run"), request.where)
+
+
+def choose_watched(session: Session, request: Request) -> None:
+    """The options outrank the `[watch]` setting, whose extra names belong to its own roots."""
+    options, watch = request.options, session.snapshot.settings.watch
+    roots = options["watch"] or watch.roots
+    if "true" in options["watch"]:  # what the command line makes of an option with no value
+        raise UsageError("--watch takes a directory in the sandbox, such as --watch /tests.")
+    session.set(
+        watch_roots=roots,
+        watch_names=(options["names"] or ([] if options["watch"] else watch.names)) if roots else [],
+        watch_working_directory=str(options["working_directory"]) or watch.working_directory,
+    )
+
+
+def choose_axes(session: Session, request: Request) -> None:
+    """Choose the two columns that `confusion` tabulates."""
+    rows, columns, groups = _axes(request)
+    known = list(session.columns("all_trials"))
+    for name in (rows, columns):
+        if name not in known:
+            raise UsageError(
+                f"Trials have no column {name!r} to tabulate.{suggest(name, known)} "
+                '`evalsift sql "describe trials"` lists them.'
+            )
+    if rows == columns:
+        raise UsageError(f"--rows and --columns are both {rows!r}. Give two different columns.")
+    session.select(groups, request.where, also=(rows, columns))
+    session.set(rows=rows, columns=columns)
+
+
+def name_axes(frame: pl.DataFrame, session: Session, request: Request) -> pl.DataFrame:
+    rows, columns, groups = _axes(request)
+    if not groups:
+        frame = frame.drop("scope", strict=False)
+    if "ending" not in (rows, columns):
+        frame = frame.drop("is_expected", "no_ending_breakdown")
+    names = {"row_value": rows, "column_value": columns}
+    return frame.rename({old: f"{new}_value" if new in frame.columns else new for old, new in names.items()})
+
+
+def empty_axes(frame: pl.DataFrame, session: Session, request: Request) -> Iterator[str]:
+    rows, columns, _ = _axes(request)
+    if frame.is_empty():
+        yield f"No selected trial has a {rows}. Attach task attributes with `ingest --tasks FILE`."
+    elif columns == "ending" and frame["ending"].eq("no_ending").all():
+        yield "No selected trial records an ending. Try --columns blame or --columns cause."
+
+
+def _axes(request: Request) -> tuple[str, str, list[str]]:
+    """The rows, the columns and the groups. `--by label,blame` names the two axes, and `--by system,tier` groups."""
+    rows, columns, by = request.options["rows"], request.options["columns"], request.by
+    if request.options == request.report.options and by:
+        if rows in by[:-1] and (by[-2] == rows or by[-1] in _RESULT_COLUMNS):
+            columns = by[-1]
+        elif by[-1] in _RESULT_COLUMNS:
+            rows, columns = by[-2] if len(by) > 1 else rows, by[-1]
+    return rows, columns, [name for name in by if name not in (rows, columns)]

@@ -1,0 +1,72 @@
+"""The steps of `accuracy` and `rule-sets`, which set the store's verdicts beside others."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from evalsift.analyze.request import Request
+from evalsift.analyze.session import Session
+from evalsift.classify.errors import classify_errors
+from evalsift.classify.labelled_trials import NAMING_COLUMNS, find_trials, one_per_trial, read_labels
+from evalsift.errors import UsageError
+from evalsift.store.config import absolute, rule_source
+from evalsift.store.settings import rule_set_name
+
+_TRIAL_LABELS = pl.Schema(dict.fromkeys(("trial_id", "label", "labelled_blame"), pl.String))
+_MESSAGE_LABELS = pl.Schema(dict.fromkeys(("label", "labelled_blame", "blame", "cause"), pl.String))
+
+
+def register_labels(session: Session, request: Request) -> None:
+    """Labels are for trials in the store, or else for messages, which are classified here by the rules in force."""
+    if not request.options["labels"]:
+        raise UsageError("The accuracy report needs --labels FILE: a table with `blame` and each trial's id or path.")
+    path, level = absolute(request.options["labels"]), request.options["level"]
+    labels = read_labels(path).drop_nulls(level).with_columns(label=level, labelled_blame="blame")
+    if labels.is_empty():
+        raise UsageError(f"No row of {path} gives a `{level}`.")
+    trials, messages = _TRIAL_LABELS.to_frame(), _MESSAGE_LABELS.to_frame()
+    columns = set(labels.columns)
+    if columns & {"error_type", "error_message"} and not columns & set(NAMING_COLUMNS):
+        settings = session.snapshot.settings
+        rules = [session.snapshot.file(name) if name.lower().endswith(".toml") else name for name in settings.rules]
+        messages = classify_errors(labels, rules, settings.causes).drop_nulls("blame").select(*_MESSAGE_LABELS)
+    else:
+        counted = session.snapshot.derived("resolved").filter("is_billed")
+        found, warnings = find_trials(labels, counted, path)
+        if found.is_empty():
+            raise UsageError(f"No row of {path} names exactly one trial in the store. Ingest the labelled runs first.")
+        session.set(label_warnings=warnings)
+        trials = one_per_trial(found, path).select(*_TRIAL_LABELS)
+    session.register("trial_labels", trials)
+    session.register("message_labels", messages)
+
+
+def unused_labels(frame: pl.DataFrame, session: Session, request: Request) -> Iterator[str]:
+    [(warnings, n_unjudged, n_overridden)] = session.rows(
+        "select getvariable('label_warnings'), count(*) filter (blame is null), "
+        "count(*) filter (decided_by = 'override') from trial_labels left join trials using (trial_id)"
+    )
+    yield from warnings or ()
+    if n_unjudged:
+        yield f"Labelled trials that passed or are not counted were left out: {n_unjudged:,}."
+    if n_overridden:
+        yield f"Labelled trials whose verdict is your own override, not a rule's: {n_overridden:,}."
+
+
+def register_rule_sets(session: Session, request: Request) -> None:
+    """A set that the store has no verdicts for is run now, and is not remembered."""
+    snapshot = session.snapshot
+    active, seen = rule_set_name(snapshot.settings.rules), snapshot.settings.rule_sets_seen
+    a, b = (str(request.options[key]) for key in "ab")
+    a = a or (active if b == "default" else "default")
+    b = b or next(name for name in (active, *seen, "default", "deepagents") if name != a)
+    sources = [name if name == active or name in seen else rule_source(name) for name in (a, b)]
+    names = [rule_set_name([source]) for source in sources]
+    new = [source for source in sources if source not in (active, *seen, *snapshot.settings.rules[:1])]
+    if names[0] == names[1] or any(rule_set_name([source]) == active for source in new):
+        raise UsageError(f"--a and --b must be rule sets with different names, not {a} and {b}.")
+    if new or not set(names) <= {active, *seen}:
+        snapshot = snapshot.with_settings(rule_sets_seen=sorted(set(sources) - {active}))
+    verdicts = snapshot.derived("verdicts").filter(pl.col("rule_set").is_in(names), pl.col("blame").is_not_null())
+    session.register("compared_verdicts", verdicts.select("copy_id", "rule_set", "blame", "cause").collect())
+    session.set(rule_set_a=names[0], rule_set_b=names[1])
