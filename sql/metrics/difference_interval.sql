@@ -13,7 +13,7 @@ create or replace macro difference_interval(difference) as
             'df': _sums.df,
             'mean': _sums.total / _sums.n,
             'se': sqrt(((_sums.squares + 2) / _sums.n - (_sums.total / _sums.n) ^ 2) / _sums.n),
-            't': z_95() + 2.372272 / _sums.df + 2.822500 / _sums.df ^ 2
+            't': round(z_95(), 6) + 2.372272 / _sums.df + 2.822500 / _sums.df ^ 2
                 + 2.555851 / _sums.df ^ 3 + 1.589535 / _sums.df ^ 4
         }
         for _sums in [{

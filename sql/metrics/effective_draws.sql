@@ -9,7 +9,10 @@ create or replace macro effective_draws(rate, weight) as
         (_spread.n * _spread.p + _spread.z2 / 2) * (_spread.n * (1 - _spread.p) + _spread.z2 / 2)
     ))
     for _spread in [
-        {'p': _sums.p, 'n': _sums.n, 'z2': z_95() ^ 2, 'variance': _sums.square - 2 * _sums.p * _sums.mean + _sums.p ^ 2}
+        {
+            'p': _sums.p, 'n': _sums.n, 'z2': round(z_95() ^ 2, 4),
+            'variance': _sums.square - 2 * _sums.p * _sums.mean + _sums.p ^ 2
+        }
         for _sums in [{
             'p': weighted_avg(rate, weight),
             'n': sum(weight) ^ 2 / nullif(sum((weight) ^ 2), 0),  -- Kish's number of equally weighted tasks

@@ -42,12 +42,15 @@ def unknown_endings(frame: pl.DataFrame, session: Session, request: Request) -> 
 
 def unknown_vendors(frame: pl.DataFrame, session: Session, request: Request) -> Iterator[str]:
     models = session.rows(
-        "select model, vendor_of(model) from (select distinct model from cohort where author is not null) order by model"
+        "select model, vendor_of(model) from cohort where author is not null group by model order by model"
     )
     if not models:
         yield f"No selected task has an `author` attribute. Attach one {_HOW}."
     elif names := listed(model for model, vendor in models if model and vendor == "unknown"):
-        yield f"The vendor of {names} is unknown, so only a task whose author is that very model counts as its own vendor's."
+        yield (
+            f"The vendor of {names} is unknown, "
+            "so only a task whose author is that very model counts as its own vendor's."
+        )
 
 
 def unmatched_pairs(frame: pl.DataFrame, session: Session, request: Request) -> Iterator[str]:
