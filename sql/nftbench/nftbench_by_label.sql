@@ -53,7 +53,7 @@ tier_figures as (
     group by block, tier
 ),
 
-rates as (
+label_rates as (
     select block as grp, label, tier, false as is_pooled, figures.success_rate as rate, rate as ci_low, rate as ci_high
     from cells
     union all

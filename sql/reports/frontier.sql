@@ -63,4 +63,4 @@ select
     getvariable('weight') as weight
 from points
 left join beaten using (grp)
-order by peers, left_out is not null, cost_per_trial_usd, success_rate desc, grp;
+order by peers, left_out is not null, cost_per_trial_usd, round(success_rate, 12) desc, grp;

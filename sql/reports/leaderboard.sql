@@ -32,4 +32,4 @@ from rates
 inner join validity using (grp)
 left join ranks using (grp)
 where rates.n_trials > 0
-order by peers, rank, has_score desc, success_rate desc, grp;
+order by peers, rank, has_score desc, round(success_rate, 12) desc, grp;

@@ -13,7 +13,7 @@ with losses as (
     from (
         select
             grp, benchmark, task_id, recorded_task, agent, provider, model, run, run_id, trial_id, path, started_at,
-            reason, blame, cause, is_retryable
+            reason, is_counted, blame, cause, is_retryable
         from selection
         where
             reason in ('unfinished', 'unreadable', 'never_attempted')

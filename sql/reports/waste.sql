@@ -1,6 +1,6 @@
 -- How much money and time went on attempts that say nothing about the system?
 -- One row per group, reason and cause. `reason` is `lost` (to infra or config), `superseded`, `unfinished`,
--- `unreadable`, or `erased` for retries whose usage the harness did not keep. Copies of a trial are billed once.
+-- `unreadable`, or `erased` for retries whose usage the harness did not keep. Copies of a trial count once.
 -- Money is the agent's. Shares are of the group's known spend and time, uncounted attempts included.
 --: group = "What did it cost?"
 --: by = ["benchmark", "system"]
@@ -15,7 +15,8 @@ remnants as (
     group by run_id, task_id
 ),
 
--- A remnant is one of its task's erased retries. It is matched before grouping, which may part it from its trial.
+-- A retry that left a stub of a record behind is among the erased retries that its task's trials report, so it is
+-- taken off their count. That is done before grouping, which may part the stub from its trial.
 traceless_retries as (
     select
         copy_id,

@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 import evalsift
+from evalsift.policies import POLICIES
 from outcomes import row_of, write_job
 from support import cli
 
@@ -202,3 +203,19 @@ def test_the_as_run_rate_has_the_interval_that_the_as_run_policy_gives(tmp_path,
     interval = board.select("as_run_ci_low", "as_run_ci_high").row(0)
     assert interval == pytest.approx(as_run.select("ci_low", "ci_high").row(0))
     assert interval[0] < board["ci_low"].item()
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+def test_every_report_that_counts_a_task_gives_it_the_same_rate(store, policy):
+    asked = {"policy": policy, "where": "agent in ('lucky', 'steady')"}
+    lucky = row_of(store.report("leaderboard", by="agent", **asked), agent="lucky")
+    by_policy = row_of(store.report("sensitivity", by="agent", **asked), agent="lucky", policy=policy)
+    expected = pytest.approx((lucky["success_rate"], lucky["n_excluded"]))
+    assert (by_policy["success_rate"], by_policy["n_excluded"]) == expected
+    paired = row_of(store.report("compare", between="agent", **asked), a="lucky")
+    assert (paired["rate_a"], paired["n_excluded_a"]) == expected
+
+
+def test_reasons_reach_the_row_of_a_group_with_no_value(store):
+    row = row_of(store.report("leaderboard", by="benchmark,agent,label"), agent="brief")
+    assert (row["label"], row["reasons"]) == (None, "covers 2 of 10 tasks")

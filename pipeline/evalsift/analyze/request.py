@@ -15,7 +15,7 @@ from evalsift.errors import UsageError
 
 @dataclass(frozen=True)
 class Request:
-    """A report and its checked arguments. A report's Python steps may add to `notes`."""
+    """A report and its checked arguments."""
 
     report: Report
     by: tuple[str, ...]
