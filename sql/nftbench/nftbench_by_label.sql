@@ -67,7 +67,7 @@ aggregates as (
         max(balanced_rate) filter (aggregate = 'headline' and len(labels) = 3) as headline,
         max(balanced_rate) filter (aggregate = 'label_balanced' and len(labels) = 3) as label_balanced,
         max(balanced_rate) filter (aggregate = 'cell_balanced') as cell_balanced
-    from balanced_rates('rates', ['needs_clarification'])
+    from balanced_rates('label_rates', ['needs_clarification'])
     group by grp
 ),
 
