@@ -6,7 +6,8 @@ A report is a bare `select`. Its first comment line is its summary, and lines th
     --: by = ["benchmark", "system"]     the default dimensions; without it the report takes no `--by`
     --: options = { top = 20 }           further options and their defaults, read with `getvariable('top')`
     --: choices = { sort = ["a", "b"] }  the values that an option may take
-    --: notes = ["pooled_benchmarks"]    views whose `message` rows are shown as warnings
+
+`steps.STEPS` holds what a report needs beyond its SQL, such as its warnings.
 """
 
 from __future__ import annotations
@@ -37,7 +38,6 @@ class Report:
     by: list[str] | None = None
     options: dict[str, Any] = field(default_factory=dict)
     choices: dict[str, list[Any]] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
 
     @functools.cached_property
     def scoring(self) -> list[str]:

@@ -55,8 +55,7 @@ def run_report(
     if steps.finish:
         frame = steps.finish(frame, session, request)
     notes = [note for each in steps.notes if with_notes for note in each(frame, session, request)]
-    notes += [row[0] for view in report.notes if with_notes for row in session.rows(f"select message from {view}")]
-    return Result(frame, request, [*request.notes, *notes])
+    return Result(frame, request, notes)
 
 
 def idle_options(report: Report, policy: str | None, weight: str | None) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
@@ -23,7 +23,6 @@ class Request:
     weight: str
     where: str | None
     options: dict[str, Any]
-    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
