@@ -48,7 +48,7 @@ def test_a_run_that_was_never_graded_is_not_beaten(tmp_path, ingest):
 
 def test_the_command_takes_a_weight_and_says_that_it_changes_nothing(store):
     outcome = cli("compare", "first", "best", "--weight", "trial", "--store", store.path)
-    assert (outcome.code, "does not change it" in outcome.err) == (0, True)
+    assert (outcome.code, "--weight has no effect" in outcome.err) == (0, True)
 
 
 def test_swapping_the_sides_mirrors_the_result(store):

@@ -72,13 +72,9 @@ def pass_at_k(frame: pl.DataFrame, session: Session, request: Request) -> Iterat
             f"{n_rows} row(s) leave out tasks with fewer than k scored attempts (`n_tasks_short`), "
             "so they cannot be set beside rows that cover other tasks."
         )
-    if request.weight == "trial":
-        yield ("pass@k is a mean over tasks, so --weight trial does not change it.")
 
 
 def comparison(frame: pl.DataFrame, session: Session, request: Request) -> Iterator[str]:
-    if request.weight == "trial":
-        yield "A comparison is paired by task, so --weight trial does not change it."
     if request.options["a"]:
         [(n_shared,)] = session.rows("select count(*) - count(distinct copy_id) from sided_trials")
         if n_shared:
