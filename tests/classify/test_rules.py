@@ -1,6 +1,7 @@
 """The built-in rules against their own examples, labelled failures and the documented mistakes of other classifiers."""
 
 import re
+import tomllib
 from dataclasses import replace
 
 import msgspec
@@ -14,8 +15,8 @@ from benchmarks.accuracy import hard_cases, labelled_messages, labelled_trials, 
 from evalsift.classify import unquoting
 from evalsift.classify.engine import fire, judge
 from evalsift.classify.examples import as_trial, evidence_of, failed_examples
-from evalsift.classify.rule import listed
-from evalsift.classify.rule_files import built_in, built_in_names, check_rule
+from evalsift.classify.rule import expanded, listed
+from evalsift.classify.rule_files import FOLDER, built_in, built_in_names, check_rule
 from support import CORPUS, needs_corpus
 
 DEFAULT = built_in("default")
@@ -60,6 +61,23 @@ def test_each_alternative_of_a_default_pattern_is_hit_by_an_example_of_its_rule(
     pairs = ((cases[case][0].name, alone[index].name) for case, index in hits.select("copy_id", "position").rows())
     hit = {alternative for rule, alternative in pairs if alternative.split()[0] == rule}
     assert [each.name for each in alone if each.name not in hit] == []
+
+
+@pytest.mark.parametrize(
+    ("fragment", "rule"),
+    [
+        ("fetch_failed", "runner_download_failed"),
+        ("no_network", "connection_failure"),
+        ("sandbox_is_gone", "sandbox_dead_to_the_end"),
+    ],
+)
+def test_each_line_of_a_fragment_that_lists_whole_messages_is_hit_by_an_example(fragment, rule):
+    files = [tomllib.loads(path.read_text(encoding="utf-8")) for path in FOLDER.glob("default/*.toml")]
+    fragments = {name: value for file in files for name, value in file.get("patterns", {}).items()}
+    examples = pl.Series(next(each.matches for each in DEFAULT.rules if each.name == rule)).str
+    assert [
+        line for line in fragments[fragment] if not examples.contains(f"(?im){expanded(line, fragments)}").any()
+    ] == []
 
 
 def test_default_patterns_have_one_alternative_a_line():
