@@ -1,7 +1,5 @@
 """Import paths of earlier releases. Each still imports, and gives the names of the modules that took its place."""
 
-from __future__ import annotations
-
 import importlib
 import sys
 from collections.abc import Sequence

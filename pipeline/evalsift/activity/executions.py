@@ -1,7 +1,5 @@
 """Give each recorded execution of code an outcome, under each of the rule sets in `executions.toml`."""
 
-from __future__ import annotations
-
 import functools
 import tomllib
 from pathlib import Path

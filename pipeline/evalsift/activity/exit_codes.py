@@ -4,8 +4,6 @@ Agents wrap a command's output in a header or a trailer of their own. Only those
 the output merely quotes, from a log or from source code, is not taken for the command's.
 """
 
-from __future__ import annotations
-
 import polars as pl
 
 from evalsift.store.snapshot import Snapshot

@@ -1,7 +1,5 @@
 """Join everything that is known of a trial into one stored table, from which every report starts."""
 
-from __future__ import annotations
-
 import polars as pl
 
 from evalsift.store.settings import rule_set_name

@@ -10,8 +10,6 @@ A report is a bare `select`. Its first comment line is its summary, and lines th
 `steps.STEPS` holds what a report needs beyond its SQL, such as its warnings.
 """
 
-from __future__ import annotations
-
 import functools
 import re
 from dataclasses import dataclass, field

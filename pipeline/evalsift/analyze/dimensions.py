@@ -1,7 +1,5 @@
 """`selection`, the one view that is not a SQL file, since it is made of the user's `--by` and `--where`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Sequence
 

@@ -1,7 +1,5 @@
 """Gather what decided one trial's verdict."""
 
-from __future__ import annotations
-
 import os
 import re
 from dataclasses import dataclass, field

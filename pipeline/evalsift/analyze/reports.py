@@ -1,10 +1,10 @@
 """Run a report: check what was asked, select the trials, run its SQL, and gather its warnings."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import polars as pl
 
 from evalsift.analyze import catalog
 from evalsift.analyze.catalog import Report
@@ -15,9 +15,6 @@ from evalsift.errors import UsageError
 from evalsift.policies import DEFAULT_BY, DEFAULT_POLICY, DEFAULT_WEIGHT, POLICIES, WEIGHTS
 from evalsift.store.tables.resolved import DECLARED
 from evalsift.wording import suggest
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -131,8 +128,6 @@ def _converted(key: str, value: Any, default: Any) -> Any:
 
 def list_reports() -> pl.DataFrame:
     """One row per report: what it answers, its own options, and the broader question that it is listed under."""
-    import polars as pl
-
     reports = [catalog.report(name) for name in catalog.report_names()]
     return pl.DataFrame(
         {

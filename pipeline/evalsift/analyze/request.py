@@ -1,7 +1,5 @@
 """What a report was asked, and the Python steps that may go with its SQL."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any

@@ -1,12 +1,10 @@
 """The connection that reports run on. It adds their variables, and `selection`: the trials that were asked about."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import duckdb
+import polars as pl
 
 from evalsift.analyze import dimensions
 from evalsift.errors import UsageError
@@ -15,9 +13,6 @@ from evalsift.store import sql_files
 from evalsift.store.database import Database, missing_name
 from evalsift.store.settings import rule_set_name
 from evalsift.store.snapshot import Snapshot
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 class Session(Database):

@@ -1,7 +1,5 @@
 """The sign-flip test and Holm's correction, which SQL cannot express."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction

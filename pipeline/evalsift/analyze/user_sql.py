@@ -1,21 +1,17 @@
 """A user's own SQL. It has a database to itself, so that nothing it creates or sets can change a report."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import duckdb
+import polars as pl
 
 from evalsift.analyze.reports import run_report
 from evalsift.analyze.session import Session
 from evalsift.analyze.views import VIEWS
 from evalsift.store import sql_files
 from evalsift.store.database import missing_name, to_frame
-
-if TYPE_CHECKING:
-    import polars as pl
 
 _ASKS_FOR_CATALOG = re.compile(r"\bshow\s+(all\s+)?tables\b|information_schema|duckdb_(views|columns|tables)")
 

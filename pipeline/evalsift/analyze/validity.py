@@ -1,17 +1,12 @@
 """`check`: whether each system's score, or each run's, is fit to use."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import polars as pl
 
 from evalsift.analyze.reports import run_report
+from evalsift.analyze.session import Session
 from evalsift.errors import EvalsiftError, UsageError
-
-if TYPE_CHECKING:
-    from evalsift.analyze.session import Session
 
 WORST_FIRST = ("invalid", "suspect", "partial")
 

@@ -1,17 +1,13 @@
 """The public views: fetch one whole, or export them all."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import polars as pl
 
 from evalsift.analyze.session import Session
 from evalsift.errors import UsageError
 from evalsift.store import atomic
 from evalsift.wording import suggest
-
-if TYPE_CHECKING:
-    import polars as pl
 
 VIEWS = {
     "trials": "benchmark, system, task_id, run, attempt, trial_id",

@@ -5,8 +5,6 @@ trial's texts compete by rank. A new fact about a trial needs no change here: ru
 of `Evidence.trials`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

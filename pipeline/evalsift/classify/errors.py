@@ -1,7 +1,5 @@
 """Classify error messages that are not in a store."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any

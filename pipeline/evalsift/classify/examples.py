@@ -1,7 +1,5 @@
 """Run the `matches` and `misses` that rules carry. Each example becomes a small failed trial."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Read a user's file of per-trial verdicts, and find the trial that each row names."""
 
-from __future__ import annotations
-
 import polars as pl
 
 from evalsift.errors import UnreadableError, UsageError

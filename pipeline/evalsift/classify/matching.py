@@ -1,7 +1,5 @@
 """Match rules against a batch of texts, and quote what each one found."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 import polars as pl

@@ -1,7 +1,5 @@
 """Replace verdicts with those that the user gave trial by trial."""
 
-from __future__ import annotations
-
 from pathlib import PurePath
 
 import polars as pl

@@ -1,7 +1,5 @@
 """What a rule, a cause and a rule set are. Their fields are the keys of a rule file."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Read rule files and combine them into a rule set. A bad rule is refused with its file, name and reason."""
 
-from __future__ import annotations
-
 import functools
 import graphlib
 import re

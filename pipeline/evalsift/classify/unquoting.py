@@ -3,8 +3,6 @@
 The patterns are in `unquoting.toml`, each with an example.
 """
 
-from __future__ import annotations
-
 import tomllib
 from pathlib import Path
 

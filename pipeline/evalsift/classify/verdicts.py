@@ -1,7 +1,5 @@
 """Derive the `verdicts` and `rule_hits` tables."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import polars as pl

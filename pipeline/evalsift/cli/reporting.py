@@ -1,7 +1,5 @@
 """The commands that read a store."""
 
-from __future__ import annotations
-
 import dataclasses
 import json
 import sys

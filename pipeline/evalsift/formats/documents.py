@@ -1,7 +1,5 @@
 """Decode JSON, JSON Lines and YAML leniently and within limits. Every failure is an `UnreadableError`."""
 
-from __future__ import annotations
-
 import codecs
 import functools
 import io

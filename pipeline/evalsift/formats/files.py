@@ -1,7 +1,5 @@
 """Read input files as bytes or text, however they were saved. Every failure is an `UnreadableError`."""
 
-from __future__ import annotations
-
 import codecs
 import io
 import json

@@ -1,7 +1,5 @@
 """Store the result of the staging views that pick each trial's copy and name it, so that reports start fast."""
 
-from __future__ import annotations
-
 import functools
 import os
 from collections.abc import Callable

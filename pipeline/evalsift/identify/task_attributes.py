@@ -1,7 +1,5 @@
 """Attach attributes to tasks: from the banks found among the logs, then from each `--tasks` source in turn."""
 
-from __future__ import annotations
-
 import io
 import os
 from collections.abc import Iterable, Mapping

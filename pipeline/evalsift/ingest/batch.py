@@ -1,7 +1,5 @@
 """Read a batch of units into Parquet parts. This is all that a worker, local or on a cluster, does."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Build a trial's transcript from chat messages, pairing each tool call with what came back."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from evalsift.errors import UnreadableError

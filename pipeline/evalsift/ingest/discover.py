@@ -1,7 +1,5 @@
 """Walk the given paths and let the readers find their units."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections import Counter

@@ -1,7 +1,5 @@
 """Where batches run: in this process, in local worker processes, or on a Dask cluster."""
 
-from __future__ import annotations
-
 import os
 import pickle
 import subprocess

@@ -1,7 +1,5 @@
 """Turn a list of rows into a frame that is typed, cut to size and redacted."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Compare what is on disk with what the store has read, and drop the rows that newer readings replace."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Check what an ingest was asked to do, do it, and have the store remember its options."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """One ingest: find what is new or changed, read it in batches, and commit it all at once."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import time

@@ -1,7 +1,5 @@
 """Remove the secrets that a run's own configuration names, which may have no shape that a pattern would know."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """Look at the files around a result. One that is missing or broken never costs the result itself."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TypeVar
 

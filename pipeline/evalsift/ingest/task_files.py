@@ -1,7 +1,5 @@
 """Which files a `--tasks` path stands for. Every command asks, to see whether they changed, so this imports little."""
 
-from __future__ import annotations
-
 import os
 
 from evalsift.ingest.readers.nftbench.bank import bank_files, is_bank

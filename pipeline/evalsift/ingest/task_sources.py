@@ -1,7 +1,5 @@
 """Read what `--tasks` names, and the task banks found among the logs, into frames with one row per task."""
 
-from __future__ import annotations
-
 import os
 import tomllib
 from collections.abc import Collection, Iterable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Token usage with one meaning per column: input is the whole prompt, and output includes reasoning."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Turn the loosely typed values in logs into the values that rows hold. What cannot be converted is None."""
 
-from __future__ import annotations
-
 import hashlib
 import math
 from datetime import UTC, datetime

@@ -1,7 +1,5 @@
 """How a value reads to a person: the same in the terminal, in Markdown, in LaTeX and on the report page."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable

@@ -1,15 +1,9 @@
 """Say in a few lines what a store holds and what an ingest did."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from evalsift.analyze.session import Session
+from evalsift.ingest.run import IngestCounts
 from evalsift.store.settings import rule_set_name
 from evalsift.wording import counted
-
-if TYPE_CHECKING:
-    from evalsift.analyze.session import Session
-    from evalsift.ingest.run import IngestCounts
 
 _PROBLEMS_SHOWN = 3
 _KINDS_SHOWN = 4

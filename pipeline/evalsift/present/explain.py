@@ -1,7 +1,5 @@
 """An explanation as text for a terminal."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Iterator, Sequence
 

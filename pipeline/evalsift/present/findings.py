@@ -1,7 +1,5 @@
 """What a reader should know first, in plain sentences. The terminal overview and the report page share them."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -3,8 +3,6 @@
 CSV and JSON are for programs: full precision, and rates from 0 to 1. Markdown and LaTeX are for people.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """LaTeX that plain pdflatex compiles, whatever the text. Tables need only the booktabs package."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Sequence

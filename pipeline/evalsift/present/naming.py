@@ -1,7 +1,5 @@
 """The heading that each group of a report stands under, and its name there."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

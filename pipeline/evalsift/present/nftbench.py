@@ -1,7 +1,5 @@
 """NFTBench's own three files and console summary. The figures come from `sql/nftbench/`; this only lays them out."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json

@@ -1,7 +1,5 @@
 """What a store shows of itself in a notebook."""
 
-from __future__ import annotations
-
 from html import escape
 
 from evalsift.analyze.session import Session

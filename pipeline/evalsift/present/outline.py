@@ -1,7 +1,5 @@
 """Which charts and tables the report page and the paper export have, and the data that each needs."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from evalsift.present.scope import Scope

@@ -1,17 +1,16 @@
 """What `evalsift run` prints: one screen, which says what it leaves off."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import polars as pl
 
+from evalsift.analyze.session import Session
 from evalsift.analyze.steps.identity import store_option
+from evalsift.ingest.run import IngestCounts
 from evalsift.policies import BLAMES
 from evalsift.present import tables
 from evalsift.present.cells import ABSENT
@@ -20,10 +19,6 @@ from evalsift.present.findings import Finding, findings
 from evalsift.present.scope import Scope
 from evalsift.present.terminal import Column, layout, styled, terminal_width, wrap
 from evalsift.wording import counted, group_name, listed, one_line
-
-if TYPE_CHECKING:
-    from evalsift.analyze.session import Session
-    from evalsift.ingest.run import IngestCounts
 
 _LEAST_HEIGHT = 36
 _PIPED_HEIGHT = 40

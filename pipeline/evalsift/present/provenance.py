@@ -1,7 +1,5 @@
 """What a page or an export was made from. It holds no time and no absolute path, so it repeats from run to run."""
 
-from __future__ import annotations
-
 import hashlib
 from importlib import metadata
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The tables of the report page and the paper export: a report's main columns, under headers that read as words."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

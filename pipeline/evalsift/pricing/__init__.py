@@ -1,7 +1,5 @@
 """Derive `costs` and `model_costs`: tokens at list prices, call by call where the calls account for them."""
 
-from __future__ import annotations
-
 from datetime import UTC, datetime
 
 import polars as pl

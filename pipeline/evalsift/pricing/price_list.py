@@ -1,7 +1,5 @@
 """Find each model's price once, and lay the prices out as a table that usage can be joined to."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """Choose the rows to price for each trial and role: its calls, its totals, or its calls and what they leave over."""
 
-from __future__ import annotations
-
 import polars as pl
 
 TOKENS = (

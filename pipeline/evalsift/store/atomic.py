@@ -1,7 +1,5 @@
 """Write files so that a crash leaves the old content or the new, never a part of it."""
 
-from __future__ import annotations
-
 import os
 import uuid
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Combine what a store remembers with `evalsift.toml` and the command line. The latest word on each key holds."""
 
-from __future__ import annotations
-
 import os
 import tomllib
 from collections.abc import Mapping

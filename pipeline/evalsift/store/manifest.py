@@ -1,7 +1,5 @@
 """The manifest names the Parquet parts that make up a store. Replacing it is the only way that facts change."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor

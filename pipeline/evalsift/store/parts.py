@@ -1,7 +1,5 @@
 """Write, scan and rewrite the Parquet parts of the fact tables."""
 
-from __future__ import annotations
-
 import uuid
 from collections.abc import Iterable, Sequence
 from pathlib import Path

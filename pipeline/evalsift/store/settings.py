@@ -1,7 +1,5 @@
 """The settings that shape every number, as `evalsift.toml` and the command line give them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Annotated, Any

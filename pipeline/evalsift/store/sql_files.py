@@ -4,8 +4,6 @@ A file in a `reports` folder is a bare `select`, and gives the view `report_<nam
 `--:` are TOML. A view with `--: keep = true` is computed once, and again only when something that it reads changes.
 """
 
-from __future__ import annotations
-
 import functools
 import re
 import tomllib

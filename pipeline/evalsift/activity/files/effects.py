@@ -1,7 +1,5 @@
 """What a command does, and two general ways to tell: from `programs.toml`, or from the look of its words."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Go through one trial's tool calls and sandbox events in order. A shell's state carries over, so this is a loop."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Sort a command's words into options and operands, by what `programs.toml` says of its program."""
 
-from __future__ import annotations
-
 import functools
 import tomllib
 from collections.abc import Sequence

@@ -4,8 +4,6 @@ This is written by hand because tree-sitter-bash misreads ordinary commands (`se
 cannot tell a wrong line from one that is still being typed.
 """
 
-from __future__ import annotations
-
 import re
 
 from evalsift.activity.files.commands import IN_BRANCH, NO_RESULT, Command, Parsed, Place, Redirect, Scope, Steps, Word

@@ -1,7 +1,5 @@
 """The files that a patch names."""
 
-from __future__ import annotations
-
 import re
 
 _ENVELOPE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+?)\r?$(?:\n\*\*\* Move to: (.+?)\r?$)?", re.MULTILINE)

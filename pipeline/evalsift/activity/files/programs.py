@@ -1,7 +1,5 @@
 """What one simple command does to files, going by its program. Most programs are only an entry in `programs.toml`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 

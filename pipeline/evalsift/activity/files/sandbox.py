@@ -1,7 +1,5 @@
 """Read the operations that Inspect records at the sandbox, with text that it cut restored from the tool call."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 from typing import Any, NamedTuple

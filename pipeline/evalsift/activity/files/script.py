@@ -1,7 +1,5 @@
 """Follow a shell script from command to command, keeping track of its directory, and list what it does to files."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

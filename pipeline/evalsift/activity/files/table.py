@@ -4,8 +4,6 @@ An operation with no action, such as `cd notes`, is stored as one row with a nul
 directory is known only when a report is asked for.
 """
 
-from __future__ import annotations
-
 import functools
 import itertools
 from collections.abc import Callable, Iterator

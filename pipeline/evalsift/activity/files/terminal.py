@@ -1,7 +1,5 @@
 """Keystrokes sent to a terminal: one shell that lives on, with half-typed lines, control keys and other programs."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import re

@@ -1,7 +1,5 @@
 """What a tool call asked for, going by the tool's name and arguments."""
 
-from __future__ import annotations
-
 import re
 import shlex
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Read tables as people save them: CSV, TSV, JSON Lines or Parquet, from any spreadsheet or script."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Collection
 

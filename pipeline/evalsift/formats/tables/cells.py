@@ -1,7 +1,5 @@
 """Columns of typed-in text as numbers, booleans and times. What cannot be converted is null."""
 
-from __future__ import annotations
-
 import polars as pl
 
 _PADDING = " \t\r\n\x00\x1a\u200b\u200e\u200f\u2009\u3000\ufeff"

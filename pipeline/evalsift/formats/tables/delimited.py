@@ -1,7 +1,5 @@
 """Delimited text: find the separator and the header, and leave out the rows that are layout rather than data."""
 
-from __future__ import annotations
-
 import csv
 import io
 import itertools

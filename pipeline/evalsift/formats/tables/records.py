@@ -1,7 +1,5 @@
 """Tables whose cells are already typed: JSON Lines, a JSON array, and Parquet. Nested fields are flattened."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """A table that has been read, and the conversion of its columns. A cell that cannot be converted is reported."""
 
-from __future__ import annotations
-
 import functools
 import re
 import unicodedata

@@ -1,7 +1,5 @@
 """Typed-in categories: `Easy`, `easy.` and `ｅａｓｙ` are one value, which must not become three groups."""
 
-from __future__ import annotations
-
 import polars as pl
 
 _MAX_CATEGORIES = 50

@@ -1,7 +1,5 @@
 """One module or package per format, each with a `READER`. Other packages add theirs through an entry point."""
 
-from __future__ import annotations
-
 import functools
 import importlib.metadata
 import logging

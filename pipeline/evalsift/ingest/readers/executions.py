@@ -3,8 +3,6 @@
 The records are no trials. They go to a table of their own, which only `executions` reads.
 """
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterator

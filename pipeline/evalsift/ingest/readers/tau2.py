@@ -1,7 +1,5 @@
 """tau2-bench: one JSON object per run, with its simulations inside it or in a folder beside it."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """tau-bench: one JSON array per run, which names neither the model nor the domain."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import Counter

@@ -1,7 +1,5 @@
 """The last reader: it reports the files that no other could recognise because they are broken."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """The charts, by name. Each is drawn from a report, which holds all of its statistics."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """The chart of what agents did inside the watched directories."""
 
-from __future__ import annotations
-
 import polars as pl
 
 from evalsift.present.charts.canvas import Canvas, Drawing, require

@@ -1,7 +1,5 @@
 """What a chart is drawn from, and what drawing it gives."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any

@@ -3,8 +3,6 @@
 A few systems share a plot, more get one each, and many become the rows of a heatmap.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import altair as alt

@@ -1,7 +1,5 @@
 """Charts of whose fault the failures were, and of their causes."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import altair as alt

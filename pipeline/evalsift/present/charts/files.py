@@ -1,7 +1,5 @@
 """Write a chart to a file, with no network."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable

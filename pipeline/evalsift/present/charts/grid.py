@@ -1,7 +1,5 @@
 """Heatmaps: a row layout whose plot is cut into columns."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Heatmaps for labelled benchmarks: the confusion matrix, and success by tier and label."""
 
-from __future__ import annotations
-
 import altair as alt
 import polars as pl
 

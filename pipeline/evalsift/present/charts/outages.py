@@ -1,7 +1,5 @@
 """The timeline of each outage, among the trials that ended around it."""
 
-from __future__ import annotations
-
 import altair as alt
 import polars as pl
 

@@ -3,8 +3,6 @@
 Positions are worked out here, in points, so that a chart is exactly as wide as asked whatever the names.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

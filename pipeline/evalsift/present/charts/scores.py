@@ -1,7 +1,5 @@
 """Charts of each system's score: with its interval, and against the score as run."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import altair as alt

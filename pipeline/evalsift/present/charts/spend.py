@@ -1,7 +1,5 @@
 """Charts of what was spent: success against cost, and tokens by kind."""
 
-from __future__ import annotations
-
 import math
 from itertools import pairwise
 from typing import Any, Literal

@@ -1,7 +1,5 @@
 """The grid of tasks against systems."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import altair as alt

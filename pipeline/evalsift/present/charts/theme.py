@@ -1,7 +1,5 @@
 """The one look of every chart. Colours that share a chart differ in lightness too, so greyscale loses nothing."""
 
-from __future__ import annotations
-
 import functools
 import re
 import unicodedata

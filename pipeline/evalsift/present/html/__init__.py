@@ -1,7 +1,5 @@
 """The report page: one file, with its scripts and data inside, that needs no network."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor

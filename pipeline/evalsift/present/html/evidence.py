@@ -1,7 +1,5 @@
 """The data that leads a reader from a score to its causes, and on to the evidence of single trials."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from evalsift.policies import LOST, POLICIES

@@ -1,7 +1,5 @@
 """Which charts and tables the page has. One with no data is left out, and so is a section with nothing left."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any

@@ -3,8 +3,6 @@
 It is not kept in a store, which may have come from someone else and must not be able to put code in the page.
 """
 
-from __future__ import annotations
-
 import functools
 import hashlib
 import os

@@ -1,7 +1,5 @@
 """Everything that a paper needs, in one folder. The same store gives the same bytes, PDFs aside."""
 
-from __future__ import annotations
-
 import json
 import shlex
 from collections.abc import Iterator, Sequence

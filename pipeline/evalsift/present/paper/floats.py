@@ -1,7 +1,5 @@
 """A table as LaTeX floats that fit the page. They need only the booktabs package."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """The paragraphs that say, from the data, what was excluded and why, and what the scores then show."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

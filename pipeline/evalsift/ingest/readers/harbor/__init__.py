@@ -3,8 +3,6 @@
 They are told apart by what their files hold, because folder names are cut short, renamed, or both.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Flatten ATIF trajectories, with their subagents and continuations, into messages, tool calls and model calls."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection
 from contextlib import suppress

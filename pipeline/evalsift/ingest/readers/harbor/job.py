@@ -1,7 +1,5 @@
 """Read a job's own files: what was planned, and the scores that Harbor printed."""
 
-from __future__ import annotations
-
 import os
 import re
 from typing import Any

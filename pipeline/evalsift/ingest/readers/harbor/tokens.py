@@ -1,7 +1,5 @@
 """A Harbor trial's usage, with the known faults of its converters repaired."""
 
-from __future__ import annotations
-
 from math import isclose
 
 from evalsift.ingest.readers.harbor.atif import Transcript

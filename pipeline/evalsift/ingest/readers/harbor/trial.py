@@ -1,7 +1,5 @@
 """Read one trial's folder: its result, the times of its phases, its trajectories and its logs."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Decode a log's JSON, which may hold bare `NaN`, and follow its references to attachments."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar

@@ -1,7 +1,5 @@
 """Take Inspect's error records apart. They have no type, and may quote a whole request to the model."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

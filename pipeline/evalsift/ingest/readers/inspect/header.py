@@ -1,7 +1,5 @@
 """What a log's header says about the run, and about every trial in it."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

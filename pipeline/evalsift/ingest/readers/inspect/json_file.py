@@ -1,7 +1,5 @@
 """The header and samples of a `.json` log. A large one is never in memory whole."""
 
-from __future__ import annotations
-
 import io
 import os
 import re

@@ -1,7 +1,5 @@
 """Read one log, a sample at a time. A sample that cannot be read costs only itself."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections import Counter

@@ -1,7 +1,5 @@
 """Turn one sample into a trial with its signals, and each attempt that Inspect discarded into a superseded one."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import Any

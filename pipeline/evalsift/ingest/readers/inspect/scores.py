@@ -1,7 +1,5 @@
 """A sample's scores, as numbers by Inspect's own conversion."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Put a sample's events in one stream, and work out who caused each and in which phase."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """A sample's messages, tool calls and sandbox events."""
 
-from __future__ import annotations
-
 import posixpath
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator

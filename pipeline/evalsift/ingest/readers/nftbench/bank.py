@@ -1,7 +1,5 @@
 """An NFTBench task bank: `splits.csv`, and for each tier a `manifest.csv` with three YAML files per task."""
 
-from __future__ import annotations
-
 import csv
 import io
 import os

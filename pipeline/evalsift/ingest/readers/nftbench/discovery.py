@@ -1,7 +1,5 @@
 """Recognise seed directories, episodes outside one, and the bank that lies beside them."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from pathlib import PurePath

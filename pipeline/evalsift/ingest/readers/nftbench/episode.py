@@ -1,7 +1,5 @@
 """Turn an episode's folder into a trial. `details` holds what `sql/nftbench/` computes NFTBench's metrics from."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

@@ -1,7 +1,5 @@
 """An episode's `result.json`."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

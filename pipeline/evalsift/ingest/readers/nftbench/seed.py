@@ -1,7 +1,5 @@
 """A seed directory's own files: `run.json`, and `events.jsonl` with one line per provider response."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import defaultdict

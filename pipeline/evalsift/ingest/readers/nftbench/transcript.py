@@ -1,7 +1,5 @@
 """An episode's `transcript.jsonl`: a model's conversation, old or new, or a scripted agent's trace."""
 
-from __future__ import annotations
-
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable

@@ -3,8 +3,6 @@
 `find` looks for the whole run that a file belongs to, so that any path into a run gives the same trials.
 """
 
-from __future__ import annotations
-
 import os
 from collections import deque
 from collections.abc import Iterator

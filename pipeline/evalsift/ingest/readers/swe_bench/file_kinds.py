@@ -1,7 +1,5 @@
 """Recognise the files of a run. Solving and grading are separate programs, which scatter them over several folders."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable

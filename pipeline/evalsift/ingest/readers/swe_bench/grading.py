@@ -1,7 +1,5 @@
 """What the grading program wrote: final reports, and each instance's own report and log."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """One instance's trial, from whatever the solving and the grading each left of it."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Read a run: gather what each of its files says about each instance, and name the system and the dataset."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import defaultdict

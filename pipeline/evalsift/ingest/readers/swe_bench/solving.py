@@ -1,7 +1,5 @@
 """What SWE-agent and mini-swe-agent wrote: a batch's predictions, exit statuses and log, and each trajectory."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Callable

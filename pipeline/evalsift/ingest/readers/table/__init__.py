@@ -1,7 +1,5 @@
 """Any table with a row per trial. It is read only when named, so a stray CSV among the logs is passed over."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from evalsift.ingest.reader import Folder, Output, Reader, Unit

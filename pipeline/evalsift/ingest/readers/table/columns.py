@@ -1,7 +1,5 @@
 """Which column of a table holds what: the obvious names, and the `[table]` settings that override them."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """Each row's reward and status, from a table's columns for a reward, a pass mark, or a word for the outcome."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Set
 
 import polars as pl

@@ -1,7 +1,5 @@
 """Turn a table's rows into trials. A cell that cannot be read is null and reported; nothing is guessed."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Mapping

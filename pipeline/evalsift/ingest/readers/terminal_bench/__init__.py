@@ -3,8 +3,6 @@
 `find` tells runs from trials, which share a file name, and looks for the leaderboard entry that a run belongs to.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

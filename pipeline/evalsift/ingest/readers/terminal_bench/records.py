@@ -1,7 +1,5 @@
 """The parts of Terminal-Bench 1's files that are read."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Read a run: its list of trials, the trials known only from their folders, and those that never started."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import Counter, defaultdict

@@ -1,7 +1,5 @@
 """Share out `run.log` among the trials. Concurrent trials interleave there, and most entries name only the task."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator

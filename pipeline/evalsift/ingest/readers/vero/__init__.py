@@ -1,7 +1,5 @@
 """vero evaluation records. The raw Harbor trials beside a record are read in place of its cases."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

@@ -4,8 +4,6 @@ Its trials are the Harbor trials in its artifacts, which have the error messages
 as a trial only if it has no Harbor trial.
 """
 
-from __future__ import annotations
-
 import glob
 import os
 import re
