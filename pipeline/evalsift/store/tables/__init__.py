@@ -5,7 +5,7 @@ A later release may add columns and tables: parts that lack a column read it as 
 
 from evalsift.store.tables import activity, costs, verdicts
 from evalsift.store.tables.declare import COPY_ID, LOAD_ID, Column, Row, Table
-from evalsift.store.tables.transcripts import CHANNELS, Message, ModelCall, SandboxEvent, Signal, ToolCall
+from evalsift.store.tables.transcripts import CHANNELS, Message, ModelCall, RecordedTest, SandboxEvent, Signal, ToolCall
 from evalsift.store.tables.trials import (
     Load,
     ModelUsage,
@@ -35,6 +35,7 @@ FACTS = {
         Table("model_calls", ModelCall, (COPY_ID,)),
         Table("sandbox_events", SandboxEvent, (COPY_ID,)),
         Table("signals", Signal, (COPY_ID,)),
+        Table("recorded_tests", RecordedTest, (COPY_ID,)),
         *activity.FACT_TABLES,
     )
 }
@@ -50,6 +51,7 @@ __all__ = [
     "ModelCall",
     "ModelUsage",
     "Problem",
+    "RecordedTest",
     "ReportedScore",
     "ReportedTrial",
     "Row",

@@ -17,6 +17,7 @@ from evalsift.store.tables.trials import (
 Seq = A[int, "The order of this table's rows within the trial, from 0."]
 EventSeq = A[int | None, "The source step or event's position in the trial's whole stream, from 0."]
 Thread = A[str | None, "The subagent, or the step of a multi-step trial; null for the main agent."]
+Step = A[str | None, "The step of a multi-step trial; null otherwise."]
 OccurredAt = A[float | None, "When it happened.", INSTANT]
 Actor = A[str, "Who acted: `agent`, `setup`, `scorer`, `user` (a simulated one) or `unknown`.", PLAIN]
 ActorEvidence = A[str | None, "How the actor is known; starts with `inferred` where the log does not say.", PLAIN]
@@ -77,6 +78,7 @@ class ModelCall(Row):
     error: A[str | None, "The error, if the request failed.", Cut(SHORT_TEXT_CHARS)] = None
     is_replayed: A[bool, "The reply came from the harness's local cache and was not billed."] = False
     duration_s: A[float | None, "How long the request took."] = None
+    served_model: A[str | None, "The model that the reply itself names, which a gateway may have swapped."] = None
 
 
 class SandboxEvent(Row):
@@ -104,6 +106,18 @@ class Signal(Row):
     text: A[str | None, "The text, with secrets redacted.", Cut(SHORT_TEXT_CHARS)] = None
     name: A[str | None, "The error's class, the limit's type or the file's name."] = None
     phase: Phase = None
+    step: Step = None
+
+
+class RecordedTest(Row):
+    """One row per test whose result a harness recorded as data."""
+
+    test: A[str, "The test's name."]
+    status: A[str, "`passed`, `failed`, `error` or `skipped`.", PLAIN]
+    source: A[str, "Where the result was read: `pytest` (its printed output), `ctrf` or `harness`.", PLAIN]
+    test_list: A[str | None, "SWE-bench's list: `fail_to_pass` or `pass_to_pass`.", PLAIN] = None
+    step: Step = None
+    message: A[str | None, "Why it failed, if that is recorded.", Cut(2_000)] = None
 
 
 CHANNELS = {

@@ -118,6 +118,7 @@ class Trial(Row):
     details: A[str | None, "What only this format records.", JSON] = None
     source: A[str | None, "The format, named after its reader.", PLAIN] = None
     n_records: A[int | None, "Rows stored about this copy; the fuller of two equal copies wins."] = None
+    verifier_file_reward: A[float | None, "The reward in the verifier's own files, if it differs."] = None
 
 
 class Score(Row):
