@@ -148,12 +148,14 @@ def _read(found: Found, sink: Sink) -> bool:
 
 
 def _complete(trial: Trial, grouped: dict[type[Row], list[Row]]) -> None:
-    """What holds for every format: settled usage, and the trial's error among its signals."""
+    """What holds for every format: settled usage, the served models, and the trial's error among its signals."""
     for repair in settle(trial, is_zero_unknown=not trial.is_scripted):
         note_repair(trial, repair)
     for row in (*grouped.get(ModelCall, ()), *grouped.get(ModelUsage, ())):
         if isinstance(row, _WITH_USAGE):
             settle(row)
+    calls = (call for call in grouped.get(ModelCall, ()) if isinstance(call, ModelCall) and call.role == "agent")
+    trial.served_models = ",".join(sorted({call.served_model for call in calls if call.served_model})) or None
     if trial.error_type or trial.error_message:
         signals = grouped[Signal]
         if not any(isinstance(signal, Signal) and signal.channel == "exception" for signal in signals):

@@ -5,7 +5,7 @@ from typing import Any
 from evalsift.errors import UnreadableError
 from evalsift.formats.documents import decode_json
 from evalsift.ingest.usage import Usage, set_usage, settle, total, usage_of
-from evalsift.ingest.values import as_dict, as_list, to_json
+from evalsift.ingest.values import as_dict, as_list, split_model, to_json
 from evalsift.store.tables import Message, ModelCall, Row, Signal, ToolCall, Trial
 
 _STOP_REASONS = {"length": "max_tokens", "max_tokens": "max_tokens", "content_filter": "content_filter"}
@@ -66,6 +66,7 @@ class Chat:
         call = ModelCall(len(self.model_calls), model[1], model[0], role=role)
         call.event_seq, call.occurred_at = self._event_seq, self._occurred_at
         call.stop_reason = as_dict(next(iter(as_list(as_dict(response).get("choices"))), None)).get("finish_reason")
+        call.served_model = served_model(response)
         set_usage(call, usage)
         repairs = settle(call)
         if role == "agent":
@@ -94,6 +95,12 @@ class Chat:
         if replies and (reason := _STOP_REASONS.get(str(replies[-1].stop_reason))):
             rows.append(Signal("stop_reason", replies[-1].stop_reason, reason, "agent"))
         return rows
+
+
+def served_model(response: Any) -> str | None:
+    """The model that a provider's reply names, without its provider."""
+    name = as_dict(response).get("model") or as_dict(response).get("modelVersion")
+    return split_model(name)[1] if isinstance(name, str) else None
 
 
 def _arguments(arguments: Any) -> str | None:

@@ -119,6 +119,7 @@ class Trial(Row):
     source: A[str | None, "The format, named after its reader.", PLAIN] = None
     n_records: A[int | None, "Rows stored about this copy; the fuller of two equal copies wins."] = None
     verifier_file_reward: A[float | None, "The reward in the verifier's own files, if it differs."] = None
+    served_models: A[str | None, "The models that the agent's replies themselves name, comma-separated."] = None
 
 
 class Score(Row):

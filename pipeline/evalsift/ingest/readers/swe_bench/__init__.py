@@ -104,5 +104,10 @@ class _Survey:
 
 
 READER = Reader(
-    "swe-bench", "a report with `total_instances`, or a SWE-agent or mini-swe-agent trajectory", find, read, priority=45
+    "swe-bench",
+    "a report with `total_instances`, or a SWE-agent or mini-swe-agent trajectory",
+    find,
+    read,
+    priority=45,
+    version=2,
 )

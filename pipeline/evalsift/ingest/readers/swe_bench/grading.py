@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from evalsift.errors import UnreadableError
 from evalsift.formats.documents import load_json
 from evalsift.formats.files import read_ends
-from evalsift.ingest.values import as_dict, as_list, count
+from evalsift.ingest.values import as_dict, as_list, content_text, count
 
 VERDICTS = {"resolved": 1.0, "unresolved": 0.0}
 OUTCOMES = (*VERDICTS, "empty_patch", "error", "failed", "pending", "incomplete")
@@ -56,7 +56,8 @@ class Report:
 class InstanceReport(NamedTuple):
     outcome: str
     tests: dict[str, Any]
-    is_applied: bool | None
+    is_infra_failure: bool | None
+    infra_reason: str | None
 
 
 class InstanceLog(NamedTuple):
@@ -95,7 +96,12 @@ def load_instance_report(path: str) -> InstanceReport:
     if report.get("resolved") not in (True, False):
         raise UnreadableError(path, "it does not say whether the instance was resolved")
     outcome = "resolved" if report["resolved"] else "unresolved"
-    return InstanceReport(outcome, as_dict(report.get("tests_status")), report.get("patch_successfully_applied"))
+    return InstanceReport(
+        outcome,
+        as_dict(report.get("tests_status")),
+        report.get("infra_failure"),
+        content_text(report.get("infra_failure_reason")),
+    )
 
 
 def load_instance_log(path: str) -> InstanceLog:

@@ -22,7 +22,7 @@ from evalsift.ingest.readers.swe_bench.solving import Ending, Prediction, Trajec
 from evalsift.ingest.side_files import read_or_report
 from evalsift.ingest.usage import set_usage
 from evalsift.ingest.values import as_dict, as_list, elapsed, flat_json, make_id, split_model, to_json
-from evalsift.store.tables import Problem, Row, Score, Signal, Trial
+from evalsift.store.tables import Problem, RecordedTest, Row, Score, Signal, Trial
 
 _SUBMITTED_AFTER = re.compile(r"submitted \((.+)\)")
 _DIFF = re.compile(r"^(?:diff --git |@@ |--- |\*\*\* )", re.MULTILINE)
@@ -33,6 +33,7 @@ _LIMITS = {
     "ContextWindowExceededError": "context",
     "TimeExceeded": "time",
 }
+_TEST_LISTS = ("FAIL_TO_PASS", "PASS_TO_PASS")
 _GRADING_ERRORS = {
     "empty_patch": ("empty_patch", "The prediction is empty, so it was never tested.", "agent"),
     "error": ("grading_error", "The harness wrote no usable report for this instance.", "verifier"),
@@ -200,7 +201,16 @@ def _evidence(
         if passed or failed:
             explanation = "\n".join(map(str, failed)) or None
             yield Score("tests_status", len(passed) / (len(passed) + len(failed)), group, explanation=explanation)
-    if hint := next((report.hints[instance.name] for report in reports if instance.name in report.hints), None):
+        if group in _TEST_LISTS:
+            for status, tests in (("passed", passed), ("failed", failed)):
+                yield from (RecordedTest(str(test), status, "harness", group.lower()) for test in tests)
+    hint = next((report.hints[instance.name] for report in reports if instance.name in report.hints), None)
+    if own and own.is_infra_failure:
+        yield Signal("score_reason", own.infra_reason or (hint and hint[1]), "infra_failure", "verifier")
+    elif hint and own and own.is_infra_failure is False:
+        # The final report only searches the logs for phrases, and they quote the model's own patch.
+        yield Signal("harness_log", f"{hint[0]}: {hint[1]}", "report_hint", "verifier")
+    elif hint:
         yield Signal("score_reason", hint[1], hint[0], "verifier")
     if text := read_or_report(read_ends, instance.files.get("tests"), out, trial.trial_id):
         yield Signal("verifier_output", text, "test_output.txt", "verifier")

@@ -14,9 +14,9 @@ from evalsift.formats.files import sniff
 from evalsift.ingest.reader import Folder, Reader, Unit
 from evalsift.ingest.readers.terminal_bench.records import LOCK, LOG, METADATA, RESULTS, TRIAL_NAME, Metadata
 from evalsift.ingest.readers.terminal_bench.run import read
+from evalsift.ingest.readers.terminal_bench.trial_folder import trial_files
 from evalsift.ingest.side_files import listing
 
-PANES = ("post-agent.txt", "post-test.txt")
 _RUN = re.compile(rb'"results"\s*:\s*\[|"n_unresolved"\s*:')
 _OWN_KEY = re.compile(rb'"(?:failure_mode|is_resolved|n_unresolved|instruction)"\s*:')
 _NAMES_TRIALS = re.compile(rb'"(?:trial_name|n_unresolved)"\s*:|"failure_mode"\s*:\s*"unset"')
@@ -57,7 +57,7 @@ def _run(folder: Folder) -> Unit:
             if TRIAL_NAME.fullmatch(name):
                 trials[folder.join(task, name)] = task
     folder.claim(*own, *trials.values())
-    paths = [*map(folder.join, own), *(path for trial in trials for path in _trial_files(trial))]
+    paths = [*map(folder.join, own), *(path for trial in trials for path in trial_files(trial))]
     return Unit(folder.path, tuple(paths), context=_context(folder, folder.path, "", list(trials)))
 
 
@@ -80,12 +80,7 @@ def _lone_trial(folder: Folder) -> Unit:
         folder.claim_all()
     folder.claim(RESULTS)
     context = _context(folder, run_path, "", [folder.path]) | {"is_lone": True}
-    return Unit(folder.path, (*_trial_files(folder.path), *filter(os.path.isfile, around)), run_path, context)
-
-
-def _trial_files(path: str) -> list[str]:
-    names = (RESULTS, *(os.path.join("panes", pane) for pane in PANES))
-    return [file for name in names if os.path.isfile(file := os.path.join(path, name))]
+    return Unit(folder.path, (*trial_files(folder.path), *filter(os.path.isfile, around)), run_path, context)
 
 
 def _context(folder: Folder, run_path: str, prefix: str, trials: list[str]) -> dict[str, Any]:
@@ -121,4 +116,6 @@ def _holds_one_system(path: str, nested_run: str | None) -> bool:
     return max(len(agents - {None}), len(models - {""}), len(dates)) <= 1
 
 
-READER = Reader("terminal-bench-1", "a results.json with `trial_name` and `failure_mode`", find, read, priority=40)
+READER = Reader(
+    "terminal-bench-1", "a results.json with `trial_name` and `failure_mode`", find, read, priority=40, version=2
+)

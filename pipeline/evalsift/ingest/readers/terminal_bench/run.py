@@ -3,13 +3,13 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from evalsift.formats.documents import load_json
-from evalsift.formats.files import read_ends, read_text
+from evalsift.formats.files import read_text
 from evalsift.ingest.reader import Output, Unit
 from evalsift.ingest.readers.terminal_bench.records import (
     LOCK,
@@ -23,9 +23,10 @@ from evalsift.ingest.readers.terminal_bench.records import (
     TrialResult,
 )
 from evalsift.ingest.readers.terminal_bench.run_log import Entry, RunLog, phase_of_abort
+from evalsift.ingest.readers.terminal_bench.trial_folder import folder_rows
 from evalsift.ingest.side_files import read_or_report
 from evalsift.ingest.values import as_dict, count, elapsed, flat_json, instant, make_id, number, split_model, to_json
-from evalsift.store.tables import Problem, ReportedScore, Row, Run, Score, Signal, Trial
+from evalsift.store.tables import Problem, RecordedTest, ReportedScore, Row, Run, Score, Signal, Trial
 
 # Entries are often published without their metadata. The leaderboard's dataset is then known by its task ids.
 _DATASET_BY_TASKS = {"d1efc782cadbd14a40a8ad54": "terminal-bench-core@0.1.1"}
@@ -44,11 +45,8 @@ _PHASES = {
 }
 _LIMITS = {"agent_timeout": "time", "context_length_exceeded": "context", "output_length_exceeded": "output"}
 _VERDICTS = {"true": 1.0, "1": 1.0, "1.0": 1.0, "false": 0.0, "0": 0.0, "0.0": 0.0}
+_TEST_STATUSES = ("passed", "failed", "error", "skipped")
 _TEST_VALUES = {"passed": 1.0, "failed": 0.0}
-_PANES = (("post-agent.txt", "agent_log", "agent"), ("post-test.txt", "verifier_output", "verifier"))
-_PANE_CHARS = 2_000_000
-_WRAPPED_LINE = re.compile(r"^(.{160})\n", re.MULTILINE)  # the harness's terminal is 160 columns wide
-_ERROR_PAGE = re.compile(r"(Exception - )<!DOCTYPE html.*?(?:</html>|\Z)", re.DOTALL | re.IGNORECASE)
 
 
 @dataclass
@@ -98,7 +96,7 @@ def read(unit: Unit, out: Output) -> None:
             attempt=int(named["attempt"]) if named else None,
         )
         rows = _describe(trial, result, launch.log.entries(result, attempts[result.task_id]), out)
-        out.add_trial(trial, [*rows, *_panes(trial, files, out)])
+        out.add_trial(trial, rows + folder_rows(trial, out) if folder else rows)
     if not unit.context["is_lone"] and (launch.results or launch.results_path not in files):
         for trial in _never_attempted(launch, template, attempts):
             out.add_trial(trial)
@@ -240,20 +238,9 @@ def _describe(trial: Trial, result: TrialResult, entries: list[Entry], out: Outp
     for test, status in (result.parser_results or {}).items():
         value = _TEST_VALUES.get(str(status))
         rows.append(Score("parser_results", value, test, raw_value=to_json(status) if value is None else None))
+        if str(status).lower() in _TEST_STATUSES:
+            rows.append(RecordedTest(test, str(status).lower(), "harness"))
     return [*rows, *_failure(trial, result, entries)]
-
-
-def _panes(trial: Trial, files: Collection[str], out: Output) -> Iterator[Signal]:
-    for name, channel, phase in _PANES:
-        path = os.path.join(trial.path, "panes", name)
-        if path in files and (text := read_or_report(_read_pane, path, out, trial.trial_id)) is not None:
-            yield Signal(channel, text, name, phase)
-
-
-def _read_pane(path: str) -> str:
-    """A provider's error page is dropped, or it would push the error itself out of the tail that is kept."""
-    text = _WRAPPED_LINE.sub(r"\1", read_ends(path, _PANE_CHARS).replace("\r\n", "\n"))
-    return _ERROR_PAGE.sub(r"\1[an HTML page]", text).strip()
 
 
 def _failure(trial: Trial, result: TrialResult, entries: list[Entry]) -> Iterator[Signal]:
