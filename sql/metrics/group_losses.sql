@@ -22,15 +22,15 @@ with totals as (
 
 -- Trials that left no file have no task, so a run's plan says something only of a group that holds the whole run.
 whole_runs as (
-    select grp, n_missing, n_planned
+    select grp, n_missing, n_to_score
     from group_runs
     inner join run_shortfalls using (run_id)
-    group by grp, run_id, n_missing, n_planned, n_stored
+    group by grp, run_id, n_missing, n_to_score, n_stored
     having sum(n_copies) = n_stored
 ),
 
 plans as (
-    select grp, sum(n_missing)::bigint as n_not_found, max(n_planned) as n_largest_plan from whole_runs group by grp
+    select grp, sum(n_missing)::bigint as n_not_found, max(n_to_score) as n_largest_plan from whole_runs group by grp
 )
 
 select

@@ -1,5 +1,6 @@
 -- Which runs hold fewer trials than their harness planned?
--- One row per such run that has a trial. `n_stored` counts every row that is stored for it, copies included.
+-- One row per such run that has a trial. `n_stored` counts every row that is stored for it, copies included, and
+-- `n_to_score` is the plan less the trials that were never meant to be scored.
 --: keep = true
 create or replace view run_shortfalls as
 with short_runs as (
@@ -11,7 +12,12 @@ with short_runs as (
 )
 
 -- A trial that is counted in another run, or was retried, was still found.
-select run_id, n_planned, n_stored, n_planned - count(distinct coalesce(slot_id, trial_name, trial_id)) as n_missing
+select
+    run_id,
+    n_planned,
+    n_stored,
+    n_planned - count(*) filter (reason = 'not_scored') as n_to_score,
+    n_planned - count(distinct coalesce(slot_id, trial_name, trial_id)) as n_missing
 from short_runs
 inner join derived_resolved using (run_id)
 group by run_id, n_planned, n_stored

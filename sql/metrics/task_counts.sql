@@ -9,7 +9,7 @@ with attempts as (
         -- A trial is counted if it finished. It is scored unless the policy leaves it out, which no pass ever is.
         is_counted and not is_excluded_under(getvariable('policy'), blame, is_forgeable, reward) as is_scored
     from selection
-    where is_counted or reason not in ('duplicate', 'superseded')
+    where is_counted or reason not in ('duplicate', 'superseded', 'not_scored')
 )
 
 select

@@ -16,7 +16,7 @@ with attempts as (
             or error_type is not null
             or run_id not in (select run_id from run_copies where status = 'finished') as is_launched
     from selection
-    where is_counted or reason not in ('duplicate', 'superseded')
+    where is_counted or reason not in ('duplicate', 'superseded', 'not_scored')
 ),
 
 -- This can have as many rows as there are trials, so a hash stands for the group and task.

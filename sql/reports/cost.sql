@@ -14,7 +14,7 @@ with attempts as (
         input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, reasoning_tokens,
         grader_tokens, grader_cost_usd, user_tokens, user_cost_usd, priced_as, price_match, unpriced_models
     from selection
-    where is_billed and reason is distinct from 'never_attempted'
+    where is_billed and was_run(reason, input_tokens, reported_cost_usd)
 ),
 
 totals as (

@@ -25,7 +25,7 @@ tried as (
         bool_or(is_counted and not is_excluded_under(getvariable('policy'), blame, is_forgeable, reward)) as is_kept,
         bool_or(not is_counted and stop_reason = 'spend_cap') as is_capped
     from selection
-    where is_counted or reason not in ('duplicate', 'superseded')
+    where is_counted or reason not in ('duplicate', 'superseded', 'not_scored')
     group by all
 ),
 

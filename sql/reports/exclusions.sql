@@ -1,7 +1,8 @@
 -- What became of every planned trial, and what was excluded from the score?
 -- One row per group. Each stored trial is in exactly one of `n_duplicate`, `n_superseded`, `n_never_attempted`,
--- `n_unreadable`, `n_unfinished`, `n_excluded` and `n_scored`. `n_planned` is null unless the group holds whole runs
--- that all state a plan. `error_rate` is the share of finished trials blamed on infra or config, under any policy.
+-- `n_not_scored`, `n_unreadable`, `n_unfinished`, `n_excluded` and `n_scored`. `n_planned` is null unless the group
+-- holds whole runs that all state a plan. `error_rate` is the share of finished trials blamed on infra or config,
+-- under any policy.
 --: group = "Can the scores be trusted?"
 --: by = ["benchmark", "system"]
 with copies as not materialized (
@@ -21,6 +22,7 @@ buckets as (
         count(*) filter (reason = 'duplicate') as n_duplicate,
         count(*) filter (reason = 'superseded') as n_superseded,
         count(*) filter (reason = 'never_attempted') as n_never_attempted,
+        count(*) filter (reason = 'not_scored') as n_not_scored,
         count(*) filter (reason = 'unreadable') as n_unreadable,
         count(*) filter (reason = 'unfinished') as n_unfinished,
         count(*) filter (is_counted) as n_finished,
@@ -37,7 +39,7 @@ funnels as (
         bool_and(run_copies.n_planned is not null and buckets.n_stored = run_sizes.n_stored) as has_plan,
         sum(run_copies.n_planned)::bigint as n_planned,
         coalesce(sum(n_missing), 0)::bigint as n_not_found,
-        sum(columns('^n_(duplicate|superseded|never_attempted|unreadable|unfinished|finished)$'))::bigint,
+        sum(columns('^n_(duplicate|superseded|never_attempted|not_scored|unreadable|unfinished|finished)$'))::bigint,
         sum(columns('^n_(excluded|infra|config)$'))::bigint
     from buckets
     inner join run_sizes using (run_id)
@@ -88,6 +90,7 @@ select
     n_unreadable,
     n_superseded,
     n_duplicate,
+    n_not_scored,
     getvariable('policy') as policy
 from funnels
 left join excluded_causes using (grp)

@@ -1,11 +1,11 @@
 -- How much money and time went on attempts that say nothing about the system?
 -- One row per group, reason and cause. `reason` is `lost` (to infra or config), `superseded`, `unfinished`,
--- `unreadable`, or `erased` for retries whose usage the harness did not keep. Copies of a trial count once.
+-- `unreadable`, `not_scored`, or `erased` for retries whose usage the harness did not keep. Copies count once.
 -- Money is the agent's. Shares are of the group's known spend and time, uncounted attempts included.
 --: group = "What did it cost?"
 --: by = ["benchmark", "system"]
 with billed as not materialized (
-    select * from derived_resolved where is_billed and reason is distinct from 'never_attempted'
+    select * from derived_resolved where is_billed and was_run(reason, input_tokens, reported_cost_usd)
 ),
 
 remnants as (
@@ -39,7 +39,7 @@ attempts as (
         blame, cause, cost_usd, duration_s, input_tokens, output_tokens, usage_repairs, n_traceless
     from selection
     left join traceless_retries using (copy_id)
-    where is_billed and reason is distinct from 'never_attempted'
+    where is_billed and was_run(reason, input_tokens, reported_cost_usd)
 ),
 
 run_sums as (

@@ -33,10 +33,11 @@ copies as not materialized (
         lapsed_loads.load_id is null or (lapsed_loads.is_live and moved_runs.is_moved is null) as is_live,
         struct_pack(
             is_retired := lapsed_loads.load_id is not null and (not lapsed_loads.is_live or moved_runs.is_moved is not null),
-            is_unfinished := trial.status <> 'finished',
+            is_unfinished := trial.status not in ('finished', 'not_scored'),
             is_unattempted := trial.status = 'never_attempted',
             is_deleted := lapsed_loads.state is not distinct from 'missing',
             revision := -trial.revision,
+            is_not_scored := trial.status = 'not_scored',
             finished_at := -epoch(trial.finished_at),
             n_records := -trial.n_records,
             is_unnamed := named_loads.is_named is null,
@@ -72,7 +73,7 @@ beaten_copies as materialized (
     select early.copy_id
     from copies as later
     inner join copies as early on later.alias_id = early.trial_id
-    where early.status <> 'finished' and later.is_live and later.status = 'finished'
+    where early.status not in ('finished', 'not_scored') and later.is_live and later.status in ('finished', 'not_scored')
 ),
 
 beaten_retries as (

@@ -26,6 +26,7 @@ _UNCOUNTED = {
     "n_unfinished": "unfinished",
     "n_unreadable": "unreadable",
     "n_never_attempted": "never attempted",
+    "n_not_scored": "never meant to be scored",
     "n_superseded": "superseded by a retry",
     "n_duplicate": "copies of another",
 }

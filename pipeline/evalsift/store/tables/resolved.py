@@ -24,7 +24,7 @@ class Resolved(Row):
     recorded_task: A[str | None, "The task as the log spells it."]
     recorded_reward: A[float | None, "The reward before any `--scorer`."]
     cost_usd: A[float | None, "The reported cost, else the computed one."]
-    reason: A[str | None, "`unfinished`, `unreadable`, `superseded`, `duplicate` or `never_attempted`."]
+    reason: A[str | None, "`unfinished`, `unreadable`, `superseded`, `duplicate`, `never_attempted` or `not_scored`."]
     n_trials: A[int, "The counted trials."]
     n_uncounted: A[int, "The rows in `uncounted_trials`."]
     source: A[str, "The format, named after its reader."]

@@ -67,7 +67,9 @@ class Trial(Row):
     path: A[str, "The trial's folder, or the log file that holds it."]
     task: A[str | None, "The task's name as the log spells it."] = None
     task_namespace: A[str | None, "The part of that name, before a slash, that only says who published it."] = None
-    status: A[str, "`finished`, `unfinished`, `unreadable`, `never_attempted` or `superseded`.", PLAIN] = "finished"
+    status: A[
+        str, "`finished`, `unfinished`, `unreadable`, `never_attempted`, `not_scored` or `superseded`.", PLAIN
+    ] = "finished"
     trial_name: A[str | None, "The harness's name for the trial."] = None
     slot_id: A[str | None, "Trials that share this are retries of one another: only the best counts.", PLAIN] = None
     alias_id: A[str | None, "The `trial_id` that an unfinished copy of this trial would have.", PLAIN] = None

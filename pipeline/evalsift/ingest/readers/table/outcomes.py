@@ -12,6 +12,7 @@ _STATUSES = {
     **dict.fromkeys(("unfinished", "running", "in_progress", "started"), "unfinished"),
     **dict.fromkeys(("never_attempted", "pending", "queued", "skipped", "not_run", "not_started"), "never_attempted"),
     "superseded": "superseded",
+    "not_scored": "not_scored",
 }
 _PASS_WORDS = r"(?i)pass|solved|correct|^(?:fail|true|false|yes|no|[01])"
 _ERROR_WORDS = (
