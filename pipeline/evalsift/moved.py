@@ -48,7 +48,6 @@ MOVED = {
     "ingest.documents": "formats.documents",
     "ingest.files": "formats.files",
     "ingest.limits": "formats.limits",
-    "ingest.readers.harbor.configuration": "ingest.readers.harbor.records",
     "ingest.readers.harbor.finding": "ingest.readers.harbor",
     "ingest.readers.harbor.phases": "ingest.readers.harbor.trial",
     "ingest.readers.inspect.errors": "ingest.readers.inspect.exceptions",

@@ -92,7 +92,10 @@ def read_ends(path: str, max_chars: int = SHORT_TEXT_CHARS) -> str:
     descriptor, size = _open(path)
     with io.FileIO(descriptor) as file:
         if size <= 16 * max_chars:
-            return cut(decode_text(file.readall()), max_chars)
+            text = decode_text(file.readall())
+            if text.startswith(GIT_LFS_START):
+                raise UnreadableError(path, GIT_LFS_REASON)
+            return cut(text, max_chars)
         half = (max_chars // 2 - 40) // 4 * 4
         head = file.read(half)
         file.seek((size - half + 3) // 4 * 4)

@@ -122,6 +122,7 @@ class Trial(Row):
     n_records: A[int | None, "Rows stored about this copy; the fuller of two equal copies wins."] = None
     verifier_file_reward: A[float | None, "The reward in the verifier's own files, if it differs."] = None
     served_models: A[str | None, "The models that the agent's replies themselves name, comma-separated."] = None
+    agent_exit_code: A[int | None, "The last exit code other than 0 of the commands that ran the agent, else 0."] = None
 
 
 class Score(Row):

@@ -8,21 +8,19 @@ import re
 from collections.abc import Iterator
 
 from evalsift.ingest.reader import Folder, Output, Reader, Unit
+from evalsift.ingest.readers.harbor.files import trial_files
 from evalsift.ingest.readers.harbor.job import read_job
 from evalsift.ingest.readers.harbor.trial import read_trial
 from evalsift.ingest.side_files import listing
 from evalsift.ingest.values import make_id
 
 _JOB_FILES = ("result.json", "config.json", "lock.json")
-_TRIAL_FILES = ("result.json", "config.json", "exception.txt", "trial.log")
-_VERIFIER_FILES = ("test-stdout.txt", "test-stderr.txt")
 _TRIAL_RESULT = re.compile(rb'"(?:trial_name|agent_info|verifier_result|agent_result)"\s*:')
 _JOB_CONFIG = re.compile(rb'"(?:job_name|jobs_dir)"\s*:')
 _JOB_ID = re.compile(rb'"id"\s*:\s*"([\w-]+)"')
 _ATIF = re.compile(rb'"schema_version"\s*:\s*"ATIF-')
 _SIDE_FILE = re.compile(r"\.(?:cont-\d+|summarization-\d+-\w+)\.json$")
 _INNER_FOLDERS = ("agent", "verifier")
-_MAX_AGENT_LOGS = 4
 
 
 def find(folder: Folder) -> Iterator[Unit]:
@@ -93,30 +91,7 @@ def _job_id(folder: Folder) -> str | None:
 
 def _trial_files(folder: Folder) -> tuple[str, ...]:
     files, folders = listing(folder.path) if folder.is_file_named else (folder.files, folder.folders)
-    paths = [folder.join(name) for name in _TRIAL_FILES if name in files]
-    paths += _phase_files(folder.path, folders)
-    if "steps" in folders:
-        for step in sorted(listing(folder.join("steps"))[1]):
-            paths += _phase_files(folder.join("steps", step), {"agent", "verifier"})
-    return tuple(paths)
-
-
-def _phase_files(path: str, folders: set[str]) -> list[str]:
-    paths = []
-    if "agent" in folders:
-        agent = f"{path}{os.sep}agent{os.sep}"
-        files, subfolders = listing(agent)
-        names = sorted(files)
-        paths += [agent + name for name in names if name.endswith(".json") and "trajectory" in name]
-        paths += [agent + name for name in names if name.endswith((".txt", ".log"))][:_MAX_AGENT_LOGS]
-        if commands := [name for name in subfolders if re.fullmatch(r"command-\d+", name)]:
-            last = agent + max(commands, key=lambda name: int(name.removeprefix("command-"))) + os.sep
-            paths += [last + name for name in ("stdout.txt", "stderr.txt") if os.path.isfile(last + name)]
-    if "verifier" in folders:
-        verifier = f"{path}{os.sep}verifier{os.sep}"
-        files = listing(verifier)[0]
-        paths += [verifier + name for name in _VERIFIER_FILES if name in files]
-    return paths
+    return trial_files(folder.path, files, folders)
 
 
 def _loose_trajectories(folder: Folder) -> Iterator[Unit]:
@@ -136,5 +111,10 @@ def read(unit: Unit, out: Output) -> None:
 
 
 READER = Reader(
-    "harbor", "a result.json with `trial_name` or `n_total_trials`, or an ATIF trajectory", find, read, priority=20
+    "harbor",
+    "a result.json with `trial_name` or `n_total_trials`, or an ATIF trajectory",
+    find,
+    read,
+    priority=20,
+    version=2,
 )

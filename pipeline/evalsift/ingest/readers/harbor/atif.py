@@ -93,8 +93,9 @@ class Transcript:
             trajectory = load_json(path, Trajectory)
             if trajectory.steps is None:
                 raise UnreadableError(path, "not an ATIF trajectory: it has no list of `steps`")
-        except UnreadableError as error:
-            self.errors.append(error)
+        except (UnreadableError, MemoryError) as error:
+            too_large = UnreadableError(path, "too large for this machine's memory")
+            self.errors.append(error if isinstance(error, UnreadableError) else too_large)
             with suppress(UnreadableError):
                 self._signals.append(Signal("raw_trajectory", read_ends(path), os.path.basename(path), "agent"))
             return None

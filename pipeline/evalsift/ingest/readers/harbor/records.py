@@ -2,20 +2,12 @@
 
 from __future__ import annotations
 
-import functools
-import re
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import UNSET, Raw, Struct, UnsetType, field
 
-from evalsift.errors import UnreadableError
-from evalsift.formats.documents import decode_json
-from evalsift.ingest.secrets import secret_values, without_environment
-from evalsift.ingest.values import as_dict, flat_json, split_model
-
-_ABSENT = Raw()
-_LIMIT_KEY = re.compile(r"override_|max_timeout")
-_MULTIPLIERS = ("timeout_multiplier", "agent_timeout_multiplier", "verifier_timeout_multiplier")
+TrialConfig = dict[str, Raw]
+"""A trial's configuration, with each section left undecoded."""
 
 
 class Record(Struct, gc=False):
@@ -55,18 +47,6 @@ class AgentInfo(Record):
     name: str | None = None
     version: str | None = None
     model_info: ModelInfo | None = None
-
-
-class TrialConfig(Record):
-    trial_name: str | None = None
-    job_id: str | None = None
-    task: dict[str, Any] | None = None
-    agent: Raw = _ABSENT
-    environment: Raw = _ABSENT
-    verifier: Raw = _ABSENT
-    timeout_multiplier: float | None = None
-    agent_timeout_multiplier: float | None = None
-    verifier_timeout_multiplier: float | None = None
 
 
 class StepResult(Record):
@@ -193,45 +173,27 @@ class Trajectory(Record):
     subagent_trajectories: list[Trajectory] | None = None
 
 
-class Setup(NamedTuple):
-    agent: str | None
-    provider: str | None
-    model: str | None
-    environment: str | None
-    settings: str | None
-    limits: str | None
-    secrets: frozenset[str]
+class CtrfTest(Record):
+    name: str | None = None
+    status: str | None = None
+    raw_status: str | None = None
+    message: str | None = None
+    trace: str | None = None
 
 
-def setup_of(config: TrialConfig) -> Setup:
-    multipliers = config.timeout_multiplier, config.agent_timeout_multiplier, config.verifier_timeout_multiplier
-    return _decoded(bytes(config.agent), bytes(config.environment), bytes(config.verifier), multipliers)
+class CtrfResults(Record):
+    tests: list[CtrfTest] = []
 
 
-def text_or_none(value: object) -> str | None:
-    return value if isinstance(value, str) else None
+class Ctrf(Record):
+    results: CtrfResults | None = None
 
 
-@functools.lru_cache(maxsize=64)
-def _decoded(raw_agent: bytes, raw_sandbox: bytes, raw_verifier: bytes, multipliers: tuple[float | None, ...]) -> Setup:
-    """The trials of a job share these sections, so each is decoded once."""
-    agent, sandbox, verifier = map(_section, (raw_agent, raw_sandbox, raw_verifier))
-    # The limits are the overrides of a task's own. A multiplier of 1 changes nothing, and is left out.
-    limits = {name: value for name, value in zip(_MULTIPLIERS, multipliers, strict=True) if value != 1}
-    for name, section in (("agent", agent), ("environment", sandbox), ("verifier", verifier)):
-        limits |= {f"{name}.{key}": value for key, value in section.items() if _LIMIT_KEY.match(key)}
-    return Setup(
-        text_or_none(agent.get("name")) or text_or_none(agent.get("import_path")),
-        *split_model(text_or_none(agent.get("model_name"))),
-        text_or_none(sandbox.get("type")) or text_or_none(sandbox.get("import_path")),
-        flat_json({"import_path": agent.get("import_path"), **without_environment(as_dict(agent.get("kwargs")))}),
-        flat_json(limits),
-        frozenset(secret for section in (agent, sandbox, verifier) for secret in secret_values(section)),
-    )
+def rewards_of(step: StepResult) -> dict[str, Any]:
+    recorded = step.verifier_result.rewards if step.verifier_result else None
+    return recorded if isinstance(recorded, dict) else {} if recorded is None else {"reward": recorded}
 
 
-def _section(raw: bytes) -> dict[str, Any]:
-    try:
-        return as_dict(decode_json(raw, "config")) if raw else {}
-    except UnreadableError:
-        return {}
+def main_reward(rewards: dict[str, Any]) -> Any:
+    """The one called `reward`, or the only one."""
+    return next(iter(rewards.values())) if len(rewards) == 1 else rewards.get("reward")

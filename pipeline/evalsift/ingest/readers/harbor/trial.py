@@ -6,28 +6,28 @@ from collections.abc import Iterator
 
 from evalsift.errors import UnreadableError
 from evalsift.formats.documents import load_json
-from evalsift.formats.files import read_ends
 from evalsift.ingest.reader import Output, Unit
 from evalsift.ingest.readers.harbor.atif import Transcript
+from evalsift.ingest.readers.harbor.configuration import Setup, part_of, setup_of, text_or_none
+from evalsift.ingest.readers.harbor.logs import File, files_of, read_logs
 from evalsift.ingest.readers.harbor.records import (
     AgentInfo,
     ExceptionInfo,
     ModelInfo,
-    Setup,
     StepResult,
     Timing,
     TrialConfig,
     TrialResult,
-    setup_of,
-    text_or_none,
+    main_reward,
+    rewards_of,
 )
 from evalsift.ingest.readers.harbor.tokens import set_trial_usage
 from evalsift.ingest.secrets import scrub
-from evalsift.ingest.values import elapsed, instant, make_id, number, split_model, to_json
+from evalsift.ingest.values import as_dict, elapsed, instant, make_id, number, split_model, to_json
 from evalsift.store.tables import Problem, Row, Score, Signal, Trial
 
 _SCRIPTED_AGENTS = ("oracle", "nop")
-_MAIN_TRAJECTORY = f"{os.sep}agent{os.sep}trajectory.json"
+_MAIN_TRAJECTORIES = ("agent/trajectory.json", "artifacts/trajectory.json", "artifacts/logs/artifacts/trajectory.json")
 _ZONE_STEP_S = 900  # every time zone is a whole number of quarter hours from UTC
 _PHASE_BY_NAME = (
     ("environment_setup", re.compile("EnvironmentStart|SandboxBuild|Healthcheck")),
@@ -71,7 +71,7 @@ def add_trial(
     errors: list[UnreadableError] | None = None,
 ) -> None:
     errors = errors or []
-    setup = setup_of(result.config or TrialConfig())
+    setup = setup_of(result.config or {})
     trial = _identify(result, setup, unit, run_id)
     steps: list[StepResult] = [result, *(result.step_results or ())]
     is_running = result.finished_at is None and not any(s.verifier_result or s.exception_info for s in steps)
@@ -79,9 +79,10 @@ def add_trial(
     set_times(trial, result)
 
     rows: list[Row] = [*_scores(trial, steps, out), *_exceptions(trial, result, steps)]
-    rows += _logs(unit, trial, result, errors)
+    files = _in_order(files_of(unit), result)
+    rows += read_logs(files, trial, result, errors)
     transcript = Transcript(unit.files, trial.model, trial.provider)
-    for path, thread in _trajectories(unit, result):
+    for path, thread in _trajectories(unit, files):
         transcript.read(path, thread)
     transcript.describe(trial)
     rows += set_trial_usage(trial, steps, transcript)
@@ -94,8 +95,8 @@ def add_trial(
 
 
 def _identify(result: TrialResult, setup: Setup, unit: Unit, run_id: str | None) -> Trial:
-    config = result.config or TrialConfig()
-    task = config.task or {}
+    config = result.config or {}
+    task, job_id = as_dict(part_of(config, "task")), text_or_none(part_of(config, "job_id"))
     info = result.agent_info or AgentInfo()
     model_info = info.model_info or ModelInfo()
     provider, model = setup.provider, setup.model
@@ -105,11 +106,9 @@ def _identify(result: TrialResult, setup: Setup, unit: Unit, run_id: str | None)
         )
 
     run_path = unit.run_path or unit.path
-    trial_name = result.trial_name or config.trial_name
+    trial_name = result.trial_name or text_or_none(part_of(config, "trial_name"))
     # Harbor ends a trial's name with random characters, so it places the trial even in a copy of the run.
-    place = (
-        make_id(config.job_id or run_id or os.path.basename(run_path), trial_name) if trial_name else make_id(unit.path)
-    )
+    place = make_id(job_id or run_id or os.path.basename(run_path), trial_name) if trial_name else make_id(unit.path)
     task_name = (
         result.task_name
         or text_or_none(task.get("name"))
@@ -118,7 +117,7 @@ def _identify(result: TrialResult, setup: Setup, unit: Unit, run_id: str | None)
     agent_name = info.name or setup.agent
     return Trial(
         trial_id=result.id or place,
-        run_id=run_id or config.job_id or make_id(run_path),
+        run_id=run_id or job_id or make_id(run_path),
         path=unit.path,
         task=task_name or None,
         task_namespace=task_name.rpartition("/")[0] or None,
@@ -141,8 +140,7 @@ def _identify(result: TrialResult, setup: Setup, unit: Unit, run_id: str | None)
 def _scores(trial: Trial, steps: list[StepResult], out: Output) -> Iterator[Score]:
     """Every reward of the trial and its steps. The trial's `reward` is the one so named, or the only one."""
     for step in steps:
-        recorded = step.verifier_result.rewards if step.verifier_result else None
-        rewards = recorded if isinstance(recorded, dict) else {} if recorded is None else {"reward": recorded}
+        rewards = rewards_of(step)
         for key, raw in rewards.items():
             value = number(raw)
             yield Score(key, value, step=step.step_name, raw_value=None if value == raw else to_json(raw))
@@ -150,7 +148,7 @@ def _scores(trial: Trial, steps: list[StepResult], out: Output) -> Iterator[Scor
             continue
         complaint = None
         if "reward" in rewards or len(rewards) == 1:
-            raw = rewards.get("reward", next(iter(rewards.values())))
+            raw = main_reward(rewards)
             trial.reward = number(raw)
             if trial.reward is None and raw is not None:
                 complaint = f"the reward {raw!r} is not a finite number"
@@ -167,46 +165,25 @@ def _exceptions(trial: Trial, result: TrialResult, steps: list[StepResult]) -> I
             phase = phase_of(info, step, result)
             if trial.error_type is None and trial.error_message is None:
                 trial.error_type, trial.error_message, trial.phase = info.exception_type, info.exception_message, phase
-            yield Signal("exception", info.exception_message, info.exception_type, phase)
+            yield Signal("exception", info.exception_message, info.exception_type, phase, step.step_name)
             if info.exception_traceback:
-                yield Signal("traceback", info.exception_traceback, info.exception_type, phase)
+                yield Signal("traceback", info.exception_traceback, info.exception_type, phase, step.step_name)
 
 
-def _logs(unit: Unit, trial: Trial, result: TrialResult, errors: list[UnreadableError]) -> Iterator[Signal]:
-    info = result.exception_info
-    for path in unit.files:
-        if path.endswith(".json"):
-            continue
-        folder, _, name = path.rpartition(os.sep)
-        if folder != unit.path:
-            is_verifier = folder.endswith(f"{os.sep}verifier")
-            channel, phase = ("verifier_output", "verifier") if is_verifier else ("agent_log", "agent")
-            signal = Signal(channel, None, name, phase)
-        elif name != "exception.txt":
-            signal = Signal("harness_log", None, name)
-        elif info and info.exception_traceback:
-            continue  # the file repeats it
-        else:
-            signal = Signal("traceback", None, trial.error_type, trial.phase)
-        try:
-            signal.text = read_ends(path)
-        except UnreadableError as error:
-            errors.append(error)
-        if signal.text or signal.channel == "verifier_output":
-            yield signal
+def _in_order(files: list[File], result: TrialResult) -> list[File]:
+    """The trial's own files, then those of each step in the order in which the steps ran."""
+    if not result.step_results:
+        return files
+    order = {step.step_name: index for index, step in enumerate([result, *result.step_results])}
+    return sorted(files, key=lambda file: order.get(file.step, len(order)))
 
 
-def _trajectories(unit: Unit, result: TrialResult) -> list[tuple[str, str | None]]:
-    """The main trajectory of each step, in order; else the trial's own, which would only repeat the steps'."""
+def _trajectories(unit: Unit, files: list[File]) -> list[tuple[str, str | None]]:
+    """The main trajectory of each step; else the trial's own, which would only repeat the steps'."""
     if unit.files and unit.files[0] == unit.path:
         return [(unit.path, None)]
-    own = unit.path + _MAIN_TRAJECTORY
-    by_step = {path.split(os.sep)[-3]: path for path in unit.files if path.endswith(_MAIN_TRAJECTORY) and path != own}
-    if not by_step:
-        return [(own, None)] if own in unit.files else []
-    order = [step.step_name for step in result.step_results or ()]
-    names = sorted(by_step, key=lambda name: order.index(name) if name in order else len(order))
-    return [(by_step[name], name) for name in names]
+    found = [(file.path, file.step) for file in files if file.within in _MAIN_TRAJECTORIES]
+    return [(path, step) for path, step in found if step] or found
 
 
 def set_times(trial: Trial, result: TrialResult) -> None:

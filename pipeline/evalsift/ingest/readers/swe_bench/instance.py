@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from evalsift.errors import UnreadableError
 from evalsift.formats.files import read_ends
 from evalsift.ingest.reader import Output
 from evalsift.ingest.readers.swe_bench.grading import (
@@ -66,7 +68,8 @@ def add_instance(instance: Instance, trial: Trial, reports: list[Report], is_sco
 
     rows = _transcript(trial, trajectory) if trajectory else []
     if path and not trajectory and os.path.isfile(path):
-        rows.append(Signal("raw_trajectory", read_ends(path), os.path.basename(path)))
+        with suppress(UnreadableError):  # already reported
+            rows.append(Signal("raw_trajectory", read_ends(path), os.path.basename(path)))
     own_report = read_or_report(load_instance_report, instance.files.get("verdict"), out, trial.trial_id)
     log = read_or_report(load_instance_log, instance.files.get("log"), out, trial.trial_id)
     outcome = _outcome(instance, trial, reports, own_report or log, out)

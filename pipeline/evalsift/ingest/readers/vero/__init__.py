@@ -58,4 +58,4 @@ def _raw_trials(folder: Folder) -> Iterator[Unit]:
             yield Unit(unit.path, (*unit.files, record), evaluation, context)
 
 
-READER = Reader("vero", "an evaluation.json with `lifecycle` and `request`", find, read, priority=10)
+READER = Reader("vero", "an evaluation.json with `lifecycle` and `request`", find, read, priority=10, version=2)
