@@ -47,6 +47,18 @@ def _find_file_actions(snapshot: Snapshot) -> Tables:
     return table.build(snapshot)
 
 
+def _find_test_results(snapshot: Snapshot) -> Tables:
+    from evalsift.activity import test_results
+
+    return test_results.build(snapshot)
+
+
+def _observe(snapshot: Snapshot) -> Tables:
+    from evalsift.classify import observations
+
+    return observations.build(snapshot)
+
+
 def _price(snapshot: Snapshot) -> Tables:
     from evalsift import pricing
 
@@ -107,10 +119,12 @@ STAGES = (
         settings=("prices", "price_aliases", "aliases"),
         files=_price_list,
     ),
+    Derivation(("test_results", "test_counts"), _find_test_results),
+    Derivation(("observations",), _observe, needs=("resolved", "test_counts")),
     Derivation(
         ("verdicts", "rule_hits"),
         _classify,
-        needs=("resolved", "exit_codes"),
+        needs=("resolved", "exit_codes", "observations"),
         settings=("rules", "rule_sets_seen", "overrides", "causes"),
         files=_rule_files,
     ),

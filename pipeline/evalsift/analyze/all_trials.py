@@ -21,6 +21,8 @@ def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
     costs = snapshot.derived("costs")
     trials = (
         _with_task_attributes(snapshot.derived("resolved"), snapshot.derived("task_attributes"))
+        .join(snapshot.derived("test_counts"), on="copy_id", how="left", maintain_order="left")
+        .join(snapshot.derived("observations"), on="copy_id", how="left", maintain_order="left")
         .join(verdicts, on="copy_id", how="left", maintain_order="left")
         # A pass that met no trouble has no row of verdicts.
         .with_columns(

@@ -4,6 +4,7 @@ from typing import Annotated as A
 
 from evalsift.formats.text import LONG_TEXT_CHARS, SHORT_TEXT_CHARS
 from evalsift.store.tables.declare import COPY_ID, LOAD_ID, PLAIN, Cut, Row, Table
+from evalsift.store.tables.transcripts import RecordedTest
 
 _Outcome = A[
     str,
@@ -85,10 +86,22 @@ class FileAction(Row):
     output: A[str | None, "The first 2,000 characters of what the whole operation returned."]
 
 
+class TestCounts(Row):
+    """One row per trial whose tests gave results."""
+
+    n_tests: A[int | None, "The tests that gave a result or were skipped; on SWE-bench, those to fix. Null if unknown."]
+    n_tests_passed: A[int | None, "Those that passed."]
+    n_tests_failed: A[int | None, "Those that failed or raised an error."]
+    n_tests_broken: A[int | None, "On SWE-bench, the tests that passed before the patch and fail after it."]
+    test_summary: A[str | None, "The same in words, with the first tests that failed."]
+
+
 EXECUTION_RECORDS = Table("execution_records", ExecutionRecord, (LOAD_ID,))
 FACT_TABLES = (EXECUTION_RECORDS,)
 
 EXIT_CODES = Table("exit_codes", ExitCode, (COPY_ID,))
 EXECUTIONS = Table("executions", Execution, (COPY_ID,))
 FILE_ACTIONS = Table("file_actions", FileAction, (COPY_ID,))
-TABLES = (EXIT_CODES, EXECUTIONS, FILE_ACTIONS)
+TEST_RESULTS = Table("test_results", RecordedTest, (COPY_ID,))
+TEST_COUNTS = Table("test_counts", TestCounts, (COPY_ID,))
+TABLES = (EXIT_CODES, EXECUTIONS, FILE_ACTIONS, TEST_RESULTS, TEST_COUNTS)

@@ -42,6 +42,7 @@ INTERNAL = ("load_id", "copy_id", "slot_id", "alias_id", "revision", "n_records"
 """Columns of `all_trials` that `trials` does not show."""
 RESERVED = {
     *(column.name for table in (FACTS["trials"], DERIVED["verdicts"], DERIVED["costs"]) for column in table.columns),
+    *(column.name for table in ("test_counts", "observations") for column in DERIVED[table].columns),
     *INTERNAL,
     *("task_id", "is_success", "reason", "run", "root", "relative_path", "cost_usd", "grp"),
     *("recorded_benchmark", "recorded_task", "recorded_reward", "is_excluded", "policy", "weight", "rank"),

@@ -110,7 +110,7 @@ class Signal(Row):
 
 
 class RecordedTest(Row):
-    """One row per test whose result a harness recorded as data."""
+    """One row per trial and test whose result is known."""
 
     test: A[str, "The test's name."]
     status: A[str, "`passed`, `failed`, `error` or `skipped`.", PLAIN]

@@ -35,6 +35,14 @@ class RuleHit(Row):
     is_winner: A[bool, "Whether it decided the verdict."]
 
 
+class Observation(Row):
+    """One row per trial that rules judge: what its logs show, whatever their wording, and what other trials show."""
+
+    has_reply: A[bool | None, "Whether the model answered at all; null if the logs do not say."]
+    is_in_outage: A[bool, "It is in a stretch of a run's trials that got no answer, in a run that otherwise did."]
+
+
+OBSERVATIONS = Table("observations", Observation, (COPY_ID,))
 VERDICTS = Table("verdicts", Verdict, (COPY_ID,))
 RULE_HITS = Table("rule_hits", RuleHit, (COPY_ID,))
-TABLES = (VERDICTS, RULE_HITS)
+TABLES = (OBSERVATIONS, VERDICTS, RULE_HITS)

@@ -29,7 +29,11 @@ _TOTAL = r"(?i)^(?:grand )?totals?:?$"
 _FRAME_NAME = re.compile(r"frame-[0-9a-f]{12}")
 _EXPORT_MARKS = {"trial_id", "recorded_task", "relative_path", "is_success"}
 _DERIVED_COLUMNS = {
-    *(column.name for table in ("verdicts", "costs") for column in DERIVED[table].columns),
+    *(
+        column.name
+        for table in ("verdicts", "costs", "observations", "test_counts")
+        for column in DERIVED[table].columns
+    ),
     *("cost_usd", "is_success", "metadata", "path", "recorded_benchmark", "recorded_reward", "recorded_task"),
     *("relative_path", "root", "source", "task_details", "task_source"),
 }

@@ -1,0 +1,28 @@
+-- Which tests of each task fail most, and which does nobody pass?
+-- One row per group, task and test that failed at least once, over the trials that the policy scores. `n_trials` counts
+-- those of the task's trials whose tests gave results. `is_never_passed` needs the test to have failed in every one of
+-- them, and at least two: the test may be wrong, or ask for something that the task does not state.
+--: group = "What went wrong, and what should be run again?"
+--: by = ["benchmark"]
+with tested as (
+    select grp, benchmark, task_id, copy_id, count(*) over (partition by grp, benchmark, task_id) as n_trials
+    from cohort
+    where n_tests is not null and not is_excluded
+)
+
+select
+    unnest(grp),
+    task_id,
+    test,
+    test_list,
+    step,
+    count(*) as n_failed,
+    n_trials,
+    n_failed / n_trials as failure_rate,
+    n_failed = n_trials and n_trials > 1 as is_never_passed,
+    min(message) as example_message
+from tested
+inner join derived_test_results using (copy_id)
+where status in ('failed', 'error')
+group by grp, tested.benchmark, task_id, test, test_list, step, n_trials
+order by grp, is_never_passed desc, n_failed desc, task_id, tested.benchmark, test, test_list, step;
