@@ -4,6 +4,7 @@ import codecs
 import functools
 import io
 import json
+import re
 import types
 import typing
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ from evalsift.formats import limits
 from evalsift.formats.files import (
     GIT_LFS_REASON,
     GIT_LFS_START,
+    HEAD_BYTES,
     check_size,
     decode_text,
     open_binary,
@@ -26,6 +28,7 @@ from evalsift.formats.text import valid_unicode
 
 T = TypeVar("T")
 _WHOLE_FILE_BYTES = 16 * 2**20
+_KEY_OR_BRACKET = re.compile(rb'"([^"\\]*+(?:\\.[^"\\]*+)*+)(?:"\s*(:)?|\\?\Z)|([\[{])|[\]}]')
 _TOO_DEEP = f"nested too deeply (more than {limits.MAX_NESTING} levels)"
 
 
@@ -57,6 +60,26 @@ def decode_json(data: bytes, path: str, shape: Any = Any) -> Any:
         raise UnreadableError(path, _TOO_DEEP) from None
     except msgspec.ValidationError as error:
         raise UnreadableError(path, f"unexpected content: {error}") from None
+
+
+def top_keys(head: bytes) -> Iterator[bytes]:
+    """The keys of the outermost object in the start of a JSON document, which may be cut off anywhere."""
+    depth = 0
+    for token in _KEY_OR_BRACKET.finditer(head):
+        if token[1] is None:
+            depth += 1 if token[3] else -1
+            if depth <= 0:
+                return
+        elif depth == 1 and token[2]:
+            yield token[1]
+
+
+def is_whole_json(head: bytes) -> bool:
+    """Whether a file that starts so is sound, as far as that shows. One that is longer than its head is taken to be."""
+    try:
+        return len(head) >= HEAD_BYTES - len(codecs.BOM_UTF8) or decode_json(head, "") is not None
+    except UnreadableError:
+        return False
 
 
 def json_lines(path: str, on_error: Callable[[UnreadableError], None], shape: Any = Any) -> Iterator[Any]:

@@ -5,7 +5,8 @@ import io
 import json
 import os
 import stat
-from typing import BinaryIO
+from contextvars import ContextVar
+from typing import BinaryIO, NamedTuple
 
 from evalsift.errors import UnreadableError
 from evalsift.formats import limits
@@ -18,6 +19,29 @@ GIT_LFS_START = "version https://git-lfs"
 GIT_LFS_REASON = "a Git LFS pointer, not the file itself: run `git lfs pull`"
 # UTF-32 needs its mark, because a log may well start with zero bytes.
 _WIDE_ENCODINGS = ("utf-16", "utf-16-le", "utf-16-be", "utf-32")
+
+
+class Listing(NamedTuple):
+    """The names in a folder. `links` are those of its subfolders that are symbolic links."""
+
+    files: frozenset[str]
+    folders: frozenset[str]
+    links: frozenset[str]
+
+
+class Memo:
+    """While this is set in `MEMO`, no folder is listed twice and no file's head is read twice."""
+
+    def __init__(self) -> None:
+        self.listings: dict[str, Listing] = {}
+        self.heads: dict[str, dict[str, bytes]] = {}
+
+    def forget(self, folder: str) -> None:
+        self.listings.pop(folder, None)
+        self.heads.pop(folder, None)
+
+
+MEMO: ContextVar[Memo | None] = ContextVar("memo", default=None)
 
 
 def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
@@ -61,6 +85,16 @@ def check_size(path: str, n_bytes: int, max_bytes: int) -> None:
 
 def sniff(path: str) -> bytes:
     """The start of a file as UTF-8 with no byte-order mark; empty if it cannot be read."""
+    if (memo := MEMO.get()) is None:
+        return _read_head(path)
+    folder, _, name = path.rpartition(os.sep)
+    heads = memo.heads.setdefault(folder, {})
+    if name not in heads:
+        heads[name] = _read_head(path)
+    return heads[name]
+
+
+def _read_head(path: str) -> bytes:
     try:
         descriptor = os.open(path, _OPEN_FLAGS)
         try:
@@ -103,20 +137,36 @@ def read_ends(path: str, max_chars: int = SHORT_TEXT_CHARS) -> str:
         return join_cut(text[:n_head], text[n_head:], size - 2 * half)
 
 
-def list_folder(path: str, links: set[str] | None = None) -> tuple[set[str], set[str]]:
-    """The names of a folder's files and of its subfolders, links followed. Raises `OSError`.
+def is_file(path: str) -> bool:
+    return os.path.isfile(path)
 
-    The subfolders that are links are also added to `links`.
-    """
-    files: set[str] = set()
-    folders: set[str] = set()
+
+def is_folder(path: str) -> bool:
+    return os.path.isdir(path)
+
+
+def list_folder(path: str) -> Listing:
+    """What a folder holds, links followed. Raises `OSError`."""
+    if (memo := MEMO.get()) is None:
+        return _scan(path)
+    path = path.rstrip(os.sep) or path
+    if path not in memo.listings:
+        memo.listings[path] = _scan(path)
+    return memo.listings[path]
+
+
+def _scan(path: str) -> Listing:
+    files, folders, links = [], [], []
     with os.scandir(path) as entries:
         for entry in entries:
             try:
-                is_folder = entry.is_dir()
+                is_subfolder = entry.is_dir()
             except OSError:  # a link that loops
-                is_folder = False
-            (folders if is_folder else files).add(entry.name)
-            if is_folder and links is not None and entry.is_symlink():
-                links.add(entry.name)
-    return files, folders
+                is_subfolder = False
+            if is_subfolder:
+                folders.append(entry.name)
+                if entry.is_symlink():
+                    links.append(entry.name)
+            elif not entry.name.startswith("._"):  # macOS leaves one beside each real file on other file systems
+                files.append(entry.name)
+    return Listing(frozenset(files), frozenset(folders), frozenset(links))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from evalsift.errors import UnreadableError
@@ -42,14 +42,23 @@ class Output(Protocol):
         """Add a `Run`, `ReportedScore`, `ReportedTrial`, `Task` or `Problem` row."""
 
 
+@dataclass
+class Walk:
+    """What the folders of one walk share. All but `passed` is said by a reader of a folder that is still to come."""
+
+    claimed: dict[str, set[str]] = field(default_factory=dict)
+    trial_output: set[str] = field(default_factory=set)
+    passed: set[str] = field(default_factory=set)
+    notes: dict[str, Any] = field(default_factory=dict)
+
+
 class Folder:
     """A folder as the readers see it, each in turn, on the way down the tree.
 
     `files` and `folders` hold the names that no reader has claimed yet. When the user named a file, they hold that
     file alone and `is_file_named` is true. `notes` is for a reader to leave facts for itself in the folders below.
+    Where `is_in_trial` is true, the files are what a trial left behind, and only a whole run among them is news.
     """
-
-    __slots__ = ("_heads", "_prefix", "files", "folders", "is_file_named", "notes", "parent", "path", "settings")
 
     def __init__(
         self,
@@ -68,7 +77,8 @@ class Folder:
         self.parent = parent
         self.is_file_named = is_file_named
         self.notes: dict[str, Any] = {}
-        self._heads: dict[str, bytes] = {}
+        self.walk: Walk = parent.walk if parent else Walk()
+        self.is_in_trial = False
 
     @property
     def name(self) -> str:
@@ -79,9 +89,7 @@ class Folder:
 
     def head(self, name: str) -> bytes:
         """The first 16 KiB of a file, as UTF-8 with no byte-order mark; empty if it cannot be read."""
-        if name not in self._heads:
-            self._heads[name] = sniff(self.join(name))
-        return self._heads[name]
+        return sniff(self._prefix + name)
 
     def ends(self, name: str) -> bytes:
         """Like `head`, but 64 KiB from each end: a program that reorders keys may have put something long first."""
@@ -97,7 +105,21 @@ class Folder:
         self.files.difference_update(names)
         self.folders.difference_update(names)
 
+    def claim_files(self, paths: Iterable[str]) -> None:
+        """Hide files, here or at any depth below, from the other readers. Whatever else is there is still found."""
+        for path in paths:
+            folder, _, name = path.rpartition(os.sep)
+            if folder == self.path:
+                self.files.discard(name)
+            elif path.startswith(self._prefix):
+                self.walk.claimed.setdefault(folder, set()).add(name)
+
+    def mark_trial_output(self, paths: Iterable[str]) -> None:
+        """Say that these folders, below this one, hold what a trial left behind. See `is_in_trial`."""
+        self.walk.trial_output.update(paths)
+
     def claim_all(self) -> None:
+        """Hide everything here and below, even a run of another format. `claim_files` is nearly always better."""
         self.files.clear()
         self.folders.clear()
 

@@ -26,6 +26,7 @@ _PACKED_SUFFIXES = (".eval", ".gz", ".parquet", ".zip")
 _PACKING_RATIO = 8
 _BATCHES_WITHOUT_POOL = 2
 _CHECKPOINT_S = 5.0
+_PATHS_SHOWN = 3
 
 Progress = Callable[[int, int], None]
 """Called with the units read so far, and those found to need reading."""
@@ -40,6 +41,7 @@ class IngestCounts:
     passed_over: Counter[str] = field(default_factory=Counter)
     n_read: int = 0
     n_unchanged: int = 0
+    skipped: list[str] = field(default_factory=list)
 
 
 def ingest_paths(
@@ -54,7 +56,7 @@ def ingest_paths(
 ) -> IngestCounts:
     """Bring the store up to date with `roots`. If this stops midway, the next ingest of them resumes."""
     discovery = Discovery(settings)
-    counts = IngestCounts(tuple(roots), passed_over=discovery.passed_over)
+    counts = IngestCounts(tuple(roots), passed_over=discovery.passed_over, skipped=discovery.skipped)
     units = itertools.chain.from_iterable(map(discovery.walk, roots))
     first = list(itertools.islice(units, 1))
     if not first and not is_store(store):
@@ -82,8 +84,14 @@ def nothing_found(counts: IngestCounts, problems: Sequence[str] = ()) -> Nothing
     looked_for = "".join(f"\n  {r.name}: {r.looks_for}" for r in all_readers().values() if r.looks_for)
     others = ", ".join(f"{n:,} {kind}" for kind, n in counts.passed_over.most_common(6))
     passed_over = f"\nPassed over: {others}." if others else ""
+    passed_over += f"\n{skipped_folders(counts.skipped)}" if counts.skipped else ""
     verdict = f"Found no readable run in {', '.join(counts.roots)}. Looked for:{looked_for}{passed_over}"
     return NothingReadError("\n".join([*problems, verdict]))
+
+
+def skipped_folders(paths: Sequence[str]) -> str:
+    shown = ", ".join(paths[:_PATHS_SHOWN]) + (f" and {len(paths) - _PATHS_SHOWN:,} more" * (len(paths) > _PATHS_SHOWN))
+    return f"Skipped as trash, checkpoints or a tool's own folder: {shown}. Name one to have it read."
 
 
 def prune(store: Path) -> list[str]:

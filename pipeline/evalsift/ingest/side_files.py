@@ -14,10 +14,10 @@ T = TypeVar("T")
 def listing(path: str) -> tuple[set[str], set[str]]:
     """The names of a folder's files and subfolders; none if it cannot be listed."""
     try:
-        files, folders = list_folder(path)
+        files, folders, _ = list_folder(path)
     except OSError:
         return set(), set()
-    return {name for name in files if not name.startswith("._")}, folders
+    return set(files), set(folders)
 
 
 def read_or_report(read: Callable[[str], T], path: str | None, out: Output, trial_id: str | None = None) -> T | None:

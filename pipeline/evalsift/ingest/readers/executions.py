@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalsift.errors import UnreadableError
-from evalsift.formats.documents import decode_json, json_lines
+from evalsift.formats.documents import decode_json, is_whole_json, json_lines
+from evalsift.formats.files import HEAD_BYTES
 from evalsift.ingest.reader import Folder, Output, Reader, Unit
 from evalsift.ingest.values import as_dict, as_list, number
 from evalsift.store.tables import Problem
@@ -26,8 +27,8 @@ _NAMED_ERROR = re.compile(r"([A-Z][\w.]*|\w+\.[\w.]+):(?: (.*))?", re.DOTALL)
 
 
 def find(folder: Folder) -> Iterator[Unit]:
-    for name in sorted(folder.files):
-        if name.lower().endswith(_SUFFIXES) and _HINT.search(folder.head(name)) and _holds_records(folder.join(name)):
+    for name in () if folder.is_in_trial else sorted(folder.files):
+        if name.lower().endswith(_SUFFIXES) and _HINT.search(folder.head(name)) and _holds_records(folder, name):
             folder.claim(name)
             yield Unit(folder.join(name), (folder.join(name),))
 
@@ -50,9 +51,15 @@ def read(unit: Unit, out: Output) -> None:
         out.add(Problem(unit.path, f"{n_problems - _PROBLEMS_LISTED:,} more lines could not be read"))
 
 
-def _holds_records(path: str) -> bool:
+def _holds_records(folder: Folder, name: str) -> bool:
+    """The file is opened only if the lines that its head holds whole do not settle it."""
+    head = folder.head(name)
+    lines = [line for line in head.splitlines()[: _LINES_SNIFFED + 1] if line.strip()]
     try:
-        return any(map(_is_record, itertools.islice(json_lines(path, lambda error: None), _LINES_SNIFFED)))
+        if len(lines) > _LINES_SNIFFED or len(head) < HEAD_BYTES // 4:
+            return any(is_whole_json(line) and _is_record(decode_json(line, name)) for line in lines[:_LINES_SNIFFED])
+        records = json_lines(folder.join(name), lambda error: None)
+        return any(map(_is_record, itertools.islice(records, _LINES_SNIFFED)))
     except UnreadableError:
         return False
 

@@ -8,8 +8,8 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalsift.formats.documents import load_json
-from evalsift.formats.files import sniff
+from evalsift.formats.documents import is_whole_json, load_json, top_keys
+from evalsift.formats.files import HEAD_BYTES, sniff
 from evalsift.ingest.chat import Chat
 from evalsift.ingest.reader import Folder, Output, Reader, Unit
 from evalsift.ingest.readers.tau_bench import tau_reward
@@ -63,7 +63,7 @@ def find(folder: Folder) -> Iterator[Unit]:
         head = folder.head(name)
         if _is_results(head) or (_LONG_PART_FIRST.match(head) and _is_results(folder.ends(name))):
             parts = _simulation_files(folder.join("simulations")) if name == "results.json" else []
-            folder.claim(name, *(["simulations"] if parts else []))
+            folder.claim_files([folder.join(name), *parts])
             yield Unit(folder.join(name), (folder.join(name), *parts))
 
 
@@ -72,9 +72,16 @@ def _is_results(head: bytes) -> bool:
 
 
 def _simulation_files(path: str) -> list[str]:
-    """None if it holds whole runs, as the harness's own data folder of that name does."""
+    """Not the whole runs, which the harness's own data folder of that name holds, nor any other program's files."""
     paths = sorted(os.path.join(path, name) for name in listing(path)[0] if name.endswith(".json"))
-    return [] if paths and _is_results(sniff(paths[0])) else paths
+    return [path for path in paths if _is_simulation(sniff(path))]
+
+
+def _is_simulation(head: bytes) -> bool:
+    if _is_results(head) or _LONG_PART_FIRST.match(head):
+        return False
+    keys = set(top_keys(head))
+    return {b"id", b"task_id"} <= keys or (b"messages" in keys and len(head) >= HEAD_BYTES) or not is_whole_json(head)
 
 
 def read(unit: Unit, out: Output) -> None:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from evalsift.errors import UnreadableError
-from evalsift.formats.documents import load_json
+from evalsift.formats.documents import is_whole_json, load_json
 from evalsift.formats.files import HEAD_BYTES, open_binary
 from evalsift.ingest.reader import Folder, Output, Reader, Unit
 
@@ -17,7 +17,7 @@ def refusal(path: str, reason: str) -> tuple[Reader, Unit]:
 
 
 def find(folder: Folder) -> Iterator[Unit]:
-    for name in sorted(folder.files):
+    for name in () if folder.is_in_trial else sorted(folder.files):
         path = folder.join(name)
         if name.endswith(".json") and not _looks_whole(folder, name):
             folder.claim(name)
@@ -32,11 +32,11 @@ def read(unit: Unit, out: Output) -> None:
 
 def _looks_whole(folder: Folder, name: str) -> bool:
     head = folder.head(name)
+    if name in _RESULT_NAMES:
+        return is_whole_json(head)
+    if len(head) < HEAD_BYTES // 4:  # the whole file, even if it was UTF-32
+        return head.rstrip(b" \t\r\n\0").endswith((b"}", b"]"))
     try:
-        if name in _RESULT_NAMES:
-            if len(head) < HEAD_BYTES:
-                load_json(folder.join(name))
-            return True
         with open_binary(folder.join(name)) as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - 256))
             return file.read().rstrip(b" \t\r\n\0").endswith((b"}", b"]"))

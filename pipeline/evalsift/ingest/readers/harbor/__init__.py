@@ -7,6 +7,8 @@ import os
 import re
 from collections.abc import Iterator
 
+from evalsift.formats.documents import is_whole_json, top_keys
+from evalsift.formats.files import HEAD_BYTES
 from evalsift.ingest.reader import Folder, Output, Reader, Unit
 from evalsift.ingest.readers.harbor.files import trial_files
 from evalsift.ingest.readers.harbor.job import read_job
@@ -15,7 +17,13 @@ from evalsift.ingest.side_files import listing
 from evalsift.ingest.values import make_id
 
 _JOB_FILES = ("result.json", "config.json", "lock.json")
-_TRIAL_RESULT = re.compile(rb'"(?:trial_name|agent_info|verifier_result|agent_result)"\s*:')
+_KIND_BY_KEY = {
+    b"n_total_trials": "job",
+    **dict.fromkeys((b"trial_uri", b"agent_info", b"agent_result", b"verifier_result", b"exception_info"), "trial"),
+}
+_RESULT_KEY = re.compile(b"|".join(_KIND_BY_KEY))
+_USUAL_TRIAL = re.compile(rb'\{\s*"id": ?"[^"]*",\s*"task_name": ?"[^"]*",\s*"trial_name":')
+_JOB_KEYS = {b"job_name", b"jobs_dir", b"agents", b"datasets", b"tasks", b"n_attempts", b"orchestrator", b"environment"}
 _JOB_CONFIG = re.compile(rb'"(?:job_name|jobs_dir)"\s*:')
 _JOB_ID = re.compile(rb'"id"\s*:\s*"([\w-]+)"')
 _ATIF = re.compile(rb'"schema_version"\s*:\s*"ATIF-')
@@ -25,43 +33,84 @@ _INNER_FOLDERS = ("agent", "verifier")
 
 def find(folder: Folder) -> Iterator[Unit]:
     if _is_trial(folder):
-        run_path = os.path.dirname(folder.path)
         files = _trial_files(folder)
-        folder.claim_all()
-        yield Unit(folder.path, files, run_path, ("trial", _job_id(folder.parent) if folder.parent else None))
+        job_id = _job_id(folder.parent) if folder.parent else None
+        folder.claim_files(files)
+        if job_id or "__" in folder.name:  # else it may be a result that was copied into some folder of other things
+            _claim_output(folder)
+        yield Unit(folder.path, files, os.path.dirname(folder.path), ("trial", job_id))
     elif run_id := _job_id(folder):
-        names = [name for name in _JOB_FILES if name in folder.files]
+        is_foreign = _kind_of_result(folder) == "other"
+        names = [name for name in _JOB_FILES if name in folder.files and not (is_foreign and name == "result.json")]
         folder.claim(*names, "job.log")
+        folder.is_in_trial = False
         yield Unit(folder.path, tuple(map(folder.join, names)), folder.path, ("job", run_id))
+    elif folder.is_in_trial:
+        return
     elif (
         folder.name in _INNER_FOLDERS
         and folder.parent
         and not folder.parent.parent
         and (trial := _trial_around(folder))
     ):
-        folder.claim_all()
+        trial.walk = folder.walk
         yield from find(trial)
+        folder.files -= folder.walk.claimed.get(folder.path, set())
+        folder.is_in_trial = True
     else:
         yield from _loose_trajectories(folder)
 
 
+def _claim_output(folder: Folder) -> None:
+    """Another harness's report among the agent's or verifier's own files is of this same trial."""
+    folder.claim("lock.json")
+    folder.mark_trial_output(map(folder.join, folder.folders))
+    inner = [folder.join(name) for name in _INNER_FOLDERS if name in folder.folders]
+    if "steps" in folder.folders:
+        inner += (
+            folder.join("steps", step, name) for step in listing(folder.join("steps"))[1] for name in _INNER_FOLDERS
+        )
+    folder.walk.claimed.update((path, listing(path)[0]) for path in inner)
+
+
+def _kind_of_result(folder: Folder) -> str | None:
+    """Whether result.json is a `trial`'s, a `job`'s, some `other` program's, or too `broken` to tell."""
+    if "harbor_result" not in folder.notes:
+        kind = None
+        if "result.json" in folder.files:
+            head = folder.head("result.json")
+            kinds = (_KIND_BY_KEY.get(key) for key in top_keys(head)) if _RESULT_KEY.search(head) else ()
+            kind = "trial" if _USUAL_TRIAL.match(head) and b'"agent_info"' in head else next(filter(None, kinds), None)
+            kind = kind or ("other" if is_whole_json(head) else "broken")
+        folder.notes["harbor_result"] = kind
+    found: str | None = folder.notes["harbor_result"]
+    return found
+
+
 def _is_trial(folder: Folder) -> bool:
-    if "result.json" in folder.files:
-        head = folder.head("result.json")
-        if b'"n_total_trials"' in head:
-            return False
-        if _TRIAL_RESULT.search(head):
-            return True
-        if b'"instance_id"' in head:
-            return False
-    if "config.json" in folder.files and b'"trial_name"' in folder.head("config.json"):
+    result = _kind_of_result(folder)
+    if result in ("trial", "job"):
+        return result == "trial"
+    config = folder.head("config.json") if "config.json" in folder.files else None
+    keys = set(top_keys(config)) if config and b'"trial_name"' in config else set()
+    if b"trial_name" in keys and (b"task" in keys or "__" in folder.name):
         return True
-    if "agent" in folder.folders and os.path.isfile(folder.join("agent", "trajectory.json")):
-        return _job_id(folder) is None
-    # A broken result, or a broken config with nothing else yet, is known by the company it keeps.
-    has_own_file = "result.json" in folder.files or ("config.json" in folder.files and "__" in folder.name)
-    in_job = folder.parent is not None and _job_id(folder.parent) is not None
-    return has_own_file and (in_job or "verifier" in folder.folders) and _job_id(folder) is None
+    if folder.is_in_trial or _job_id(folder):
+        return False
+    if "agent" in folder.folders and "trajectory.json" in listing(folder.join("agent"))[0]:
+        return True
+    # A result or a config that does not say whose it is, is known by the company it keeps.
+    if result is None and config is None:
+        return False
+    is_in_job = folder.parent is not None and _job_id(folder.parent) is not None
+    if result and ("verifier" in folder.folders or "trial.log" in folder.files):
+        return result == "broken" or is_in_job or "__" in folder.name
+    if result:
+        head = folder.head("result.json")
+        is_named = b'"trial_name"' in head and b"trial_name" in top_keys(head)
+        is_void = result == "broken" or next(top_keys(head), None) is None or len(head) >= HEAD_BYTES
+        return ((is_named or is_void) and is_in_job and "__" in folder.name) or (is_named and is_void)
+    return config is not None and "__" in folder.name and is_in_job and not is_whole_json(config)
 
 
 def _trial_around(folder: Folder) -> Folder | None:
@@ -77,13 +126,14 @@ def _trial_around(folder: Folder) -> Folder | None:
 def _job_id(folder: Folder) -> str | None:
     """The id of the job in this folder; None if there is no job file."""
     if "harbor_job_id" not in folder.notes:
-        result = folder.head("result.json") if "result.json" in folder.files else b""
-        config = folder.head("config.json") if "config.json" in folder.files else b""
         job_id = None
-        if b'"n_total_trials"' in result and (match := _JOB_ID.search(result.split(b'"trial_results"')[0])):
-            job_id = match[1].decode()
-        elif b'"n_total_trials"' in result or _JOB_CONFIG.search(config):
-            job_id = make_id(folder.path)
+        if _kind_of_result(folder) == "job":
+            match = _JOB_ID.search(folder.head("result.json").split(b'"trial_results"')[0])
+            job_id = match[1].decode() if match else make_id(folder.path)
+        elif "config.json" in folder.files and _JOB_CONFIG.search(config := folder.head("config.json")):
+            keys = set(top_keys(config))
+            has_company = len(keys & _JOB_KEYS) > 1 or any("__" in name for name in listing(folder.path)[1])
+            job_id = make_id(folder.path) if has_company and keys & {b"job_name", b"jobs_dir"} else None
         folder.notes["harbor_job_id"] = job_id
     found: str | None = folder.notes["harbor_job_id"]
     return found

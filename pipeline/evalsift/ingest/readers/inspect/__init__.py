@@ -10,12 +10,13 @@ _FIRST_KEY = re.compile(rf'\s*\{{\s*"({_KEYS})"\s*:'.encode())
 _EVAL = re.compile(rb'"eval"\s*:\s*\{.*?"(?:task_id|task_args|eval_id|created|sample_ids)"\s*:', re.DOTALL)
 _LOG_NAME = re.compile(r"\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d[-+\dZ]*_.+_[0-9A-Za-z]{22}\.json")
 _INDEXES = ("logs.json", "listing.json", "eval-set.json", ".eval-set-id")
+_INDEX = re.compile(rb'\s*\{\s*"(?:[^"]*\.(?:eval|json)|eval_set_id)"\s*:|\w+\s*\Z')
 
 
 def find(folder: Folder) -> Iterator[Unit]:
     names = sorted(name for name in folder.files if _is_log(folder, name))
     if names:
-        folder.claim(*names, *_INDEXES)
+        folder.claim(*names, *(name for name in _INDEXES if name in folder.files and _INDEX.match(folder.head(name))))
     for name in names:
         yield Unit(folder.join(name), (folder.join(name),))
 

@@ -18,4 +18,4 @@ def read(unit: Unit, out: Output) -> None:
     out.add(seed.run(trials))
 
 
-READER = Reader("nftbench", "a seed directory, whose run.json has a `tier`", find, read, priority=15)
+READER = Reader("nftbench", "a seed directory, whose run.json has a `tier`", find, read, priority=25)

@@ -1,12 +1,15 @@
 """Recognise seed directories, episodes outside one, and the bank that lies beside them."""
 
+import json
 import os
 from collections.abc import Iterator
-from pathlib import PurePath
 
-from evalsift.formats.files import list_folder, sniff
+from evalsift.errors import UnreadableError
+from evalsift.formats.documents import is_whole_json, top_keys
+from evalsift.formats.files import is_folder, list_folder, sniff
 from evalsift.ingest.reader import Folder, Unit
 from evalsift.ingest.readers.nftbench.bank import TIER_FOLDERS, bank_files, is_bank
+from evalsift.ingest.side_files import listing
 
 RUN, EVENTS, SUMMARY = "run.json", "events.jsonl", "summary.json"
 RESULT, TRANSCRIPT = "result.json", "transcript.jsonl"
@@ -17,28 +20,40 @@ _FOLDERS_TO_TRY = 5
 def find(folder: Folder) -> Iterator[Unit]:
     """A unit is a whole seed directory, because its episodes share `events.jsonl`."""
     if (RUN in folder.files or EVENTS in folder.files) and _is_seed(folder):
-        names = list_folder(folder.path)[1] if folder.is_file_named else folder.folders
-        unit = _unit(folder.path, folder.path, sorted(names))
-        folder.claim(*folder.files, *(name for name, *_ in unit.context[1]))
+        unit = _unit(folder.path, folder.path, sorted(listing(folder.path)[1]))
+        folder.claim_files([*unit.files, folder.join(SUMMARY)])
+        folder.mark_trial_output(folder.join(name) for name, *_ in unit.context[1])
         yield unit
         yield from _bank_above(folder)
-    elif RESULT in folder.files and _is_result(folder.head(RESULT)):
-        folder.claim_all()
+    elif RESULT in folder.files and not folder.is_in_trial and _is_result(head := folder.head(RESULT)):
+        folder.claim(RESULT, TRANSCRIPT)
+        # Nothing in the file says which run it is of, so a stray copy could not be told from a further episode.
+        if folder.parent and folder.parent.parent and json.dumps(folder.name).encode() not in head:
+            raise UnreadableError(folder.join(RESULT), "an NFTBench result outside its episode's folder; name it")
+        folder.is_in_trial = True
         yield _unit(folder.path, os.path.dirname(folder.path), [folder.name])
         yield from _bank_above(folder)
     elif "tasks" in folder.folders and is_bank(folder.join("tasks")):
-        folder.claim("tasks", "splits.csv", "tasks_public.jsonl", "tasks_private.jsonl")
+        folder.claim("splits.csv", "tasks_public.jsonl", "tasks_private.jsonl")
+        folder.mark_trial_output([folder.join("tasks")])
         yield from _bank_once(folder, folder.join("tasks"))
-    elif not folder.folders.isdisjoint(TIER_FOLDERS.values()) and is_bank(folder.path):
-        folder.claim(*TIER_FOLDERS.values())
+    elif not folder.is_in_trial and not folder.folders.isdisjoint(TIER_FOLDERS.values()) and is_bank(folder.path):
+        folder.mark_trial_output(map(folder.join, TIER_FOLDERS.values()))
         yield from _bank_once(folder, folder.path)
 
 
 def _is_seed(folder: Folder) -> bool:
     head = folder.head(RUN) if RUN in folder.files else b""
-    if b'"tier"' in head and any(word in head for word in (b'"selection"', b'"synthetic"', b'"real_code"')):
+    if b'"tier"' in head and b'"selection"' in head:
         return True
-    return any(_is_result(sniff(folder.join(name, RESULT))) for name in sorted(folder.folders)[:_FOLDERS_TO_TRY])
+    names = sorted(listing(folder.path)[1])
+    if b'"synthetic"' in head or b'"real_code"' in head:
+        return any(TRANSCRIPT in listing(folder.join(name))[0] or _has_result(folder.join(name)) for name in names)
+    return any(_has_result(folder.join(name)) for name in names[:_FOLDERS_TO_TRY])
+
+
+def _has_result(path: str) -> bool:
+    return _is_result(sniff(path + os.sep + RESULT))
 
 
 def _is_result(head: bytes) -> bool:
@@ -48,6 +63,16 @@ def _is_result(head: bytes) -> bool:
     return b'"abstention_grader"' in head or (is_labelled and b'"status"' in head)
 
 
+def _is_episode(path: str, files: frozenset[str]) -> bool:
+    """A result that is empty or broken is taken for an episode's, and another program's is not."""
+    if TRANSCRIPT in files or RESULT not in files:
+        return TRANSCRIPT in files
+    head = sniff(path + os.sep + RESULT)
+    if b'"instance_id"' in head:
+        return json.dumps(os.path.basename(path)).encode() in head
+    return next(top_keys(head), None) is None or not is_whole_json(head)
+
+
 def _unit(path: str, seed_path: str, names: list[str]) -> Unit:
     """The context lists each episode's folder, whether it has a result and a transcript, and its erased attempts."""
     episodes = []
@@ -55,10 +80,10 @@ def _unit(path: str, seed_path: str, names: list[str]) -> Unit:
     for name in names:
         place = seed_path + os.sep + name
         try:
-            files = os.listdir(place)
+            files = list_folder(place).files
         except OSError:  # reading it will say why
-            files = [RESULT]
-        if RESULT in files or TRANSCRIPT in files:
+            files = frozenset([RESULT])
+        if place == path or _is_episode(place, files):
             n_retries = sum(file.startswith("transcript.retry") for file in files)
             episodes.append((name, RESULT in files, TRANSCRIPT in files, n_retries))
             paths += (place + os.sep + RESULT, place + os.sep + TRANSCRIPT)
@@ -66,16 +91,16 @@ def _unit(path: str, seed_path: str, names: list[str]) -> Unit:
 
 
 def _bank_above(folder: Folder) -> Iterator[Unit]:
-    for above in PurePath(folder.path).parents[:_LEVELS_TO_BANK]:
-        if os.path.isdir(tasks := os.path.join(above, "tasks")) and is_bank(tasks):
+    above = folder.path
+    for _ in range(_LEVELS_TO_BANK):
+        above = os.path.dirname(above)
+        if is_folder(tasks := os.path.join(above, "tasks")) and is_bank(tasks):
             yield from _bank_once(folder, tasks)
             return
 
 
 def _bank_once(folder: Folder, tasks: str) -> Iterator[Unit]:
-    while folder.parent:
-        folder = folder.parent
-    met = folder.notes.setdefault("nftbench_banks", set())
+    met = folder.walk.notes.setdefault("nftbench_banks", set())
     if tasks not in met:
         met.add(tasks)
         yield Unit(tasks, tuple(bank_files(tasks)), context=("bank", ()))

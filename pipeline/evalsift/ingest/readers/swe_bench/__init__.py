@@ -7,8 +7,8 @@ import os
 from collections import deque
 from collections.abc import Iterator
 
-from evalsift.formats.files import sniff
-from evalsift.ingest.reader import Folder, Reader, Unit
+from evalsift.formats.files import is_folder, sniff
+from evalsift.ingest.reader import Folder, Reader, Unit, Walk
 from evalsift.ingest.readers.swe_bench.file_kinds import Piece, home_of, is_generic, pieces_in
 from evalsift.ingest.readers.swe_bench.joining import Group, join
 from evalsift.ingest.readers.swe_bench.run import read
@@ -25,16 +25,16 @@ def find(folder: Folder) -> Iterator[Unit]:
         folder.claim("metadata.yaml", "metadata.yml")  # read with the run below
     if not pieces:
         return
-    top = folder
-    while top.parent is not None:
-        top = top.parent
-    survey: _Survey = top.notes.setdefault("swe_bench_survey", _Survey())
+    survey: _Survey = folder.walk.notes.setdefault("swe_bench_survey", _Survey(folder.walk))
+    if not folder.is_file_named:
+        survey.met[folder.path] = pieces
     for piece in pieces:
         group = survey.group_of(piece)
-        if group is None:
+        if group is None or (folder.is_in_trial and not _has_several_instances(group)):
             continue
         folder.claim(os.path.basename(piece.path))
-        is_asked_alone = folder.is_file_named or (folder.parent is top and piece.folder != folder.path)
+        is_root = folder.parent is not None and folder.parent.parent is None
+        is_asked_alone = folder.is_file_named or (is_root and piece.folder != folder.path)
         only = piece.instance if is_asked_alone else None
         if (group.path, only) not in survey.found:
             survey.found.add((group.path, only))
@@ -42,10 +42,17 @@ def find(folder: Folder) -> Iterator[Unit]:
             yield Unit(path, group.files(), group.path if only else None, group.context(only))
 
 
+def _has_several_instances(group: Group) -> bool:
+    """What another harness's trial holds about a single instance is that trial's own solving or grading."""
+    return len({piece.instance for piece in group.pieces if piece.instance} | group.submitted) > 1
+
+
 class _Survey:
     """What one walk has learnt about the folders around the files that it met."""
 
-    def __init__(self) -> None:
+    def __init__(self, walk: Walk) -> None:
+        self._passed = walk.passed
+        self.met: dict[str, list[Piece]] = {}
         self.found: set[tuple[str, str | None]] = set()
         self._folders: dict[str, tuple[list[Piece], list[str]]] = {}
         self._groups: dict[tuple[str, bool], dict[str, Group]] = {}
@@ -73,7 +80,7 @@ class _Survey:
         return self._workspaces[home]
 
     def _was_graded_in(self, path: str) -> bool:
-        if os.path.isdir(os.path.join(path, "logs", "run_evaluation")):
+        if is_folder(os.path.join(path, "logs", "run_evaluation")):
             return True
         pieces, folders = self._look(path)
         generic = (os.path.join(path, name) for name in folders if is_generic(name))
@@ -97,7 +104,9 @@ class _Survey:
     def _look(self, path: str) -> tuple[list[Piece], list[str]]:
         if path not in self._folders:
             files, folders = listing(path)
-            pieces = pieces_in(path, files, lambda name: sniff(os.path.join(path, name)))
+            pieces = self.met.get(path, [])
+            if not pieces and path not in self._passed:
+                pieces = pieces_in(path, files, lambda name: sniff(os.path.join(path, name)))
             kept = (name for name in folders if not name.startswith(".") and not os.path.islink(f"{path}/{name}"))
             self._folders[path] = pieces, sorted(kept)
         return self._folders[path]

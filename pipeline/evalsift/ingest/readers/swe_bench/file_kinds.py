@@ -69,8 +69,10 @@ def is_generic(name: str) -> bool:
 
 def _kind(name: str, folder_name: str, head: Callable[[str], bytes]) -> str | None:
     if name in GRADING_FILES:
-        if name == "run_instance.log" or (name == "report.json" and _VERDICT.search(head(name))):
-            return GRADING_FILES[name]
+        if name == "run_instance.log":
+            return "log"
+        if name == "report.json" and _VERDICT.search(head(name)):  # a copy in a folder of another name is a stray
+            return "verdict" if _INSTANCE.fullmatch(folder_name) or f'"{folder_name}"'.encode() in head(name) else None
         if _INSTANCE.fullmatch(folder_name) and not head(name).rstrip().endswith(b"}"):
             return GRADING_FILES[name]
     stem = _TRAJECTORY_SUFFIX.sub("", name)

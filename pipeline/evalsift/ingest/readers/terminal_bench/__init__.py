@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalsift.errors import UnreadableError
-from evalsift.formats.documents import load_json
-from evalsift.formats.files import sniff
+from evalsift.formats.documents import load_json, top_keys
+from evalsift.formats.files import is_file, sniff
 from evalsift.ingest.reader import Folder, Reader, Unit
 from evalsift.ingest.readers.terminal_bench.records import LOCK, LOG, METADATA, RESULTS, TRIAL_NAME, Metadata
 from evalsift.ingest.readers.terminal_bench.run import read
@@ -27,15 +27,14 @@ _UNDATED = re.compile(r"-(?:0|latest)$")
 
 def find(folder: Folder) -> Iterator[Unit]:
     runs = [name for name in sorted(folder.files) if name.endswith(".json") and _is_run(folder.head(name))]
-    has_launch = (METADATA in folder.files and b'"n_concurrent_trials"' in folder.head(METADATA)) or (
-        LOCK in folder.files
-    )
+    has_metadata = METADATA in folder.files and b'"n_concurrent_trials"' in folder.head(METADATA)
+    has_launch = has_metadata or LOCK in folder.files
     for name in runs:
         if name != RESULTS:
             yield _renamed_run(folder, name)
     if RESULTS in runs or has_launch:
         yield _run(folder)
-    elif RESULTS in folder.files and _is_result(folder.head(RESULTS)):
+    elif RESULTS in folder.files and _is_trial(folder.head(RESULTS)):
         yield _lone_trial(folder)
 
 
@@ -43,22 +42,28 @@ def _is_result(head: bytes) -> bool:
     return bool(_NAMES_TRIALS.search(head) and _OWN_KEY.search(head))
 
 
+def _is_trial(head: bytes) -> bool:
+    return _is_result(head) and not {b"trial_name", b"failure_mode", b"instruction"}.isdisjoint(top_keys(head))
+
+
 def _is_run(head: bytes) -> bool:
     return bool(_RUN.search(head)) and _is_result(head)
 
 
 def _run(folder: Folder) -> Unit:
-    """A run's own files and its trials'. Other subfolders are left to the walk, since one may be another run."""
+    """A run's own files and its trials'. The walk goes on below, where there may be another run."""
     files, folders = listing(folder.path) if folder.is_file_named else (folder.files, folder.folders)
     own = [name for name in (RESULTS, METADATA, LOCK, LOG) if name in files]
-    trials = {}
+    trials = []
     for task in sorted(folders):
         for name in sorted(listing(folder.join(task))[1]):
             if TRIAL_NAME.fullmatch(name):
-                trials[folder.join(task, name)] = task
-    folder.claim(*own, *trials.values())
+                trials.append(folder.join(task, name))
     paths = [*map(folder.join, own), *(path for trial in trials for path in trial_files(trial))]
-    return Unit(folder.path, tuple(paths), context=_context(folder, folder.path, "", list(trials)))
+    folder.claim_files(paths)
+    folder.mark_trial_output(trials)
+    folder.is_in_trial = False
+    return Unit(folder.path, tuple(paths), context=_context(folder, folder.path, "", trials))
 
 
 def _renamed_run(folder: Folder, name: str) -> Unit:
@@ -76,18 +81,18 @@ def _lone_trial(folder: Folder) -> Unit:
     is_in_place = TRIAL_NAME.fullmatch(folder.name) is not None
     run_path = os.path.dirname(os.path.dirname(folder.path)) if is_in_place else folder.path
     around = [os.path.join(run_path, name) for name in (METADATA, LOCK, LOG, RESULTS)] if is_in_place else []
-    if is_in_place:
-        folder.claim_all()
-    folder.claim(RESULTS)
+    files = trial_files(folder.path)
+    folder.claim_files(files)
+    folder.is_in_trial |= is_in_place
     context = _context(folder, run_path, "", [folder.path]) | {"is_lone": True}
-    return Unit(folder.path, (*trial_files(folder.path), *filter(os.path.isfile, around)), run_path, context)
+    return Unit(folder.path, (*files, *filter(is_file, around)), run_path, context)
 
 
 def _context(folder: Folder, run_path: str, prefix: str, trials: list[str]) -> dict[str, Any]:
     notes = (folder.parent or folder).notes.setdefault("terminal_bench_entries", {})
     above = os.path.dirname(run_path)
     places: list[tuple[str, str | None]] = [(above, None), (run_path, None)]
-    if os.path.isfile(os.path.join(above, METADATA)):  # a run nested in another
+    if is_file(os.path.join(above, METADATA)):  # a run nested in another
         places.insert(0, (os.path.dirname(above), run_path))
     entry = None
     for place in places:

@@ -24,9 +24,9 @@ def find(folder: Folder) -> Iterator[Unit]:
     if RECORD in folder.files and _is_record(folder.head(RECORD)):
         cases = sorted(name for name in listing(folder.join("cases"))[0] if name.endswith(".json"))
         raw = raw_results(folder.path)
-        folder.claim(RECORD, "cases")
-        files = (folder.join(RECORD), *(folder.join("cases", name) for name in cases), *raw)
-        yield Unit(folder.path, files, folder.path, {"n_cases": len(cases)})
+        own = (folder.join(RECORD), *(folder.join("cases", name) for name in cases))
+        folder.claim_files(own)
+        yield Unit(folder.path, (*own, *raw), folder.path, {"n_cases": len(cases)})
         if folder.is_file_named:  # the walk will not go down to them
             for path in map(os.path.dirname, raw):
                 yield from _raw_trials(Folder(path, *listing(path), folder.settings))
@@ -53,6 +53,7 @@ def _raw_trials(folder: Folder) -> Iterator[Unit]:
     context = {"is_superseded": launch < last_launch(evaluation)}
     # A copy shares the claims but not the notes, which would make the Harbor reader find a claimed job again.
     copy = Folder(folder.path, folder.files, folder.folders, folder.settings, folder.parent, folder.is_file_named)
+    copy.walk, copy.is_in_trial = folder.walk, folder.is_in_trial
     for unit in harbor.find(copy):
         if unit.context[0] == "trial":
             yield Unit(unit.path, (*unit.files, record), evaluation, context)
