@@ -11,6 +11,7 @@ with systems as (
             for _column in [
                 {'name': 'agent_version', 'n': count(distinct agent_version)},
                 {'name': 'provider', 'n': count(distinct lower(provider))},
+                {'name': 'served_models', 'n': len(list_distinct(flatten(list(string_split(served_models, ',')))))},
                 {'name': 'settings', 'n': count(distinct coalesce(settings, ''))},
                 {'name': 'limits', 'n': count(distinct coalesce(limits, ''))}
             ]

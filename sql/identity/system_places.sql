@@ -6,6 +6,7 @@ create or replace view system_places as
 with set_ups as (
     select
         benchmark, system, run_id, agent, agent_version, model, provider, environment, settings, limits,
+        served_models,
         hash(agent_version, provider, settings, limits) as set_up,
         count(*) as n_trials,
         min(load_id) as load_id

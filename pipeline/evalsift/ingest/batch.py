@@ -13,6 +13,7 @@ from evalsift.errors import EvalsiftError, StoreError, UnreadableError, UsageErr
 from evalsift.formats.text import LONG_TEXT_CHARS, cut
 from evalsift.ingest.discover import Found, hash64
 from evalsift.ingest.readers import all_readers
+from evalsift.ingest.served_models import note_served_models
 from evalsift.ingest.usage import note_repair, settle
 from evalsift.store.manifest import Part
 from evalsift.store.tables import FACTS, Load, Message, ModelCall, ModelUsage, Problem, Row, Signal, Trial
@@ -154,8 +155,7 @@ def _complete(trial: Trial, grouped: dict[type[Row], list[Row]]) -> None:
     for row in (*grouped.get(ModelCall, ()), *grouped.get(ModelUsage, ())):
         if isinstance(row, _WITH_USAGE):
             settle(row)
-    calls = (call for call in grouped.get(ModelCall, ()) if isinstance(call, ModelCall) and call.role == "agent")
-    trial.served_models = ",".join(sorted({call.served_model for call in calls if call.served_model})) or None
+    note_served_models(trial, [call for call in grouped.get(ModelCall, ()) if isinstance(call, ModelCall)])
     if trial.error_type or trial.error_message:
         signals = grouped[Signal]
         if not any(isinstance(signal, Signal) and signal.channel == "exception" for signal in signals):

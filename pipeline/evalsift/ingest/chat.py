@@ -4,8 +4,9 @@ from typing import Any
 
 from evalsift.errors import UnreadableError
 from evalsift.formats.documents import decode_json
+from evalsift.ingest.served_models import served_model
 from evalsift.ingest.usage import Usage, set_usage, settle, total, usage_of
-from evalsift.ingest.values import as_dict, as_list, split_model, to_json
+from evalsift.ingest.values import as_dict, as_list, to_json
 from evalsift.store.tables import Message, ModelCall, Row, Signal, ToolCall, Trial
 
 _STOP_REASONS = {"length": "max_tokens", "max_tokens": "max_tokens", "content_filter": "content_filter"}
@@ -95,12 +96,6 @@ class Chat:
         if replies and (reason := _STOP_REASONS.get(str(replies[-1].stop_reason))):
             rows.append(Signal("stop_reason", replies[-1].stop_reason, reason, "agent"))
         return rows
-
-
-def served_model(response: Any) -> str | None:
-    """The model that a provider's reply names, without its provider."""
-    name = as_dict(response).get("model") or as_dict(response).get("modelVersion")
-    return split_model(name)[1] if isinstance(name, str) else None
 
 
 def _arguments(arguments: Any) -> str | None:

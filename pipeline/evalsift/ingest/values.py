@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from datetime import UTC, datetime
 from typing import Any
 
@@ -14,7 +15,15 @@ _encode = msgspec.json.Encoder(enc_hook=str).encode
 _encode_sorted = msgspec.json.Encoder(enc_hook=str, order="sorted").encode
 _ZONELESS_EPOCH = datetime(1970, 1, 1)
 _EPOCH = _ZONELESS_EPOCH.replace(tzinfo=UTC)
+_COPY_MARK = re.compile(
+    r"^Copy of |(?: ?\(\d+\)| \(copy(?: \d+)?\)|(?: - |[ _.-])(?:copy(?: \d+)?|backup|bak))+$", re.I
+)
 _LAST_INSTANT = datetime(9000, 1, 1, tzinfo=UTC).timestamp()
+
+
+def without_copy_mark(name: str) -> str:
+    """A name, given with no extension, less what a browser, a file manager or a person adds to a copy."""
+    return _COPY_MARK.sub("", name) or name
 
 
 def make_id(*parts: object) -> str:

@@ -14,9 +14,20 @@ from evalsift.ingest.chat import Chat
 from evalsift.ingest.reader import Folder, Output, Reader, Unit
 from evalsift.ingest.readers.tau_bench import tau_reward
 from evalsift.ingest.side_files import listing, read_or_report
+from evalsift.ingest.trial_settings import settings_json
 from evalsift.ingest.usage import from_provider, set_usage
-from evalsift.ingest.values import as_dict, content_text, count, flat_json, instant, make_id, number, split_model
-from evalsift.store.tables import ModelUsage, Problem, Row, Run, Score, Signal, Trial
+from evalsift.ingest.values import (
+    as_dict,
+    as_list,
+    content_text,
+    count,
+    flat_json,
+    instant,
+    make_id,
+    number,
+    split_model,
+)
+from evalsift.store.tables import ModelUsage, Problem, RecordedTest, Row, Run, Score, Signal, Trial
 
 _PARTIES = re.compile(rb'"(?:user_info|agent_info)"\s*:\s*\{')
 _OWN_KEY = re.compile(rb'"(?:num_trials|max_errors|domain_name)"\s*:')
@@ -26,6 +37,24 @@ _NORMAL_ENDINGS = (None, "user_stop", "agent_stop")
 _LIMITS = {"max_steps": "turn", "timeout": "time", "context_window_exceeded": "context"}
 _DROPPED = "infrastructure_error"
 _MAX_TRIALS = 10_000
+_DISCARD_FOLDER, _DISCARD_FILE = "hallucination_discarded", "results_user_hallucination"
+_TIMESTAMP = re.compile(rb'\s*\{\s*"timestamp"\s*:\s*"([\w:.+-]+)"')
+_SHORTEST_UNIQUE_ID = 32
+_RAISED_BY_USER = re.compile(r'[/\\]user_simulator\w*\.py"|^\s+user_msg\.validate\(|^UserMessage must have', re.M)
+_RAISED_BY_GRADER = re.compile(r'[/\\]evaluator[/\\]\w+\.py"')
+_IRRELEVANT = {
+    *("git_commit", "num_trials", "max_steps", "max_errors", "environment_info.domain_name"),
+    *("agent_info.llm", "agent_info.implementation", "agent_info.llm_args", "user.llm"),
+    *("*.seed", "*.api_key", "*.api_base", "*.num_retries", "*.output_dir"),
+}
+# Each list of checks, the part of the reward that it decides, and the key of its result.
+_CHECKS = (
+    ("db_check", "DB", "db_match"),
+    ("action_checks", "ACTION", "action_match"),
+    ("env_assertions", "ENV_ASSERTION", "met"),
+    ("nl_assertions", "NL_ASSERTION", "met"),
+    ("communicate_checks", "COMMUNICATE", "met"),
+)
 
 
 class _Simulation(Struct):
@@ -86,7 +115,15 @@ def _is_simulation(head: bytes) -> bool:
 
 def read(unit: Unit, out: Output) -> None:
     results = load_json(unit.path, _Results)
+    folder, file_name = os.path.split(unit.path)
+    # A simulation in which the simulated user made things up is set aside in a file of its own, and run again.
+    is_discarded = os.path.basename(folder) == _DISCARD_FOLDER or file_name.startswith(_DISCARD_FILE)
+    if is_discarded and (launched := _TIMESTAMP.match(sniff(os.path.join(os.path.dirname(folder), "results.json")))):
+        results.timestamp = launched[1].decode()
     template = _template(unit.path, results)
+    template.status = "superseded" if is_discarded else "finished"
+    template.revision = 1 if file_name.startswith("updated_") else None  # `tau2 evaluate-trajs` graded it again
+    series = make_id(template.run_id, template.settings)
     user_model = split_model(as_dict(results.info.get("user_info")).get("llm"))
     seen = set()
     for simulation, path in _simulations(unit, results, out):
@@ -96,17 +133,21 @@ def read(unit: Unit, out: Output) -> None:
         task, index = str(simulation.task_id), count(simulation.trial)
         seen.add((task, index or 0))
         trial = replace(template, path=path, task=task, attempt=None if index is None else index + 1)
-        trial.slot_id = None if index is None else make_id(template.run_id, task, index)
+        trial.slot_id = None if index is None or is_discarded else make_id(series, task, index)
         trial.trial_id = simulation.id or make_id(template.run_id, task, index, simulation.start_time)
+        if len(trial.trial_id) < _SHORTEST_UNIQUE_ID and simulation.id:  # another program's, such as `sim_1`
+            trial.trial_id, trial.alias_id = make_id(series, task, index, simulation.id), simulation.id
         trial.started_at, trial.finished_at = instant(simulation.start_time), instant(simulation.end_time)
         trial.duration_s = number(simulation.duration) or None
         rows = [*_scores(trial, simulation, out), *_ending(trial, simulation)]
         out.add_trial(trial, rows + _transcript(trial, simulation, user_model))
+    if is_discarded:
+        return
 
     n_trials = min(count(results.info.get("num_trials")) or 1, _MAX_TRIALS)
     planned = {(str(task.id), index) for task in results.tasks if task.id is not None for index in range(n_trials)}
     for task, index in sorted(planned - seen):
-        slot = make_id(template.run_id, task, index)
+        slot = make_id(series, task, index)
         out.add_trial(
             replace(template, trial_id=slot, slot_id=slot, task=task, attempt=index + 1, status="never_attempted")
         )
@@ -132,7 +173,7 @@ def _template(path: str, results: _Results) -> Trial:
     agent, user = as_dict(info.get("agent_info")), as_dict(info.get("user_info"))
     domain = as_dict(info.get("environment_info")).get("domain_name")
     provider, model = split_model(agent.get("llm"))
-    user_settings = {"implementation": user.get("implementation"), "model": user.get("llm")}
+    settings = info | as_dict(agent.get("llm_args")) | {"user_info": None, "user": user | {"model": user.get("llm")}}
     return Trial(
         trial_id="",
         run_id=make_id(results.timestamp or path, domain, agent.get("implementation"), model),
@@ -141,7 +182,7 @@ def _template(path: str, results: _Results) -> Trial:
         agent=agent.get("implementation"),
         model=model,
         provider=provider,
-        settings=flat_json({**as_dict(agent.get("llm_args")), "user": user_settings}),
+        settings=settings_json(settings, _IRRELEVANT),
         limits=flat_json({key: info.get(key) for key in ("max_steps", "max_errors")}),
     )
 
@@ -160,7 +201,7 @@ def _simulations(unit: Unit, results: _Results, out: Output) -> Iterator[tuple[_
     yield from ((entry, unit.path) for entry in results.simulation_index or () if entry.id not in ids)
 
 
-def _scores(trial: Trial, simulation: _Simulation, out: Output) -> Iterator[Score]:
+def _scores(trial: Trial, simulation: _Simulation, out: Output) -> Iterator[Row]:
     graded = simulation.reward_info or {}
     recorded = graded.get("reward", simulation.reward)
     trial.reward = tau_reward(trial, recorded, out)
@@ -169,6 +210,21 @@ def _scores(trial: Trial, simulation: _Simulation, out: Output) -> Iterator[Scor
         yield Score("reward", number(recorded), explanation=content_text(as_dict(graded.get("info")).get("note")))
     for basis, value in as_dict(graded.get("reward_breakdown")).items():
         yield Score("reward_breakdown", number(value), basis)
+    for name, basis, result in _CHECKS:
+        for position, check in enumerate(map(as_dict, as_list(graded.get(name)) or [graded.get(name)]), start=1):
+            if type(is_met := check.get(result)) is not bool:
+                continue
+            subject, why = _subject(check), content_text(check.get("justification"))
+            explanation = "\n".join(filter(None, (subject, why)))
+            yield Score(name, float(is_met), str(position) if subject else None, explanation=explanation)
+            if basis in as_list(graded.get("reward_basis")):  # the other checks do not bear on the reward
+                test = f"{name} {position}: {subject}" if subject else name
+                yield RecordedTest(test, "passed" if is_met else "failed", "harness", message=None if is_met else why)
+
+
+def _subject(check: dict[str, Any]) -> str | None:
+    call = as_dict(check.get("action") or check.get("env_assertion"))
+    return content_text(call.get("name") or call.get("func_name") or check.get("nl_assertion") or check.get("info"))
 
 
 def _ending(trial: Trial, simulation: _Simulation) -> Iterator[Signal]:
@@ -179,8 +235,15 @@ def _ending(trial: Trial, simulation: _Simulation) -> Iterator[Signal]:
     info = simulation.info or {}
     trial.error_type, trial.phase = content_text(info.get("error_type")) or reason, "agent"
     trial.error_message = content_text(info.get("error"))
-    if traceback := content_text(info.get("error_traceback")):
-        yield Signal("traceback", traceback, trial.error_type, "agent")
+    trial.n_erased_retries = max((count(info.get("failed_after_attempts")) or 1) - 1, 0) or None
+    traceback = content_text(info.get("error_traceback")) or ""
+    if reason == "user_error" or _RAISED_BY_USER.search(f"{trial.error_message}\n{traceback}"):
+        trial.phase = "verifier"
+        yield Signal("score_reason", trial.error_message or reason, "simulated_user_failed", trial.phase)
+    elif _RAISED_BY_GRADER.search(traceback):
+        trial.phase = "verifier"
+    if traceback:
+        yield Signal("traceback", traceback, trial.error_type, trial.phase)
     if reason in _LIMITS:
         yield Signal("limit", reason, _LIMITS[reason], "agent")
 
@@ -212,4 +275,4 @@ def _transcript(trial: Trial, simulation: _Simulation, user_model: tuple[str | N
     return rows
 
 
-READER = Reader("tau2", "a JSON file with `agent_info`, `user_info` and `simulations`", find, read)
+READER = Reader("tau2", "a JSON file with `agent_info`, `user_info` and `simulations`", find, read, version=2)

@@ -1,5 +1,7 @@
 """tau-bench: one JSON array per run, which names neither the model nor the domain."""
 
+import contextlib
+import itertools
 import os
 import re
 from collections import Counter
@@ -9,10 +11,24 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from evalsift.errors import UnreadableError
 from evalsift.formats.documents import load_json
+from evalsift.formats.files import sniff
 from evalsift.ingest.chat import Chat
 from evalsift.ingest.reader import Folder, Output, Reader, Unit
-from evalsift.ingest.values import as_dict, content_id, content_text, count, flat_json, make_id, number
+from evalsift.ingest.side_files import listing
+from evalsift.ingest.trial_settings import settings_json
+from evalsift.ingest.values import (
+    as_dict,
+    content_id,
+    content_text,
+    count,
+    flat_json,
+    make_id,
+    number,
+    to_json,
+    without_copy_mark,
+)
 from evalsift.store.tables import Problem, Row, Run, Score, Signal, Trial
 
 _ARRAY = re.compile(rb"^\s*\[\s*\{", re.MULTILINE)
@@ -21,11 +37,14 @@ _TRIAL_KEY = re.compile(rb'"(?:task_id|reward)"\s*:')
 _OWN_KEY = re.compile(rb'"(?:traj|user_cost|gt_data_hash)"\s*:|"info"\s*:\s*\{\s*"(?:task"\s*:\s*\{\s*"user_id|error)"')
 _DEFAULT_NAME = re.compile(
     r"(?P<strategy>tool-calling|act|react|few-shot)-(?P<model>.+)-(?P<temperature>\d+(?:\.\d+)?)"
-    r"_range_\d+--?\d+_user-(?P<user_model>.+)-(?P<user_strategy>[a-z]+)_\d+"
+    r"_range_(?P<start>\d+)-(?P<end>-?\d+)_user-(?P<user_model>.+)-(?P<user_strategy>[a-z]+)_\d+"
 )
 _POLICY_TITLE = re.compile(r"\s*#\s*(\w+) agent policy", re.IGNORECASE)
 _RAISED = re.compile(r"^(?:\w+\.)*([A-Z]\w*)(?::|$)", re.MULTILINE)
 _SUCCESS_TOLERANCE = 1e-6
+_N_TASKS = {"tau-bench-airline": 50, "tau-bench-retail": 115}
+_UNIQUE_CHARS = 1_000
+_MAX_NEIGHBOURS = 12
 
 
 class _Result(Struct):
@@ -49,43 +68,103 @@ def _is_results(text: bytes) -> bool:
 
 
 def read(unit: Unit, out: Output) -> None:
-    results = load_json(unit.path, list[_Result])
-    stem = os.path.basename(unit.path).removesuffix(".json")
-    template = _template(unit.path, stem, results)
+    own = _Launch(unit.path)
+    launch = _original_of(own) or own
+    template = replace(launch.template, path=unit.path)
     seen: Counter[tuple[str, int]] = Counter()
-    for index, result in enumerate(results):
+    repeats: Counter[str] = Counter()
+    for index, (result, key) in enumerate(zip(own.results, own.keys, strict=True)):
         if result.task_id is None:
             out.add(Problem(unit.path, f"trial {index + 1} has no task_id"))
             continue
-        task, attempt = str(result.task_id), (count(result.trial) or 0) + 1
+        task, attempt = _place(result)
         seen[task, attempt] += 1
-        trial_id = make_id(template.run_id, task, attempt, seen[task, attempt])
-        trial = replace(template, trial_id=trial_id, task=task, attempt=attempt, trial_name=f"{task}.{attempt}")
+        repeats[key] += 1
+        trial = replace(template, task=task, attempt=attempt, trial_name=f"{task}.{attempt}")
+        trial.trial_id = make_id(key, repeats[key], None if _is_unique(result) else template.run_id)
+        trial.alias_id = make_id(own.named_id, task, attempt, seen[task, attempt])
         out.add_trial(trial, [*_scores(trial, result, out), *_ending(trial, result), *_transcript(trial, result)])
+    if launch is not own:
+        return
 
-    # The harness takes every task to have had every attempt that any task had.
-    tasks, attempts = sorted({task for task, _ in seen}), sorted({attempt for _, attempt in seen})
-    missing = [(task, attempt) for task in tasks for attempt in attempts if (task, attempt) not in seen]
+    missing = own.missing()
     for task, attempt in missing:
-        trial_id = make_id(template.run_id, task, attempt, 1)
+        trial_id = make_id(own.named_id, task, attempt, 1)
         out.add_trial(replace(template, trial_id=trial_id, task=task, attempt=attempt, status="never_attempted"))
     status = "unfinished" if missing else "finished"
-    out.add(Run(template.run_id, unit.path, stem, status=status, n_planned=seen.total() + len(missing)))
+    out.add(Run(template.run_id, unit.path, own.stem, status=status, n_planned=seen.total() + len(missing)))
 
 
-def _template(path: str, stem: str, results: list[_Result]) -> Trial:
-    """What the file's default name tells. A renamed file is its own system, pooled with no other."""
-    prompts = (content_text(result.traj[0].get("content")) or "" for result in results if result.traj)
-    title = _POLICY_TITLE.match(next(prompts, "")) or re.search(r"(airline|retail)", stem)
-    trial = Trial("", "", path, benchmark=f"tau-bench-{title[1].lower()}" if title else "tau-bench")
-    if named := _DEFAULT_NAME.fullmatch(stem):  # it ends in the time of the launch
-        trial.run_id, trial.agent, trial.model = make_id(stem, trial.benchmark), named["strategy"], named["model"]
-        user = {"model": named["user_model"], "strategy": named["user_strategy"]}
-        trial.settings = flat_json({"temperature": float(named["temperature"]), "user": user})
-    else:
-        trial.run_id = make_id(stem, content_id(results))
-        trial.system = f"{os.path.basename(os.path.dirname(path))}/{stem}"
-    return trial
+class _Launch:
+    """One file. Nothing in it has an id, so `keys` tells its trials by their conversations, which a regrade keeps.
+
+    The default name tells the system. A file with another name is its own system, pooled with no other.
+    """
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.results = results = load_json(path, list[_Result])
+        self.keys = [content_id([*_place(result), result.traj, result.info.get("error")]) for result in results]
+        self.stem = os.path.basename(path).removesuffix(".json")
+        self.named = named = _DEFAULT_NAME.search(self.stem)
+        prompts = (content_text(result.traj[0].get("content")) or "" for result in results if result.traj)
+        prompt = next(prompts, "")
+        title = _POLICY_TITLE.match(prompt) or re.search(r"(airline|retail)", self.stem)
+        trial = Trial("", "", path, benchmark=f"tau-bench-{title[1].lower()}" if title else "tau-bench")
+        # Of two copies of a trial, the one in the fuller file counts, and then the one whose file names the model.
+        trial.revision = len(results) + bool(named) / 2
+        settings: dict[str, Any] = {"system_prompt": prompt}
+        if named:
+            trial.agent, trial.model = named["strategy"], named["model"]
+            settings["temperature"] = float(named["temperature"])
+            settings["user"] = {"model": named["user_model"], "strategy": named["user_strategy"]}
+            if trial.agent == "few-shot":  # each trial's prompt holds other examples
+                del settings["system_prompt"]
+        else:
+            trial.system = f"{os.path.basename(os.path.dirname(path))}/{without_copy_mark(self.stem)}"
+        trial.settings = settings_json(settings)
+        # The default name ends in the second of the launch, which two launches can share. A file grows as its run
+        # goes on, so the first task stands for the whole.
+        if results:
+            first, key = min(zip(results, self.keys, strict=True), key=lambda pair: _place(pair[0])[::-1])
+            trial.run_id = make_id(key, None if _is_unique(first) else named[0] if named else content_id(results))
+        trial.run_id = trial.run_id or make_id(path)
+        self.named_id = make_id(self.stem, trial.benchmark if named else content_id(results))
+        self.template = trial
+
+    def missing(self) -> list[tuple[str, int]]:
+        """The harness takes every task to have had every attempt that any task had. The name may give the tasks."""
+        seen = {_place(result) for result in self.results if result.task_id is not None}
+        tasks = {task for task, _ in seen}
+        if self.named and (n_tasks := _N_TASKS.get(self.template.benchmark or "")):
+            planned = set(map(str, range(int(self.named["start"]), min(int(self.named["end"]), n_tasks))))
+            tasks = planned if tasks <= planned else tasks
+        attempts = sorted({attempt for _, attempt in seen})
+        return [(task, attempt) for task in sorted(tasks) for attempt in attempts if (task, attempt) not in seen]
+
+
+def _place(result: _Result) -> tuple[str, int]:
+    return str(result.task_id), (count(result.trial) or 0) + 1
+
+
+def _is_unique(result: _Result) -> bool:
+    """Whether the conversation is too long for another run to have repeated it word for word."""
+    return len(to_json(result.traj[1:]) or "") > _UNIQUE_CHARS
+
+
+def _original_of(copy: _Launch) -> _Launch | None:
+    """The file beside a renamed one that holds all its trials, of which it is so a copy or a filtered list."""
+    if copy.named or not copy.results or (all(map(_is_unique, copy.results)) and not copy.missing()):
+        return None
+    folder = os.path.dirname(copy.path)
+    names = sorted(listing(folder)[0], key=lambda name: (not _DEFAULT_NAME.search(name), name))
+    paths = (os.path.join(folder, name) for name in names if name.endswith(".json") and name != f"{copy.stem}.json")
+    for path in itertools.islice((path for path in paths if _is_results(sniff(path))), _MAX_NEIGHBOURS):
+        with contextlib.suppress(UnreadableError):  # reading that file reports it
+            other = _Launch(path)
+            if set(copy.keys) <= set(other.keys) and (other.named or len(other.keys) > len(copy.keys)):
+                return other
+    return None
 
 
 def tau_reward(trial: Trial, recorded: Any, out: Output) -> float | None:
@@ -139,4 +218,4 @@ def _transcript(trial: Trial, result: _Result) -> list[Row]:
     return rows
 
 
-READER = Reader("tau-bench", "a JSON array of trials with `task_id`, `reward` and `traj`", find, read)
+READER = Reader("tau-bench", "a JSON array of trials with `task_id`, `reward` and `traj`", find, read, version=2)

@@ -41,4 +41,6 @@ def _is_log(folder: Folder, name: str) -> bool:
     return is_reordered and bool(_EVAL.search(folder.ends(name)))
 
 
-READER = Reader("inspect", "an Inspect log: a .eval archive, or a .json file with `eval`", find, read, priority=30)
+READER = Reader(
+    "inspect", "an Inspect log: a .eval archive, or a .json file with `eval`", find, read, priority=30, version=2
+)

@@ -17,10 +17,11 @@ _REFERENCE_PREFIXES = ("attachment://", "tc://")
 
 
 class Entry(NamedTuple):
-    """A sample that has not been read yet. `name` says where it is in its log."""
+    """A sample that has not been read yet. `name` says where it is in its log, and `summary` can stand in for it."""
 
     name: str
     load: Callable[[], Sample]
+    summary: Callable[[], Sample | None] | None = None
 
 
 def decode(data: bytes | bytearray | msgspec.Raw, path: str, shape: type[T]) -> T:

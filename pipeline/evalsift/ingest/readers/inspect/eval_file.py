@@ -10,7 +10,7 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import IO, Any, BinaryIO, TypeVar
 
 from msgspec import Raw
@@ -19,7 +19,7 @@ from evalsift.errors import UnreadableError
 from evalsift.formats import limits
 from evalsift.formats.files import GIT_LFS_REASON, GIT_LFS_START, check_size
 from evalsift.ingest.readers.inspect.decoding import Entry, decode
-from evalsift.ingest.readers.inspect.records import ChatMessage, Event, Header, Pools, Sample
+from evalsift.ingest.readers.inspect.records import ChatMessage, Event, Header, Limit, Pools, Sample, Summary
 
 T = TypeVar("T")
 _WHOLE_SAMPLE = re.compile(r"samples/.*_epoch_\d+\.json", re.DOTALL)
@@ -55,7 +55,23 @@ def open_eval(file: BinaryIO, path: str, on_error: Callable[[str], None]) -> tup
         for folder, parts in folders.items()
         if f"{folder}.json" not in archive.members
     )
-    return header, entries
+    summaries = cache(partial(_summaries, archive))
+
+    def summary(name: str) -> Sample | None:
+        return summaries().get(name.removesuffix(".json"))
+
+    return header, [entry._replace(summary=partial(summary, entry.name)) for entry in entries]
+
+
+def _summaries(archive: Archive) -> dict[str, Sample]:
+    """By the name of each sample's member. A running log has them only in its journal, where the last one holds."""
+    names = [name for name in archive.members if name.startswith("_journal/summaries/")]
+    found: dict[str, Sample] = {}
+    for name in ["summaries.json"] if "summaries.json" in archive.members else names:
+        for summary in _member(archive, name, list[Summary]):
+            summary.limit = Limit(summary.limit) if isinstance(summary.limit, str) else None
+            found[f"samples/{summary.id}_epoch_{summary.epoch}"] = summary
+    return found
 
 
 def _header(archive: Archive, on_error: Callable[[str], None]) -> Header:

@@ -7,9 +7,10 @@ from datetime import datetime
 from typing import Any
 
 from evalsift.ingest.readers.inspect.exceptions import failure_of
-from evalsift.ingest.readers.inspect.records import Dataset, Header, Plan, Results, ResultScore, Spec, Stats
+from evalsift.ingest.readers.inspect.records import Dataset, Header, Headline, Plan, Results, ResultScore, Spec, Stats
 from evalsift.ingest.readers.inspect.timeline import short_name
 from evalsift.ingest.readers.inspect.tokens import normalised, provider_and_model
+from evalsift.ingest.trial_settings import settings_json
 from evalsift.ingest.usage import total
 from evalsift.ingest.values import as_dict, count, flat_json, instant, make_id, number, to_json
 from evalsift.store.tables import ReportedScore, Run, Trial
@@ -17,12 +18,26 @@ from evalsift.store.tables import ReportedScore, Run, Trial
 _STATUSES = {"success": "finished", "cancelled": "cancelled", "error": "error"}
 _PLUMBING = {"system_message", "user_message", "assistant_message", "prompt_template", "use_tools"}
 _LIMITS = ("message_limit", "max_messages", "turn_limit", "token_limit", "time_limit", "working_limit", "cost_limit")
-_CONNECTION_OPTIONS = ("max_connections", "adaptive_connections", "max_retries", "timeout", "attempt_timeout", "batch")
+# Connections, logging, which samples run and how many at once: nothing that shapes what the agent does.
+_IRRELEVANT = {
+    *(f"*.{key}" for key in ("max_connections", "adaptive_connections", "max_retries", "attempt_timeout")),
+    *("timeout", "stream_idle_timeout", "batch", "*.api_key", "*.base_url", "model_args.device"),
+    *(f"config.{key}" for key in (*_LIMITS, "limit", "sample_id", "sample_shuffle", "epochs", "epochs_reducer")),
+    *(f"config.{key}_on_error" for key in ("fail", "retry", "score")),
+    *(f"config.max_{key}" for key in ("samples", "dataset_memory", "tasks", "subprocesses", "sandboxes")),
+    *(f"config.log_{key}" for key in ("samples", "realtime", "images", "model_api", "buffer", "shared")),
+    *(f"config.{key}" for key in ("continue_on_fail", "sandbox_cleanup", "sandbox_prebuilt", "score_display")),
+    *("config.notification", "config.trace"),
+}
+_MEANS = ("accuracy", "mean")
 _NAME_TIME = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d)-(\d\d)-(\d\d)")
 
 
 class Launch:
-    """One log's header. `model` is the model under test, in Inspect's spelling."""
+    """One log's header. `model` is the model under test, in Inspect's spelling.
+
+    The first of `scorers` gives the reward, and `reward_key` picks among its values if the task says which.
+    """
 
     def __init__(self, header: Header, path: str) -> None:
         self.path = path
@@ -41,7 +56,10 @@ class Launch:
 
         plan = header.plan or Plan()
         self.solvers = [short_name(step.solver) for step in plan.steps]
-        self.scorers = self._declared_scorers()
+        self.headline = self.results.headline or spec.headline_metric or Headline()
+        self.scorers = sorted(self._declared_scorers(), key=lambda name: name != self.headline.scorer)
+        is_keyed = spec.headline_metric is not None and self.headline.score not in self.scorers[:1]
+        self.reward_key = self.headline.score if is_keyed else None
         self._agent = self._agent_name(plan)
         self._settings = self._trial_settings(plan)
         self._limits = flat_json({key: self.config.get(key) for key in _LIMITS})
@@ -112,26 +130,34 @@ class Launch:
         )
 
     def reported_scores(self) -> Iterator[ReportedScore]:
-        """Every metric. The first scorer's accuracy or mean over plainly averaged epochs is the one called `mean`."""
+        """Every metric. The reward's accuracy or mean over plainly averaged epochs is the one called `mean`."""
         results, has_headline = self.results, False
         legacy = [ResultScore(results.scorer.name, metrics=results.metrics)] if results.scorer else []
+        rewarded = [f"{name}/{self.reward_key}" if self.reward_key else name for name in self.scorers[:1]]
         for score in results.scores or legacy:
             scorer = score.scorer or score.name
             label = scorer if score.name in (scorer, None) else f"{scorer}/{score.name}"
             is_averaged = score.reducer in (None, "mean")
             n_trials = score.scored_samples if self.epochs == 1 else None
             for name, metric in score.metrics.items():
-                value, is_mean = number(metric.value), short_name(name) in ("accuracy", "mean")
+                value, is_mean = number(metric.value), short_name(name) in _MEANS
                 if self._is_foreign and name == "accuracy" and value is not None and value > 1:
                     value /= 100
-                if is_mean and is_averaged and label in self.scorers[:1] and not has_headline:
+                if is_mean and is_averaged and label in rewarded and not has_headline:
                     name, has_headline = "mean", True
-                elif is_mean and label in self.scorers[:1] and (score.reducer or "").startswith("pass_at_"):
+                elif is_mean and label in rewarded and (score.reducer or "").startswith("pass_at_"):
                     name = f"pass@{(score.reducer or '').removeprefix('pass_at_')}"
                 else:
                     name = f"{label}: {name}" if is_averaged else f"{label}: {name} of {score.reducer}"
                 n_trials = results.completed_samples if n_trials is None else n_trials
                 yield ReportedScore(self.run_id, name, value, n_trials, "scored", scorer=label)
+
+    def other_headline(self) -> str | None:
+        """The headline that the task declares, if it is no plain mean of the rewards."""
+        metric, reducer = self.headline.metric or "mean", self.headline.reducer or "mean"
+        if self.spec.headline_metric is None or (short_name(metric) in _MEANS and reducer == "mean"):
+            return None
+        return metric if reducer == "mean" else f"{metric} of {reducer}"
 
     def _declared_scorers(self) -> list[str]:
         """The scorers' names as samples spell them, in the task's order."""
@@ -154,11 +180,24 @@ class Launch:
 
     def _trial_settings(self, plan: Plan) -> str | None:
         spec = self.spec
-        generate = (spec.model_generate_config or {}) | (plan.config or {})
-        settings: dict[str, Any] = {key: value for key, value in generate.items() if key not in _CONNECTION_OPTIONS}
-        roles = {name: as_dict(role).get("model") for name, role in (spec.model_roles or {}).items()}
-        settings |= {"task_args": spec.task_args, "solver_args": spec.solver_args, "model_roles": roles}
-        return flat_json(settings | {"task_version": spec.task_version or None})
+        roles = {name: as_dict(role) for name, role in (spec.model_roles or {}).items()}
+        solvers: dict[str, Any] = {}
+        for name, step in zip(self.solvers, plan.steps, strict=True):
+            # Defaults are left out where the log tells them apart, since each release of Inspect adds some.
+            params = step.params if step.params_passed is None else step.params_passed
+            solvers[f"{name}_{len(solvers) + 1}" if name in solvers else name] = params
+        settings = (spec.model_generate_config or {}) | (plan.config or {})
+        settings |= {
+            "task_args": spec.task_args,
+            "task_version": spec.task_version or None,
+            "solver_args": spec.solver_args,
+            "solvers": solvers,
+            "model_args": spec.model_args,
+            "model_roles": {name: role.get("model") for name, role in roles.items()},
+            "model_role_options": {name: role | {"model": None} for name, role in roles.items()},
+            "config": self.config,
+        }
+        return settings_json(settings, _IRRELEVANT)
 
 
 def sandbox_type(sandbox: Any) -> str | None:

@@ -11,12 +11,12 @@ from evalsift.ingest.readers.inspect.decoding import Entry
 from evalsift.ingest.readers.inspect.eval_file import open_eval
 from evalsift.ingest.readers.inspect.header import Launch
 from evalsift.ingest.readers.inspect.json_file import open_json
-from evalsift.ingest.readers.inspect.records import ModelOutput
+from evalsift.ingest.readers.inspect.records import ModelOutput, Sample
 from evalsift.ingest.readers.inspect.sample import trials_of
 from evalsift.ingest.readers.inspect.scores import Scoring
 from evalsift.ingest.readers.inspect.timeline import Timeline
 from evalsift.ingest.values import make_id
-from evalsift.store.tables import Problem, Row, Trial
+from evalsift.store.tables import Problem, Row, Signal, Trial
 
 _MEMBER_NAME = re.compile(r"samples/(.*)_epoch_(\d{1,9})(?:\.json)?", re.DOTALL)
 _SAMPLES_TO_FIND_THE_MODEL = 20
@@ -41,6 +41,10 @@ def read_log(path: str, out: Output) -> None:
         slots = {_add_sample(entry, launch, scoring, out) for entry in entries}
     for problem in scoring.problems():
         out.add(problem)
+    if headline := launch.other_headline():
+        reason = f"the task's headline metric is `{headline}`, not the mean that evalsift gives: see `reported_scores`"
+        out.add(Problem(path, reason, "bad_value"))
+    slots |= _add_early_stops(launch, slots, out)
     if None not in slots:
         _add_never_attempted(launch, slots, out)
 
@@ -49,7 +53,7 @@ def _add_sample(entry: Entry, launch: Launch, scoring: Scoring, out: Output) -> 
     """Returns the sample's slot; None if it is too broken to tell."""
     trials: list[tuple[Trial, list[Row]]]
     try:
-        sample = entry.load()
+        sample = _load(entry, launch, out)
         if sample.id is None:
             raise UnreadableError(launch.path, "not a sample: it has no id")
         trials = list(trials_of(sample, launch, scoring))
@@ -65,12 +69,36 @@ def _add_sample(entry: Entry, launch: Launch, scoring: Scoring, out: Output) -> 
     return trials[-1][0].slot_id
 
 
+def _load(entry: Entry, launch: Launch, out: Output) -> Sample:
+    """A sample that is too large still counts, from its summary."""
+    try:
+        return entry.load()
+    except (UnreadableError, MemoryError) as error:
+        reason = _explained(error)
+        if not (reason.startswith("too large") and entry.summary and (summary := entry.summary())):
+            raise
+    out.add(Problem(launch.path, f"{entry.name}: {reason}; it counts, with no transcript", trial_id=summary.uuid))
+    return summary
+
+
 def _explained(error: Exception) -> str:
     if isinstance(error, UnreadableError):
         return error.reason
     if isinstance(error, MemoryError):
         return "too large for this machine's memory"
     return "nested too deeply" if isinstance(error, RecursionError) else f"unexpected content: {error!r}"
+
+
+def _add_early_stops(launch: Launch, slots: set[str | None], out: Output) -> set[str]:
+    """The samples that the task chose to skip. Returns their slots."""
+    stopping = launch.results.early_stopping
+    stops = {launch.slot(stop.id, stop.epoch): stop for stop in (stopping.early_stops if stopping else ())}
+    for slot, stop in stops.items():
+        if slot not in slots:
+            trial = launch.trial(slot, stop.id, stop.epoch, "not_scored")
+            trial.stop_reason, trial.n_model_calls = "early_stop", 0
+            out.add_trial(trial, [Signal("score_reason", stop.reason, "early_stop")])
+    return set(stops)
 
 
 def _add_never_attempted(launch: Launch, slots: set[str | None], out: Output) -> None:

@@ -59,6 +59,7 @@ class Choice(Record):
 
 
 class ModelOutput(Record):
+    model: str | None = None
     choices: list[Choice] | None = None
     usage: Tokens | None = None
     time: float | None = None
@@ -167,6 +168,12 @@ class Sample(Record):
     invalidation: dict[str, Any] | None = None
 
 
+class Summary(Sample):
+    """The short record of a sample that an archive also keeps. It has no events, and only the type of its limit."""
+
+    limit: Any = None
+
+
 class Dataset(Record):
     name: str | None = None
     samples: int | None = None
@@ -175,6 +182,13 @@ class Dataset(Record):
 
 class Named(Record):
     name: str | None = None
+
+
+class Headline(Record):
+    scorer: str | None = None
+    score: str | None = None
+    metric: str | None = None
+    reducer: str | None = None
 
 
 class Spec(Record):
@@ -188,6 +202,7 @@ class Spec(Record):
     created: str | None = None
     model: str | None = None
     model_generate_config: dict[str, Any] | None = None
+    model_args: dict[str, Any] | None = None
     model_roles: dict[str, Any] | None = None
     solver: str | None = None
     solver_args: dict[str, Any] | None = None
@@ -198,12 +213,14 @@ class Spec(Record):
     metadata: dict[str, Any] | None = None
     tags: Any = None
     scorers: list[Named] | None = None
+    headline_metric: Headline | None = None
     shards: Any = None
 
 
 class PlanStep(Record):
     solver: str = ""
     params: Any = None
+    params_passed: Any = None
 
 
 class Plan(Record):
@@ -224,10 +241,22 @@ class ResultScore(Record):
     metrics: dict[str, Metric] = {}
 
 
+class EarlyStop(Record):
+    id: Any = None
+    epoch: int = 1
+    reason: str | None = None
+
+
+class EarlyStopping(Record):
+    early_stops: list[EarlyStop] = []
+
+
 class Results(Record):
     total_samples: int | None = None
     completed_samples: int | None = None
     scores: list[ResultScore] = []
+    headline: Headline | None = None
+    early_stopping: EarlyStopping | None = None
     scorer: Named | None = None
     metrics: dict[str, Metric] = {}
 

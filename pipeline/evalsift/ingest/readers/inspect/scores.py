@@ -58,6 +58,8 @@ class Scoring:
                     yield Signal("harness_log", f"{name}: {reason}", "other_scorer", "verifier")
                 continue
             self._set_reward(trial, sample, name, values)
+            if reason == "excluded" and trial.reward is None:
+                trial.status = "not_scored"
             if reason:
                 yield Signal("score_reason", explanation or reason, reason, "verifier")
             # Where no test was run, the explanation is often just the model's own answer.
@@ -95,6 +97,7 @@ class Scoring:
         return rows
 
     def _set_reward(self, trial: Trial, sample: Sample, name: str, values: list[Score]) -> None:
+        values = [score for score in values if score.key and score.key == self._launch.reward_key] or values
         if len(values) == 1:
             trial.reward = values[0].value
             is_dropped = sample.error and (self._launch.version or _ERRORED_SAMPLES_COUNT) < _ERRORED_SAMPLES_COUNT

@@ -122,8 +122,14 @@ def _calls(
             stop_reason=stop_reason(reply.stop_reason) if reply else None,
             error=without_request(error),
             is_replayed=is_replayed,
+            served_model=_served(output.model, name) if reply else None,
             duration_s=event.working_time if event.working_time is not None else output.time,
         )
+
+
+def _served(recorded: str | None, asked: str) -> str | None:
+    """Some providers only repeat the name that was asked for, or their own."""
+    return None if recorded == asked.partition("/")[0] else provider_and_model(recorded)[1]
 
 
 def stop_reason(recorded: str | None) -> str | None:

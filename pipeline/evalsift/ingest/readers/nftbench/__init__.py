@@ -3,7 +3,7 @@
 from evalsift.ingest.reader import Output, Reader, Unit
 from evalsift.ingest.readers.nftbench.bank import read_bank
 from evalsift.ingest.readers.nftbench.discovery import find
-from evalsift.ingest.readers.nftbench.episode import read_episode
+from evalsift.ingest.readers.nftbench.episode import add_unstarted, read_episode
 from evalsift.ingest.readers.nftbench.seed import Seed
 
 
@@ -15,7 +15,9 @@ def read(unit: Unit, out: Output) -> None:
         return
     seed = Seed(unit.run_path or unit.path, [name for name, *_ in episodes], out)
     trials = [read_episode(out, seed, *episode) for episode in episodes]
+    if unit.path == seed.path:
+        trials += [add_unstarted(out, seed, name) for name in sorted(seed.planned - {trial.task for trial in trials})]
     out.add(seed.run(trials))
 
 
-READER = Reader("nftbench", "a seed directory, whose run.json has a `tier`", find, read, priority=25)
+READER = Reader("nftbench", "a seed directory, whose run.json has a `tier`", find, read, priority=25, version=2)

@@ -54,6 +54,13 @@ def read_episode(out: Output, seed: Seed, name: str, has_result: bool, has_trans
     return trial
 
 
+def add_unstarted(out: Output, seed: Seed, name: str) -> Trial:
+    trial = Trial(make_id(seed.run_id, name), seed.run_id, seed.path, name, status="never_attempted", trial_name=name)
+    _identify(trial, seed, {})
+    out.add_trial(trial)
+    return trial
+
+
 def _load_result(path: str) -> dict[str, Any]:
     result = as_dict(load_json(path))
     if "status" not in result:

@@ -14,10 +14,15 @@ from evalsift.formats.text import valid_unicode
 from evalsift.ingest.reader import Output
 from evalsift.ingest.readers.nftbench.discovery import EVENTS, RESULT, RUN
 from evalsift.ingest.readers.nftbench.result import text_of
-from evalsift.ingest.values import as_dict, flat_json, instant, make_id, number, split_model, to_json
+from evalsift.ingest.trial_settings import settings_json
+from evalsift.ingest.values import as_dict, as_list, instant, make_id, number, split_model, to_json, without_copy_mark
 from evalsift.store.tables import Problem, Run, Trial
 
-_SETTINGS = ("sampling", "openrouter_provider", "openrouter_cache", "prompt_layout", "wallet_rpc")
+# What has a column of its own, chooses the tasks or only prices the tokens.
+_IRRELEVANT = {
+    *("tier", "model", "agent", "backend", "provider", "code_rev", "code_revs", "code_dirty"),
+    *("selection", "skip_signing", "seed", "prices", "*.api_key", "*.base_url"),
+}
 
 
 class _Event(msgspec.Struct, gc=False):
@@ -52,8 +57,8 @@ class Seed:
         self.path = path
         self.launch = _launch(path, episode_names, out)
         self.events = _events(os.path.join(path, EVENTS), out)
-        self.name = valid_unicode(os.path.basename(path))
-        self.run_name = valid_unicode(os.path.basename(os.path.dirname(path)))
+        self.name = without_copy_mark(valid_unicode(os.path.basename(path)))
+        self.run_name = without_copy_mark(valid_unicode(os.path.basename(os.path.dirname(path))))
         self.tier = text_of(self.launch.get("tier"))
         match = self.tier and re.fullmatch(rf"(.+?)_{re.escape(self.tier)}(?:_[^_]+)?", self.run_name)
         self.config = match[1] if match else self.run_name
@@ -64,11 +69,13 @@ class Seed:
         prefix, self.model = split_model(model)
         self.provider = text_of(self.launch.get("provider")) or prefix
         self.version = text_of(self.launch.get("code_rev"))
-        self.settings = flat_json({key: self.launch.get(key) for key in _SETTINGS})
+        self.settings = settings_json(self.launch, _IRRELEVANT)
         self.run_id = make_id("nftbench", self.run_name, self.name, self.tier, self.player)
+        # With `skip_signing`, some of the listed tasks are left out, and only the bank says which.
+        listed = [] if self.launch.get("skip_signing") else as_list(self.launch.get("selection"))
+        self.planned = set(map(str, listed))
 
     def run(self, trials: list[Trial]) -> Run:
-        selection = self.launch.get("selection")
         details = {
             "config": self.config,
             "model": self.player,
@@ -77,7 +84,6 @@ class Seed:
             "n_events": self.events.n_lines,
             "n_events_with_instance": self.events.n_with_instance,
         }
-        is_listed = isinstance(selection, list) and not self.launch.get("skip_signing")
         return Run(
             self.run_id,
             self.path,
@@ -86,7 +92,7 @@ class Seed:
             "unfinished" if any(trial.status in ("unfinished", "never_attempted") for trial in trials) else "finished",
             min(filter(None, (trial.started_at for trial in trials)), default=None),
             max(filter(None, (trial.finished_at for trial in trials)), default=None),
-            n_planned=len(set(map(str, selection or ()))) if is_listed else None,
+            n_planned=len(self.planned) or None,
             reported_cost_usd=self.events.cost_usd,
             settings=to_json(self.launch),
             details=to_json(details),

@@ -10,6 +10,7 @@ import msgspec
 
 from evalsift.errors import UnreadableError
 from evalsift.formats.documents import all_json_lines
+from evalsift.ingest.served_models import served_model
 from evalsift.ingest.usage import Usage, from_provider
 from evalsift.ingest.values import as_dict, content_text, count, instant, number, to_json
 from evalsift.store.tables import Message, ModelCall, Row, Signal, ToolCall
@@ -115,6 +116,9 @@ def read_transcript(
                 _Conversation(transcript, model, provider).read(itertools.chain([first], records))
     except UnreadableError as error:
         note(error)
+    except MemoryError:
+        transcript = Transcript(is_empty=False)
+        note(UnreadableError(path, "too large for this machine's memory"))
     return transcript
 
 
@@ -189,6 +193,7 @@ class _Conversation:
         started_at, self._replied_at = instant(record.t_start), instant(record.t_end)
         call = ModelCall(len(out.usages), self._model, self._provider, *usage)
         call.event_seq, call.occurred_at, call.duration_s = position, started_at, number(record.latency_s)
+        call.served_model = served_model(record.usage)
         if "cache_creation" in raw:
             call.cache_write_1h_tokens = count(as_dict(raw["cache_creation"]).get("ephemeral_1h_input_tokens"))
         out.rows.append(call)

@@ -14,6 +14,7 @@ _VERDICT = re.compile(rb'"patch_(?:is_None|exists|successfully_applied)"\s*:')
 _PREDICTION = re.compile(rb'"model_patch"\s*:')
 _MINI = re.compile(rb'"mini_version"\s*:|"trajectory_format"\s*:\s*"mini-swe|"model_stats"\s*:\s*\{\s*"instance_cost"')
 _INSTANCE = re.compile(r".+__.+-\d+")
+_RETRY_FOLDER = re.compile(r"attempt_\d+")
 _STATUSES = re.compile(r"exit_statuses_.*\.ya?ml|run_batch_exit_statuses\.ya?ml")
 _TRAJECTORY_SUFFIX = re.compile(r"\.traj(?:\.json)?$")
 _SUFFIXES = (".json", ".jsonl", ".traj", ".yaml", ".yml", ".log", "test_output.txt", "patch.diff")
@@ -42,7 +43,7 @@ def pieces_in(folder: str, names: set[str], head: Callable[[str], bytes]) -> lis
     pieces = []
     folder_name = os.path.basename(folder)
     for name in sorted(name for name in names if name.endswith(_SUFFIXES)):
-        if kind := _kind(name, folder_name, head):
+        if kind := _kind(name, folder, head):
             instance = folder_name if kind in GRADING_FILES.values() else None
             if kind == "trajectory":
                 instance = _TRAJECTORY_SUFFIX.sub("", name)
@@ -67,7 +68,8 @@ def is_generic(name: str) -> bool:
     return _GENERIC_FOLDER.fullmatch(name) is not None
 
 
-def _kind(name: str, folder_name: str, head: Callable[[str], bytes]) -> str | None:
+def _kind(name: str, folder: str, head: Callable[[str], bytes]) -> str | None:
+    above, folder_name = os.path.split(folder)
     if name in GRADING_FILES:
         if name == "run_instance.log":
             return "log"
@@ -76,6 +78,8 @@ def _kind(name: str, folder_name: str, head: Callable[[str], bytes]) -> str | No
         if _INSTANCE.fullmatch(folder_name) and not head(name).rstrip().endswith(b"}"):
             return GRADING_FILES[name]
     stem = _TRAJECTORY_SUFFIX.sub("", name)
+    if _RETRY_FOLDER.fullmatch(folder_name) and name.endswith(".traj") and stem == os.path.basename(above):
+        return None  # the instance's own trajectory, one folder up, covers every attempt of SWE-agent's retry loop
     if stem != name and "__" in stem:
         return "trajectory"
     if name.endswith(".traj"):

@@ -22,12 +22,13 @@ from evalsift.ingest.readers.swe_bench.grading import (
 )
 from evalsift.ingest.readers.swe_bench.solving import Ending, Prediction, Trajectory, load_trajectory
 from evalsift.ingest.side_files import read_or_report
-from evalsift.ingest.usage import set_usage
+from evalsift.ingest.usage import Usage, set_usage
 from evalsift.ingest.values import as_dict, as_list, elapsed, flat_json, make_id, split_model, to_json
 from evalsift.store.tables import Problem, RecordedTest, Row, Score, Signal, Trial
 
 _SUBMITTED_AFTER = re.compile(r"submitted \((.+)\)")
 _DIFF = re.compile(r"^(?:diff --git |@@ |--- |\*\*\* )", re.MULTILINE)
+_SANDBOX_ERROR = re.compile(r"Docker\w+Error|Deployment\w+Error")
 _LIMITS = {
     "exit_cost": "cost",
     "exit_context": "context",
@@ -45,12 +46,17 @@ _GRADING_ERRORS = {
 
 @dataclass
 class Instance:
-    """`files` holds its own files by kind, and `launches` how each launch ended, oldest first."""
+    """`files` holds its own files by kind, and `launches` how each launch ended, oldest first.
+
+    `usage` is what a record other than a trajectory gives. `left_no_prediction` means that others of its run did.
+    """
 
     name: str
     files: dict[str, str] = field(default_factory=dict)
     prediction: Prediction | None = None
     launches: list[Ending] = field(default_factory=list)
+    usage: Usage | None = None
+    left_no_prediction: bool = False
 
 
 def add_instance(instance: Instance, trial: Trial, reports: list[Report], is_scorable: bool, out: Output) -> None:
@@ -74,7 +80,9 @@ def add_instance(instance: Instance, trial: Trial, reports: list[Report], is_sco
     log = read_or_report(load_instance_log, instance.files.get("log"), out, trial.trial_id)
     outcome = _outcome(instance, trial, reports, own_report or log, out)
     patch = patch_of(instance, ending, trajectory)
-    if outcome is None and is_scorable and patch == "empty":
+    # The report calls an instance incomplete when SWE-agent raised before it saved a prediction.
+    is_unreported = outcome is None or (outcome == "incomplete" and instance.left_no_prediction)
+    if is_unreported and is_scorable and patch == "empty":
         outcome = "empty_patch"
 
     if outcome in (None, "pending", "incomplete"):
@@ -159,7 +167,10 @@ def _exit(trial: Trial, ending: Ending, trajectory: Trajectory | None) -> Iterat
     status = stopped[1] if stopped else ending.status
     if status is None or status.lower() == "submitted":
         return
-    phase = "environment_setup" if ", in get_sb_environment\n" in (ending.traceback or "") else "agent"
+    is_setup = ", in get_sb_environment\n" in (ending.traceback or "") or (
+        not trajectory and _SANDBOX_ERROR.match(status)
+    )
+    phase = "environment_setup" if is_setup else "agent"
     trial.error_type, trial.error_message, trial.phase = status, ending.message, phase
     yield Signal("exception", ending.message, status, phase)
     if ending.traceback:

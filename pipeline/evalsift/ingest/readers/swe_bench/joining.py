@@ -14,6 +14,7 @@ from evalsift.formats.files import read_text
 from evalsift.ingest.readers.swe_bench.file_kinds import Piece, home_of, loose_task
 from evalsift.ingest.readers.swe_bench.grading import load_report
 from evalsift.ingest.readers.swe_bench.solving import Prediction, load_predictions
+from evalsift.ingest.values import without_copy_mark
 
 _HOSTED_NAME = re.compile(r"(?P<dataset>swe-bench[\w-]*?)__(?:test|dev)__(?P<run>.+)", re.IGNORECASE)
 _HARNESS_LOGS = re.compile(r"(?P<home>.*)[/\\]logs[/\\]run_evaluation[/\\](?P<run>[^/\\]+)[/\\](?P<model>[^/\\]+)")
@@ -76,18 +77,30 @@ class Group:
         return [piece.path for piece in self.pieces if piece.kind == kind]
 
     def files(self) -> tuple[str, ...]:
-        return (*sorted(piece.path for piece in self.pieces), *filter(None, [self._entry_file()]))
+        return (*sorted(piece.path for piece in self.pieces), *filter(None, self._side_files().values()))
 
     def context(self, only: str | None) -> dict[str, Any]:
         pieces = [list(piece) for piece in sorted(self.pieces)]
         names = {"name": self.run_name or self.name, "model": self.model, "hosted_dataset": self.hosted_dataset}
-        return {**names, "pieces": pieces, "entry_file": self._entry_file(), "only": only}
+        return {**names, "pieces": pieces, **self._side_files(), "only": only}
 
     def absorb(self, other: Group) -> None:
         self.pieces += other.pieces
         if other.model and not self.model:
             self.model, self.run_name = other.model, other.run_name or other.name
         self.hosted_dataset = self.hosted_dataset or other.hosted_dataset
+
+    def _side_files(self) -> dict[str, str | None]:
+        """The files that describe a run but never make one: the harness's `run.json`, and OpenHands's records."""
+        logs = next(filter(None, (_HARNESS_LOGS.fullmatch(piece.folder) for piece in self.pieces)), None)
+        graded_in, run_id = (logs["home"], logs["run"]) if logs else (self.home, self.run_name or self.name)
+        launch = os.path.join(graded_in, "logs", "run_evaluation", run_id, "run.json")
+        outputs = (os.path.join(os.path.dirname(path), "output.jsonl") for path in self.paths("predictions"))
+        return {
+            "entry_file": self._entry_file(),
+            "launch_file": launch if os.path.isfile(launch) else None,
+            "outputs_file": next(filter(os.path.isfile, outputs), None),
+        }
 
     def _entry_file(self) -> str | None:
         """A leaderboard entry's description, which only speaks for a run that is named after its folder."""
@@ -123,13 +136,24 @@ def _sort_out(pieces: list[Piece]) -> tuple[list[Group], list[Group]]:
         gradings.setdefault((named.home, named.name, named.model), Group(named.name, named.home)).absorb(named)
         gradings[named.home, named.name, named.model].pieces.append(piece)
 
-    # A report with no model in its name is of the same run as the one other of its run id.
+    # A report with no model in its name is of the same run as the one other of its run id or its outcomes.
     for home, name, model in list(gradings):
         if model is None:
-            alike = [g for key, g in gradings.items() if key[0] == home and key[2] and _has_run_id(g, name)]
+            named_ones = [g for key, g in gradings.items() if key[0] == home and key[2]]
+            alike = [g for g in named_ones if _has_run_id(g, name)]
+            alike = alike or [g for g in named_ones if _is_copy(gradings[home, name, model], g)]
             if len(alike) == 1:
                 alike[0].absorb(gradings.pop((home, name, model)))
     return list(solvings.values()), list(gradings.values())
+
+
+def _is_copy(grading: Group, other: Group) -> bool:
+    """Two runs that resolve all their instances, or none, are alike without being copies."""
+    try:
+        outcomes = [[load_report(path).outcomes for path in group.paths("report")[:1]] for group in (grading, other)]
+    except UnreadableError:
+        return False
+    return outcomes[0] == outcomes[1] and any({"resolved", "unresolved"} <= {*each.values()} for each in outcomes[0])
 
 
 def _report_group(piece: Piece, home: str, neighbours: list[Group]) -> Group:
@@ -210,4 +234,4 @@ def _named(piece: Piece) -> bool:
 
 
 def _stem(piece: Piece) -> str:
-    return os.path.splitext(os.path.basename(piece.path))[0]
+    return without_copy_mark(os.path.splitext(os.path.basename(piece.path))[0])

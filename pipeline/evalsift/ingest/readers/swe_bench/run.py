@@ -1,5 +1,6 @@
 """Read a run: gather what each of its files says about each instance, and name the system and the dataset."""
 
+import contextlib
 import os
 import re
 from collections import defaultdict
@@ -8,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from evalsift.errors import UnreadableError
-from evalsift.formats.documents import load_yaml
+from evalsift.formats.documents import load_json, load_yaml
 from evalsift.formats.files import sniff
 from evalsift.ingest.reader import Output, Unit
 from evalsift.ingest.readers.swe_bench.file_kinds import Piece, loose_task
@@ -20,11 +21,12 @@ from evalsift.ingest.readers.swe_bench.solving import (
     launch_time,
     load_heading,
     load_logged_errors,
+    load_outputs,
     load_predictions,
     load_statuses,
 )
-from evalsift.ingest.side_files import read_or_report
-from evalsift.ingest.values import as_dict, make_id, split_model, to_json
+from evalsift.ingest.side_files import listing, read_or_report
+from evalsift.ingest.values import as_dict, make_id, split_model, to_json, without_copy_mark
 from evalsift.store.tables import Problem, ReportedScore, Run, Trial
 
 # A report does not name its dataset, but lists every instance of it.
@@ -32,6 +34,9 @@ _DATASET_BY_INSTANCES = {
     "b27172578ab2c0d242cdf5f6": "swe-bench-verified",
     "da27417f6749397088088cd2": "swe-bench-java-verified",
 }
+_PUBLISHED_SIZES = (300, 500)  # Lite and Verified, which are datasets of their own though they lie within the full one
+_SHORT_NAMES = {name: f"swe-bench-{name}" for name in ("verified", "lite", "multimodal", "multilingual")}
+_DATASET_FILE = re.compile(r"\.(?:jsonl?|parquet)$")
 _SWE_AGENT_RUN_NAME = re.compile(r"(?P<model>.+?)__.+__t-\d.*__install-\d.*")
 _TRAJECTORY_KINDS = ("trajectory", "loose_trajectory")
 
@@ -45,6 +50,13 @@ def read(unit: Unit, out: Output) -> None:
     reports = _reports(paths["report"], instances, out)
     for name in (name for report in reports for name in report.outcomes):
         instances.setdefault(name, Instance(name))
+    outputs = read_or_report(load_outputs, unit.context["outputs_file"], out) or {}
+    for name in outputs.keys() & instances.keys():
+        instances[name].usage, error = outputs[name]
+        instances[name].launches = instances[name].launches or ([error] if error else [])
+    has_predictions = any(instance.prediction for instance in instances.values())
+    for instance in instances.values():
+        instance.left_no_prediction = has_predictions and not instance.prediction
     template = _template(unit, paths, reports, instances, out)
     is_graded = bool(reports or paths["verdict"] or paths["log"])
     is_scorable = is_graded or not any(map(_awaits_grading, instances.values()))
@@ -104,14 +116,19 @@ def _reports(paths: list[str], instances: dict[str, Instance], out: Output) -> l
         else:
             reason = "it lists no unresolved instances, so a score needs the run's all_preds.jsonl beside it"
             out.add(Problem(report.path, reason))
-    return sorted(reports, key=lambda report: (-report.n_graded, os.path.basename(report.path), report.path))
+    return sorted(reports, key=lambda each: (-each.n_graded, _name(each).count(".") < 2, _name(each), len(each.path)))
+
+
+def _name(report: Report) -> str:
+    stem, extension = os.path.splitext(os.path.basename(report.path))
+    return without_copy_mark(stem) + extension
 
 
 def _heading(instance: Instance) -> Trajectory | None:
     path = instance.files.get("trajectory") or instance.files.get("loose_trajectory")
     try:
         return load_heading(path) if path else None
-    except UnreadableError:
+    except (UnreadableError, MemoryError):
         return None  # reading the instance reports it
 
 
@@ -139,12 +156,13 @@ def _template(
     fallback = None if heading and model else f"{report_model}.{name}" if report_model else name
     template = Trial(
         trial_id="",
-        run_id=make_id(*_fingerprint(name, paths, reports)),
+        run_id=make_id(*_fingerprint(without_copy_mark(name), paths, reports)),
         path=unit.run_path or unit.path,
-        benchmark=None if paths["loose_trajectory"] else _dataset(reports, unit.context["hosted_dataset"]),
+        benchmark=None if paths["loose_trajectory"] else _declared_dataset(unit, out) or _dataset(reports, unit),
         system=str(entry_name) if entry_name else fallback,
         model=model,
         provider=provider,
+        is_scripted=model_name == "gold",  # the dataset's own patches, run to check the harness
     )
     if heading:  # one launch has one configuration, which so holds for the instances whose trajectories are missing
         set_configuration(template, heading)
@@ -156,20 +174,46 @@ def _fingerprint(name: str, paths: dict[str, list[str]], reports: list[Report]) 
     if times := [time for path in paths["statuses"] if (time := launch_time(path))]:
         return (min(times),)
     if reports:
-        file_name = os.path.basename(reports[0].path)
+        file_name = _name(reports[0])
         return (file_name if file_name.count(".") > 1 else name, sorted(reports[0].outcomes.items()))
     kinds = ("predictions", *_TRAJECTORY_KINDS, "log", "verdict", "statuses", "report")
     first = [path for kind in kinds for path in paths[kind][:1]]
     return (name, *map(sniff, first), first if paths["loose_trajectory"] else None)
 
 
-def _dataset(reports: list[Report], hosted_dataset: str | None) -> str:
+def _declared_dataset(unit: Unit, out: Output) -> str | None:
+    """The dataset in the harness's `run.json`, spelt as the hosted grader spells it."""
+    launch = as_dict(read_or_report(load_json, unit.context["launch_file"], out))
+    if not isinstance(dataset := launch.get("dataset"), str):
+        return None
+    name = _DATASET_FILE.sub("", re.split(r"[/\\]", dataset.rstrip("/"))[-1]).lower().replace("_", "-")
+    name = _SHORT_NAMES.get(name, name)
+    return name if launch.get("split") in (None, "test") else f"{name}-{launch['split']}"
+
+
+def _dataset(reports: list[Report], unit: Unit) -> str:
     """Other sets of instances are named by their size and a digest, so that no two are pooled."""
-    listed = sorted({name for report in reports for name in report.outcomes})
-    digest = make_id(*listed)
+    hosted: str | None = unit.context["hosted_dataset"]
     if not reports or not all(report.is_whole for report in reports):
-        return hosted_dataset or "swe-bench"
-    return _DATASET_BY_INSTANCES.get(digest) or hosted_dataset or f"swe-bench-{len(listed)}-{digest[:6]}"
+        return hosted or "swe-bench"
+    listed = {name for report in reports for name in report.outcomes}
+    if not hosted and len(listed) not in _PUBLISHED_SIZES:
+        listed = _graded_before(reports[0].path, unit.context["model"], listed)
+    digest = make_id(*sorted(listed))
+    return _DATASET_BY_INSTANCES.get(digest) or hosted or f"swe-bench-{len(listed)}-{digest[:6]}"
+
+
+def _graded_before(path: str, model: str | None, listed: set[str]) -> set[str]:
+    """With `--instance_ids` a report lists only those, so its dataset is that of the model's fuller report nearby."""
+    folder, fuller = os.path.dirname(path), []
+    for name in sorted(listing(folder)[0]) if model else ():
+        if name.startswith(f"{model}.") and name.endswith(".json"):
+            with contextlib.suppress(UnreadableError):
+                report = load_report(os.path.join(folder, name))
+                if report.is_whole and listed < report.outcomes.keys():
+                    fuller.append(set(report.outcomes))
+    largest = max(fuller, key=len, default=listed)
+    return largest if all(each <= largest for each in fuller) else listed
 
 
 def _path(instance: Instance, reports: list[Report]) -> str | None:

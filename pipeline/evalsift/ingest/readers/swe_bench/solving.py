@@ -12,6 +12,7 @@ from evalsift.errors import UnreadableError
 from evalsift.formats.documents import decode_json, json_lines, load_json, load_yaml
 from evalsift.formats.files import read_text, sniff
 from evalsift.ingest.chat import Chat
+from evalsift.ingest.trial_settings import settings_json
 from evalsift.ingest.usage import Usage, from_provider
 from evalsift.ingest.values import (
     as_dict,
@@ -19,7 +20,6 @@ from evalsift.ingest.values import (
     content_id,
     content_text,
     count,
-    flat_json,
     instant,
     number,
     split_model,
@@ -33,6 +33,15 @@ _FENCED_COMMAND = re.compile(r"```(?:bash|mswea_bash_command)\s*\n(.*?)\n```", r
 _RETURN_CODE = re.compile(r"<returncode>(-?\d+)</returncode>")
 _MINI_LIMITS = ("step_limit", "cost_limit", "wall_time_limit_seconds")
 _SWE_AGENT_LIMITS = ("per_instance_cost_limit", "per_instance_call_limit")
+# What has a column of its own, differs from one instance to the next, or concerns only connections and bookkeeping.
+_IRRELEVANT = {
+    *(f"*.{key}" for key in (*_MINI_LIMITS, *_SWE_AGENT_LIMITS, "total_cost_limit", "api_key", "api_base")),
+    *("model.model_name", "model.model_kwargs", "agent.model", "environment_type", "agent.output_path"),
+    *("model.litellm_model_registry", "model.cost_tracking", "*.retry", "*.delay", "*.choose_api_key_by_thread"),
+    *(f"environment.{key}" for key in ("image", "cwd", "env", "executable", "pull_timeout", "sandbox_build_retries")),
+    "*.env_variables",
+}
+_ERROR_CLASS = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b")
 # SWE-agent's own commands, which look like shell commands but whose arguments are not shell.
 _SWE_AGENT_TOOLS = {
     *("create", "edit", "filemap", "find_file", "goto", "insert", "open", "scroll_down", "scroll_up", "search_dir"),
@@ -67,6 +76,27 @@ def load_predictions(path: str, on_error: Callable[[UnreadableError], None] = la
             model, patch = record.get("model_name_or_path"), record.get("model_patch")
             predictions[str(instance)] = Prediction(str(model) if model else None, str(patch) if patch else None)
     return predictions
+
+
+class _Output(Struct):
+    instance_id: str | None = None
+    error: str | None = None
+    metrics: dict[str, Any] | None = None
+
+
+def load_outputs(path: str) -> dict[str, tuple[Usage | None, Ending | None]]:
+    """Each instance's usage and error in OpenHands's `output.jsonl`. If none has tokens, none were counted."""
+    found = {}
+    for record in json_lines(path, lambda _: None, _Output):
+        tokens = as_dict(as_dict(record.metrics).get("accumulated_token_usage"))
+        kinds = ("prompt", "cache_read", "cache_write", "completion", "reasoning")
+        counts: list[Any] = [count(tokens.get(f"{kind}_tokens")) for kind in kinds]
+        usage = Usage(*counts)._replace(reported_cost_usd=number(as_dict(record.metrics).get("accumulated_cost")))
+        raised = _ERROR_CLASS.search(record.error or "")
+        error = Ending(raised[0] if raised else "error", record.error) if record.error else None
+        found[record.instance_id or ""] = usage, error
+    is_counted = any(usage.output_tokens for usage, _ in found.values())
+    return {name: (usage if is_counted else None, error) for name, (usage, error) in found.items()}
 
 
 def load_statuses(path: str) -> dict[str, str | None]:
@@ -170,16 +200,17 @@ def _described(heading: Heading, is_mini: bool) -> Trajectory:
         config = as_dict(info.get("config"))
         agent, model, environment = (as_dict(config.get(key)) for key in ("agent", "model", "environment"))
         trajectory.model_name = content_text(model.get("model_name"))
-        options = {key: value for key, value in as_dict(model.get("model_kwargs")).items() if key != "api_base"}
-        trajectory.settings = flat_json(options)
+        trajectory.settings = settings_json(config | as_dict(model.get("model_kwargs")), _IRRELEVANT)
         trajectory.limits = {key: number(agent.get(key)) or None for key in _MINI_LIMITS}
         trajectory.working_directory = content_text(environment.get("cwd"))
         kind = str(config.get("environment_type") or "").rpartition(".")[2]
         trajectory.environment = kind.removesuffix("Environment").lower() or None
     else:
-        model = as_dict(as_dict(_object(heading.replay_config).get("agent")).get("model"))
+        agent = as_dict(_object(heading.replay_config).get("agent"))
+        retried = as_dict(next(iter(as_list(agent.get("agent_configs"))), None))
+        model = as_dict(agent.get("model") or retried.get("model"))
         trajectory.model_name = content_text(model.get("name"))
-        trajectory.settings = flat_json({key: model.get(key) for key in ("temperature", "top_p")})
+        trajectory.settings = settings_json(model | {"name": None, "agent": agent}, _IRRELEVANT)
         trajectory.limits = {key: number(model.get(key)) or None for key in _SWE_AGENT_LIMITS}
     return trajectory
 

@@ -1,5 +1,6 @@
 """Read a run: its list of trials, the trials known only from their folders, and those that never started."""
 
+import contextlib
 import os
 import re
 from collections import Counter, defaultdict
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from evalsift.errors import UnreadableError
 from evalsift.formats.documents import load_json
 from evalsift.formats.files import read_text
 from evalsift.ingest.reader import Output, Unit
@@ -25,7 +27,19 @@ from evalsift.ingest.readers.terminal_bench.records import (
 from evalsift.ingest.readers.terminal_bench.run_log import Entry, RunLog, phase_of_abort
 from evalsift.ingest.readers.terminal_bench.trial_folder import folder_rows
 from evalsift.ingest.side_files import read_or_report
-from evalsift.ingest.values import as_dict, count, elapsed, flat_json, instant, make_id, number, split_model, to_json
+from evalsift.ingest.trial_settings import settings_json
+from evalsift.ingest.values import (
+    as_dict,
+    as_list,
+    count,
+    elapsed,
+    flat_json,
+    instant,
+    make_id,
+    number,
+    split_model,
+    to_json,
+)
 from evalsift.store.tables import Problem, RecordedTest, ReportedScore, Row, Run, Score, Signal, Trial
 
 # Entries are often published without their metadata. The leaderboard's dataset is then known by its task ids.
@@ -33,6 +47,7 @@ _DATASET_BY_TASKS = {"d1efc782cadbd14a40a8ad54": "terminal-bench-core@0.1.1"}
 _UNKNOWN_DATASET = "terminal-bench-1"
 _SCRIPTED_AGENTS = ("oracle", "nop")
 _LIMIT_KEYS = ("global_timeout_multiplier", "global_agent_timeout_sec", "global_test_timeout_sec")
+_IRRELEVANT = ("*.api_key", "*.api_base")
 _NORMAL_MODES = ("unset", "none")
 _PHASES = {
     "agent_installation_failed": "agent_setup",
@@ -68,6 +83,9 @@ def read(unit: Unit, out: Output) -> None:
     files = set(unit.files)
     launch = _load(unit, files, out)
     _gather(launch, files, out)
+    if unit.context["prefix"] and (original := _original_of(launch, out)):
+        _add_copies(launch, original, unit.context["entry"], out)
+        return
     template = _template(launch, unit.context["entry"])
     if not unit.context["is_lone"]:
         _add_run(launch, template.run_id, out)
@@ -75,13 +93,22 @@ def read(unit: Unit, out: Output) -> None:
     attempts: dict[str | None, list[TrialResult]] = defaultdict(list)
     for result, _ in launch.found:
         attempts[result.task_id].append(result)
+    for result, trial in _trials(launch, template):
+        has_folder = result.trial_name in launch.folders
+        if has_folder or not unit.context["is_lone"]:
+            rows = _describe(trial, result, launch.log.entries(result, attempts[result.task_id]), out)
+            out.add_trial(trial, rows + folder_rows(trial, out) if has_folder else rows)
+    if not unit.context["is_lone"] and (launch.results or launch.results_path not in files):
+        for trial in _never_attempted(launch, template, attempts):
+            out.add_trial(trial)
+
+
+def _trials(launch: _Launch, template: Trial) -> Iterator[tuple[TrialResult, Trial]]:
     id_counts = Counter(result.id or result.uuid for result, _ in launch.found)
     name_counts: Counter[str | None] = Counter()
     for result, status in launch.found:
         folder = launch.folders.get(result.trial_name or "")
         name_counts[result.trial_name] += 1
-        if unit.context["is_lone"] and folder is None:
-            continue
         place = make_id(template.run_id, result.trial_name, name_counts[result.trial_name])
         own_id = result.id or result.uuid
         named = TRIAL_NAME.fullmatch(result.trial_name or "")
@@ -95,11 +122,41 @@ def read(unit: Unit, out: Output) -> None:
             trial_name=result.trial_name,
             attempt=int(named["attempt"]) if named else None,
         )
-        rows = _describe(trial, result, launch.log.entries(result, attempts[result.task_id]), out)
-        out.add_trial(trial, rows + folder_rows(trial, out) if folder else rows)
-    if not unit.context["is_lone"] and (launch.results or launch.results_path not in files):
-        for trial in _never_attempted(launch, template, attempts):
-            out.add_trial(trial)
+        yield result, trial
+
+
+def _original_of(launch: _Launch, out: Output) -> _Launch | None:
+    """The run nearby that holds every trial of a renamed list, which is so a copy or an excerpt of it."""
+    folder = os.path.dirname(launch.path)
+    names = (TRIAL_NAME.fullmatch(result.trial_name or "") for result, _ in launch.found[:1])
+    run_ids = [named["run"] for named in names if named and named["run"]]
+    for above in (folder, os.path.dirname(folder)) if launch.found else ():
+        for path in (above, *(os.path.join(above, run_id) for run_id in run_ids)):
+            files = {file for name in (RESULTS, METADATA, LOCK) if os.path.isfile(file := os.path.join(path, name))}
+            with contextlib.suppress(UnreadableError):
+                held = {each.trial_name: each for each in load_json(os.path.join(path, RESULTS), RunResults).results}
+                if all(_is_same_trial(result, held.get(result.trial_name)) for result, _ in launch.found):
+                    original = _load(Unit(path, (), context={"prefix": "", "trials": []}), files, out)
+                    _gather(original, files, out)
+                    return original
+    return None
+
+
+def _is_same_trial(copy: TrialResult, original: TrialResult | None) -> bool:
+    """Early trial names hold no run id, so nothing else that the copy records may differ."""
+    marks = ("id", "uuid", "trial_started_at", "agent_started_at", "total_input_tokens")
+    return original is not None and all(getattr(copy, mark) in (None, getattr(original, mark)) for mark in marks)
+
+
+def _add_copies(launch: _Launch, original: _Launch, entry: str | None, out: Output) -> None:
+    trials = {result.trial_name: (result, trial) for result, trial in _trials(original, _template(original, entry))}
+    for result, _ in launch.found:
+        held, trial = trials[result.trial_name]
+        trial = replace(trial, path=launch.results_path, status="superseded")
+        if result.is_resolved not in (None, held.is_resolved):
+            reason = f"{result.trial_name} has another verdict in {original.results_path}, which is followed"
+            out.add(Problem(trial.path, reason, "conflict", trial.trial_id))
+        out.add_trial(trial, _describe(trial, result, [], out))
 
 
 def _load(unit: Unit, files: set[str], out: Output) -> _Launch:
@@ -109,7 +166,7 @@ def _load(unit: Unit, files: set[str], out: Output) -> _Launch:
     present = {name: base + name for name in (METADATA, LOCK, LOG) if base + name in files}
     folders = {os.path.basename(folder): folder for folder in unit.context["trials"]}
     has_list = results_path in files and path not in folders.values()
-    return _Launch(
+    launch = _Launch(
         path,
         prefix.removesuffix(".json").rstrip("_-.") or os.path.basename(path),
         results_path,
@@ -119,6 +176,9 @@ def _load(unit: Unit, files: set[str], out: Output) -> _Launch:
         RunLog(read_or_report(read_text, present.get(LOG), out) or ""),
         folders,
     )
+    launch.metadata.task_ids = launch.metadata.task_ids or list(map(str, as_list(launch.lock.dataset.get("task_ids"))))
+    launch.metadata.n_attempts = launch.metadata.n_attempts or count(launch.lock.run_config.get("n_attempts"))
+    return launch
 
 
 def _gather(launch: _Launch, files: set[str], out: Output) -> None:
@@ -165,8 +225,9 @@ def _template(launch: _Launch, entry: str | None) -> Trial:
         model=model,
         provider=provider,
         is_scripted=agent in _SCRIPTED_AGENTS,
+        revision=1 if agent else None,  # a copy that lost its metadata yields to one that has it
         environment="docker",
-        settings=flat_json(metadata.agent_kwargs or as_dict(lock.agent.get("extra_kwargs"))),
+        settings=settings_json(metadata.agent_kwargs or as_dict(lock.agent.get("extra_kwargs")), _IRRELEVANT),
         limits=flat_json(limits),
     )
 
