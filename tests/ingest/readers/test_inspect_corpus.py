@@ -32,7 +32,7 @@ def expected():
         (name, copy.trial.task, str(copy.trial.attempt)): copy
         for name in {row["file"] for row in rows}
         for copy in log(name).copies
-        if copy.trial.status == "finished"
+        if copy.trial.status in ("finished", "not_scored")
     }
     assert len(ours) == len(rows)
     return [(row, ours[row["file"], row["sample_id"], row["epoch"]]) for row in rows]
@@ -44,7 +44,8 @@ def test_every_expected_row_is_counted_or_has_a_reason(store, expected):
     for row, ours in expected:
         assert stored.count((row["file"], row["sample_id"], row["epoch"], ours.trial.trial_id)) == 1
     n_repeated = 7 + 4 + 1 + 1 + 2 + 3  # chunked twins, the JSON twin, the edited archive and the retried log
-    assert store.table("trials").height == len(expected) - n_repeated
+    n_excluded = 1  # by an operator, in the edited archive
+    assert store.table("trials").height == len(expected) - n_repeated - n_excluded
 
 
 def test_scores_errors_limits_and_counts_match(expected):

@@ -121,6 +121,7 @@ class Trial(Row):
     source: A[str | None, "The format, named after its reader.", PLAIN] = None
     n_records: A[int | None, "Rows stored about this copy; the fuller of two equal copies wins."] = None
     verifier_file_reward: A[float | None, "The reward in the verifier's own files, if it differs."] = None
+    reward_category: A[str | None, "The score, where it is a word that stands for no number."] = None
     served_models: A[str | None, "The models that the agent's replies themselves name, comma-separated."] = None
     agent_exit_code: A[int | None, "The last exit code other than 0 of the commands that ran the agent, else 0."] = None
 
@@ -134,6 +135,7 @@ class Score(Row):
     step: A[str | None, "The step of a multi-step trial; null for the trial's own score."] = None
     raw_value: A[str | None, "The value as recorded, where it is not a plain number.", JSON] = None
     explanation: A[str | None, "The scorer's explanation.", Cut(SHORT_TEXT_CHARS)] = None
+    category: A[str | None, "The value, where it is a word that stands for no number."] = None
 
 
 class ModelUsage(Row):

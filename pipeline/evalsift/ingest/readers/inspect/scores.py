@@ -1,7 +1,7 @@
 """A sample's scores, as numbers by Inspect's own conversion."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -32,13 +32,19 @@ class Scoring:
 
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
-        self._problems: list[Problem] = []
+        self._unconverted: dict[str, Counter[str]] = defaultdict(Counter)
         self._repeated: Counter[str] = Counter()
 
     def problems(self) -> list[Problem]:
-        """A fault of the reward is listed per trial, and one of a scorer as a whole once."""
-        repeated = (f"{reason} (samples: {n})" for reason, n in self._repeated.items())
-        return self._problems + [Problem(self._launch.path, reason, "bad_value") for reason in repeated]
+        """One for each fault of a scorer, however many samples have it."""
+        reasons = [f"{reason} (samples: {n})" for reason, n in self._repeated.items()]
+        for label, values in self._unconverted.items():
+            examples = ", ".join(value for value, _ in values.most_common(5))
+            reasons.append(
+                f"{label} gives scores that are not numbers, such as {examples}; Inspect takes them for 0, and "
+                f"`scores.raw_value` keeps them (samples: {values.total()})"
+            )
+        return [Problem(self._launch.path, reason, "bad_value") for reason in reasons]
 
     def rows(self, trial: Trial, sample: Sample, timeline: Timeline) -> Iterator[Row]:
         """The sample's scores and their signals. The first scorer's becomes the trial's reward."""
@@ -48,7 +54,7 @@ class Scoring:
         first = self._first_scorer(scores)
         for name, score in scores.items():
             explanation = resolved(score.explanation, sample.attachments or {})
-            values = self._values(trial, name, score.value, is_first=name == first)
+            values = self._values(name, score.value)
             if values:
                 values[0].explanation = explanation
             yield from values
@@ -73,7 +79,7 @@ class Scoring:
             return declared[0]
         return next((name for name in scores if name not in declared), None)
 
-    def _values(self, trial: Trial, name: str, value: Any, is_first: bool) -> list[Score]:
+    def _values(self, name: str, value: Any) -> list[Score]:
         items: list[tuple[Any, Any]] = [(None, value)]
         if isinstance(value, dict | list):
             items = list(value.items() if isinstance(value, dict) else enumerate(value))
@@ -84,22 +90,16 @@ class Scoring:
             rows.append(
                 Score(name, result, None if key is None else str(key), None, None if is_plain else to_json(raw))
             )
-            if is_converted:
-                continue
-            if is_first and len(items) == 1:
-                reason = (
-                    f"{trial.trial_name}: the score {raw!r:.100} from {name} is not a number; as in Inspect, it is 0"
-                )
-                self._problems.append(Problem(trial.path, reason, "bad_value", trial.trial_id))
-            else:
+            if not is_converted:
+                rows[-1].category = raw if isinstance(raw, str) else None
                 label = name if key is None or isinstance(key, int) else f"{name}/{key}"
-                self._repeated[f"{label} gives scores that are not numbers; as in Inspect, they are 0"] += 1
+                self._unconverted[label][f"{raw!r:.40}"] += 1
         return rows
 
     def _set_reward(self, trial: Trial, sample: Sample, name: str, values: list[Score]) -> None:
         values = [score for score in values if score.key and score.key == self._launch.reward_key] or values
         if len(values) == 1:
-            trial.reward = values[0].value
+            trial.reward, trial.reward_category = values[0].value, values[0].category
             is_dropped = sample.error and (self._launch.version or _ERRORED_SAMPLES_COUNT) < _ERRORED_SAMPLES_COUNT
             trial.is_reward_valid = None if trial.reward is None else not is_dropped
         elif values:

@@ -76,6 +76,9 @@ def add_instance(instance: Instance, trial: Trial, reports: list[Report], is_sco
     if path and not trajectory and os.path.isfile(path):
         with suppress(UnreadableError):  # already reported
             rows.append(Signal("raw_trajectory", read_ends(path), os.path.basename(path)))
+    elif instance.usage and not trajectory:
+        set_usage(trial, instance.usage)
+        trial.n_model_calls = 0 if instance.usage.output_tokens == 0 else None
     own_report = read_or_report(load_instance_report, instance.files.get("verdict"), out, trial.trial_id)
     log = read_or_report(load_instance_log, instance.files.get("log"), out, trial.trial_id)
     outcome = _outcome(instance, trial, reports, own_report or log, out)

@@ -35,7 +35,6 @@ _DATASET_BY_INSTANCES = {
     "da27417f6749397088088cd2": "swe-bench-java-verified",
 }
 _PUBLISHED_SIZES = (300, 500)  # Lite and Verified, which are datasets of their own though they lie within the full one
-_SHORT_NAMES = {name: f"swe-bench-{name}" for name in ("verified", "lite", "multimodal", "multilingual")}
 _DATASET_FILE = re.compile(r"\.(?:jsonl?|parquet)$")
 _SWE_AGENT_RUN_NAME = re.compile(r"(?P<model>.+?)__.+__t-\d.*__install-\d.*")
 _TRAJECTORY_KINDS = ("trajectory", "loose_trajectory")
@@ -187,7 +186,6 @@ def _declared_dataset(unit: Unit, out: Output) -> str | None:
     if not isinstance(dataset := launch.get("dataset"), str):
         return None
     name = _DATASET_FILE.sub("", re.split(r"[/\\]", dataset.rstrip("/"))[-1]).lower().replace("_", "-")
-    name = _SHORT_NAMES.get(name, name)
     return name if launch.get("split") in (None, "test") else f"{name}-{launch['split']}"
 
 
