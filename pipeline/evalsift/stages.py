@@ -100,7 +100,10 @@ STAGES = (
     Derivation(
         ("resolved", "live_loads"),
         _identify,
-        settings=("pass_threshold", "scorer", "system_depth", "benchmark", "aliases", "naming"),
+        settings=(
+            *("pass_threshold", "given_pass_threshold", "scorer", "benchmarks"),
+            *("system_depth", "benchmark", "aliases", "naming"),
+        ),
     ),
     Derivation(
         ("task_attributes",),

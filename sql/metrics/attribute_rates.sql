@@ -5,8 +5,17 @@ create or replace macro attribute_rates(by_tier, by_label) as table
 with passes as (
     select
         {'grp': grp, 'tier': if(by_tier, tier, null), 'label': if(by_label, label, null)} as cell,
-        benchmark, task_id, is_success as is_hit, is_excluded
+        benchmark, task_id, is_success as is_hit, is_excluded,
+        averaged_reward(has_pass_mark, reward, metric_value) as reward
     from cohort
+),
+
+mean_rewards as (
+    select cell, weighted_rate(total, n) as mean_reward
+    from (
+        select cell, sum(reward) as total, count(*) as n from passes where not is_excluded group by cell, benchmark, task_id
+    )
+    group by cell
 )
 
 select
@@ -19,9 +28,11 @@ select
     ci_low,
     ci_high,
     as_run_rate,
+    mean_reward,
     has_score,
     getvariable('policy') as policy,
     getvariable('weight') as weight
 from hit_rates('passes') as hits
+left join mean_rewards using (cell)
 inner join validity on validity.grp = cell.grp
 qualify count(coalesce(cell.tier::varchar, cell.label::varchar)) over (partition by cell.grp) > 0;

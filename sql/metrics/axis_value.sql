@@ -5,5 +5,6 @@ coalesce(
     case
         when column_name = 'ending' then 'no_ending'
         when column_name in ('blame', 'cause', 'rule') and is_success then 'success'
+        when column_name in ('blame', 'cause', 'rule') and is_success is null then 'scored'
     end
 );

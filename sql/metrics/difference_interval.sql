@@ -1,6 +1,6 @@
 -- What is the 95% interval of the mean of these per-task differences? An aggregate; a struct of `low`, `high` and `se`.
 -- Two more tasks are imagined, one up and one down (Bonett and Price, 2012), so that a few that agree cannot fake
--- precision. The multiplier is Student's t on n - 1 degrees of freedom, by its series about the normal quantile.
+-- precision. The multiplier is Student's t on n - 1 degrees of freedom.
 create or replace macro difference_interval(difference) as
 [
     {
@@ -13,8 +13,7 @@ create or replace macro difference_interval(difference) as
             'df': _sums.df,
             'mean': _sums.total / _sums.n,
             'se': sqrt(((_sums.squares + 2) / _sums.n - (_sums.total / _sums.n) ^ 2) / _sums.n),
-            't': round(z_95(), 6) + 2.372272 / _sums.df + 2.822500 / _sums.df ^ 2
-                + 2.555851 / _sums.df ^ 3 + 1.589535 / _sums.df ^ 4
+            't': t_95(_sums.df)
         }
         for _sums in [{
             'df': count(difference) - 1,

@@ -1,14 +1,15 @@
 -- What share of these trials are hits, under the policy and as run, and how sure is that?
 -- One row per `cell`. `rows_name` names a table or CTE of `cell` (any value), `benchmark`, `task_id`, `is_hit` and
--- `is_excluded`. `n_hits` and `n_tasks` count only what the policy keeps.
+-- `is_excluded`. `n_hits` and `n_tasks` count only what the policy keeps. A cell in which any `is_hit` is null has no rate.
 create or replace macro hit_rates(rows_name) as table
 with task_hits as (
     select
         cell,
         count(*) as n_found,
         count(*) filter (not is_excluded) as n_kept,
-        count(*) filter (is_hit) as n_found_hits,
-        count(*) filter (is_hit and not is_excluded) as n_kept_hits
+        bool_and(bool_and(is_hit is not null)) over (partition by cell) as is_known,
+        if(is_known, count(*) filter (is_hit), null) as n_found_hits,
+        if(is_known, count(*) filter (is_hit and not is_excluded), null) as n_kept_hits
     from query_table(rows_name)
     group by cell, benchmark, task_id
 ),

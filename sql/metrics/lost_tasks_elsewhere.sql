@@ -6,14 +6,14 @@ with losses as (
     select distinct grp, policy, benchmark, task_id, run_id
     from cohort
     cross join unnest(getvariable('policies')) as policies (policy)
-    where not is_success and is_excluded_under(policy, blame, is_forgeable, reward)
+    where is_excluded_under(policy, blame, is_forgeable, reward)
 ),
 
 kept_by_run as (
     select benchmark, task_id, run_id, count(*) as n_kept, count(*) filter (is_success) as n_passed
     from trials
     semi join losses using (benchmark, task_id)
-    where not is_scripted and not is_lost(blame)
+    where has_pass_mark and not is_scripted and not is_lost(blame)
     group by benchmark, task_id, run_id
 ),
 

@@ -13,9 +13,10 @@ with kinds_of_trial as (
         is_forgeable,
         case when reward is not null then 0 end as any_reward,
         is_success and is_infra_hit as is_hit_pass,
-        case when not is_success then loss_stage(phase, n_model_calls, n_tool_calls, output_tokens, agent_s) end
+        case when blame is not null then loss_stage(phase, n_model_calls, n_tool_calls, output_tokens, agent_s) end
             as stage,
-        count(*) as n
+        count(*) as n,
+        sum(averaged_reward(has_pass_mark, reward, metric_value)) as total
     from cohort
     group by all
 ),
@@ -32,7 +33,9 @@ select
     benchmark,
     task_id,
     sum(n)::bigint as n_trials,
-    sum(if(is_success, n, 0))::bigint as n_passed,
+    bool_and(bool_and(is_success is not null)) over (partition by grp) as has_passes,
+    if(has_passes, sum(if(is_success, n, 0)), null)::bigint as n_passed,
+    sum(total) filter (not is_excluded) as total_reward,
     sum(if(is_excluded, 0, n))::bigint as n_scored,
     sum(if(is_excluded and stage = 'before_start', n, 0))::bigint as n_before_start,
     sum(if(is_excluded and stage = 'cut_off', n, 0))::bigint as n_cut_off,

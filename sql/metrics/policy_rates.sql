@@ -18,16 +18,20 @@ with totals as (
         weighted_rate(n_passed, n_scored - task.n_unknown) as unknown_excluded_rate,
         weighted_rate(n_passed + task.n_unknown, n_scored) as unknown_passed_rate,
         weighted_rate(n_passed - n_hit_passes, n_scored - n_hit_passes) as infra_hit_dropped_rate,
-        weighted_rate(n_passed + task.n_unknown + task.n_trials - n_scored, task.n_trials) as all_passed_rate
+        weighted_rate(n_passed + task.n_unknown + task.n_trials - n_scored, task.n_trials) as all_passed_rate,
+        weighted_rate(total_reward, n_scored) as mean_reward
     from policy_counts as task
     group by grp, policy
 )
 
 select
     totals.*,
+    metric,
+    if(metric = 'success_rate', success_rate, mean_reward) as ranked_score,
     peers,
     status,
     has_score(lacks_results, totals.n_tasks) as has_score,
     is_ranked(may_rank, totals.n_tasks, n_benchmark_tasks) as is_ranked
 from totals
-inner join validity using (grp);
+inner join validity using (grp)
+inner join (select grp, metric from rates) using (grp);

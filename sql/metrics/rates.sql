@@ -16,7 +16,12 @@ with totals as (
         weighted_rate(task.n_passed, task.n_trials) as as_run_rate,  -- nothing is left out
         rate_interval(task.n_passed, task.n_trials) as as_run_task_ci,
         weighted_rate(task.n_passed + task.n_excluded, task.n_trials) as best_case_rate,  -- what was left out passes
-        weighted_rate(total_reward, task.n_scored) as mean_reward
+        weighted_rate(total_reward, task.n_scored) as mean_reward,
+        mean_interval(total_reward, task.n_scored) as reward_ci,
+        weighted_rate(as_run_total_reward, task.n_trials) as as_run_mean_reward,
+        sum(n_other_rewards) > 0 as has_graded_rewards,  -- some are neither 0 nor 1
+        -- Groups that are ranked together need one measure.
+        if(bool_and(bool_and(has_passes)) over (partition by peer_key(grp)), 'success_rate', 'mean_reward') as metric
     from task_counts as task
     group by grp
 ),
@@ -25,7 +30,7 @@ with totals as (
 intervals as (
     select
         *,
-        if(margin is null, null, {'low': greatest(success_rate - margin, 0), 'high': least(success_rate + margin, 1)})
+        if(margin + success_rate is null, null, {'low': greatest(success_rate - margin, 0), 'high': least(success_rate + margin, 1)})
             as run_ci,
         if(getvariable('interval') = 'run', run_ci, task_ci) as ci,
         if(getvariable('interval') = 'run', if(n_excluded = 0, run_ci, null), as_run_task_ci) as as_run_ci
@@ -35,6 +40,9 @@ intervals as (
 
 select
     grp, n_trials, n_passed, n_scored, n_excluded, n_tasks, success_rate, as_run_rate, best_case_rate, mean_reward,
+    as_run_mean_reward, has_graded_rewards, metric,
+    if(metric = 'success_rate', success_rate, mean_reward) as ranked_score,
+    if(mean_reward = success_rate and not has_graded_rewards, task_ci, reward_ci) as mean_reward_ci,
     ci.low as ci_low,
     ci.high as ci_high,
     as_run_ci.low as as_run_ci_low,

@@ -23,7 +23,7 @@ task_totals as (
         part,
         count(*) as n_trials,
         count(*) filter (not is_excluded) as n_kept,
-        count(*) filter (is_success) as n_passed,
+        sum(is_success::int) as n_passed,
         count(recorded_reward) as n_rewarded,
         count(recorded_reward) filter (is_reward_valid is not false) as n_valid,
         count(*) filter (recorded_reward >= 1) as n_full,

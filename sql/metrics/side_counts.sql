@@ -1,5 +1,6 @@
 -- How did each side of a comparison do on each task?
--- One row per group, side and task. `rate` is null where every trial was excluded.
+-- One row per group, side and task. `rate` is the share that passed, or with no pass mark the mean reward, and is null
+-- where every trial was excluded.
 --: keep = true
 create or replace view side_counts as
 select
@@ -11,11 +12,12 @@ select
     count(*) as n_trials,
     count(*) filter (is_excluded) as n_excluded,
     count(*) filter (not is_excluded) as n_scored,
-    count(*) filter (is_success) as n_passed,
+    sum(is_success::int)::bigint as n_passed,
+    sum(metric_value) filter (not is_excluded) as total,
     count(*) filter (is_lost(blame)) as n_lost,
     count(*) filter (blame = 'unknown' and reward is null) as n_ungraded,
-    n_passed / nullif(n_scored, 0) as rate,
-    n_passed / n_trials as as_run_rate,
+    total / nullif(n_scored, 0) as rate,
+    avg(metric_value) as as_run_rate,
     min(task_checksum) as task_checksum,
     commonest_first(blame || '/' || cause) as failures
 from sided_trials

@@ -13,24 +13,29 @@ task_pairs as (
         b.side as side_b,
         a.rate as rate_a,
         b.rate as rate_b,
-        (b.n_passed * a.n_scored - a.n_passed * b.n_scored) / nullif(a.n_scored * b.n_scored, 0) as change,
+        a.n_passed is not null as is_in_passes,
+        (b.total * a.n_scored - a.total * b.n_scored) / nullif(a.n_scored * b.n_scored, 0) as gap,
+        if(abs(gap) < 1e-12 * abs(a.rate), 0, gap) as change,  -- the same rewards, added up in another order
         a.as_run_rate as as_run_a,
         b.as_run_rate as as_run_b,
         a.task_checksum <> b.task_checksum as is_changed_task,
-        case when a.side_place > 0 then format('{} ({})', a.task_id, if(change > 0, a.failures, b.failures)) end as flip
+        case when a.side_place > 0 then
+            a.task_id || coalesce(' (' || if(change > 0, a.failures, b.failures) || ')', '')
+        end as flip
     from counts as a
     inner join counts as b using (grp, benchmark, task_id)
-    where a.side < b.side
+    where a.side < b.side and is_pair_asked(a.side_name, b.side_name)
 )
 
 select
     side_a,
     side_b,
     count(change) as n_tasks,
+    bool_and(is_in_passes) as is_in_passes,
     avg(rate_a) filter (change is not null) as rate_a,
     avg(rate_b) filter (change is not null) as rate_b,
     round(avg(change), 14) + 0 as difference,
-    difference_interval(change) as ci,
+    change_interval(change, task_pairs.is_in_passes) as ci,
     count(*) filter (change > 0) as n_up,
     count(*) filter (change < 0) as n_down,
     avg(as_run_a) as as_run_rate_a,

@@ -7,7 +7,8 @@ with attempts as (
     select
         *,
         -- A trial is counted if it finished. It is scored unless the policy leaves it out, which no pass ever is.
-        is_counted and not is_excluded_under(getvariable('policy'), blame, is_forgeable, reward) as is_scored
+        is_counted and not is_excluded_under(getvariable('policy'), blame, is_forgeable, reward) as is_scored,
+        averaged_reward(has_pass_mark, reward, metric_value) as averaged
     from selection
     where is_counted or reason not in ('duplicate', 'superseded', 'not_scored')
 )
@@ -17,12 +18,16 @@ select
     benchmark,
     task_id,
     count(*) filter (is_counted) as n_trials,
-    count(*) filter (is_counted and is_success) as n_passed,
+    -- Rewards on another scale than 0 to 1 have no pass mark unless one is given, and their group no count of passes.
+    bool_and(bool_and(has_pass_mark)) over (partition by grp) as has_passes,
+    if(has_passes, count(*) filter (is_counted and is_success), null) as n_passed,
     count(*) filter (is_scored) as n_scored,
     n_trials - n_scored as n_excluded,
     count(*) filter (is_counted and is_lost(blame)) as n_lost,
     count(*) filter (is_counted and blame = 'unknown') as n_unknown,
     count(*) - n_trials as n_unfinished,
-    coalesce(sum(reward) filter (is_scored), 0) as total_reward
+    count(*) filter (is_counted and reward not in (0, 1) and not is_reward_out_of_range) as n_other_rewards,
+    sum(averaged) filter (is_scored) as total_reward,
+    sum(averaged) filter (is_counted) as as_run_total_reward
 from attempts
 group by grp, benchmark, task_id;

@@ -8,8 +8,8 @@ with attempts as (
     select
         *,
         is_counted and not is_lost(blame) as is_not_lost,
-        is_counted and is_terminating and not is_success as is_fatal,
-        is_counted and (is_success or blame = 'model') as is_answered,
+        is_counted and is_terminating as is_fatal,
+        is_counted and coalesce(blame, 'model') = 'model' as is_answered,
         -- A task that a finished run passed over without an error was left out on purpose.
         is_counted
             or reason <> 'never_attempted'
@@ -26,7 +26,10 @@ run_tasks as (
         count(*) filter (is_launched) as n_launched,
         bool_or(is_not_lost) as has_kept_a_trial,
         count(*) filter (is_not_lost and reward is not null) as n_rewarded,
-        count(*) filter (is_answered or is_not_lost and reward is not null) as n_results,
+        count(*) filter (is_not_lost and (blame = 'model' or reward is not null)) as n_results,
+        count(*) filter (is_counted and reward is null and reward_category is not null) as n_categories,
+        count(*) filter (is_counted and not has_pass_mark and is_infra_hit and blame is null) as n_hit_but_rewarded,
+        count(*) filter (is_counted and is_in_outage and not is_lost(blame)) as n_in_outage,
         bool_and(is_scripted) as is_scripted,
         -- Without a time, a fatal failure cannot be shown to be over.
         max(coalesce(started_at, 'infinity')) filter (is_fatal) as fatal_started_at,
@@ -43,7 +46,7 @@ all_runs as (
         -- A run that lost the task altogether sets the need only if every run did.
         coalesce(max(n_launched) filter (has_kept_a_trial), max(n_launched)) as n_due,
         sum(n_rewarded)::bigint as n_rewarded,
-        sum(n_results)::bigint as n_results,
+        sum(columns('^n_(results|categories|hit_but_rewarded|in_outage)$'))::bigint,
         bool_and(is_scripted) as is_scripted,
         max(columns('_at$'))
     from run_tasks

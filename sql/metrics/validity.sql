@@ -18,6 +18,8 @@ signs as (
         coalesce(unknown_share >= threshold, false) as has_many_unknown,
         -- The policy scores lost trials as failures, even if a rerun made them up.
         coalesce(n_lost_but_scored / nullif(n_scored, 0) >= threshold, false) as scores_many_lost,
+        -- With no pass mark, a trial that has a reward is never lost, even if an outage cut it short.
+        coalesce(n_hit_but_rewarded / nullif(n_scored, 0) >= threshold, false) as scores_many_hit,
         n_owed > 0 and n_unfinished + n_missing > 0 as is_unfinished,
         least(n_tasks, n_tested_tasks) as n_covered_tasks,
         n_results = 0 or n_without_result > n_results as lacks_results,
@@ -38,7 +40,7 @@ select
     case
         when is_unscorable or is_terminated or has_many_lost or conflict_messages is not null then 'invalid'
         when is_baseline then 'baseline'
-        when has_many_unknown or scores_many_lost then 'suspect'
+        when has_many_unknown or scores_many_lost or scores_many_hit or n_in_outage > 0 then 'suspect'
         when is_unfinished or n_covered_tasks < n_benchmark_tasks then 'partial'
         else 'valid'
     end as status

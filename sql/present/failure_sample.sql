@@ -20,7 +20,7 @@ with failures as (
         } as trial,
         row_number() over (partition by grp, blame, cause order by md5(trial_id)) as turn
     from cohort
-    where not is_success
+    where blame is not null
 ),
 
 samples as (

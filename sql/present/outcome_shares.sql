@@ -1,8 +1,8 @@
 -- What share of each group's trials passed, and whose fault were the rest?
--- One row per group and blame; `blame` is `passed` for the successes.
+-- One row per group and blame; `blame` is `passed` for the successes, and `scored` where there is no pass mark.
 create or replace view outcome_shares as
 with outcomes as (
-    select grp, case when is_success then 'passed' else blame end as outcome, count(*) as n_trials
+    select grp, coalesce(blame, if(is_success, 'passed', 'scored')) as outcome, count(*) as n_trials
     from cohort
     group by grp, outcome
 )
@@ -14,4 +14,4 @@ select
     (sum(n_trials) over (partition by grp))::bigint as n_group_trials,
     n_trials / n_group_trials as share_of_trials
 from outcomes
-order by grp, list_position(['passed', 'model', 'unknown', 'config', 'infra'], outcome);
+order by grp, list_position(['passed', 'scored', 'model', 'unknown', 'config', 'infra'], outcome);

@@ -14,6 +14,7 @@ with task_passes as (
     from cohort
     group by grp, benchmark, task_id
     qualify sum(count(n_tool_calls)) over (partition by grp) > 0
+        and bool_and(bool_and(has_pass_mark)) over (partition by grp)
 ),
 
 widest as (

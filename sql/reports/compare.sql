@@ -1,10 +1,10 @@
 -- Is B better than A, on the tasks that both were scored on?
 -- One row per group and pair: `--a` with `--b`, or else every pair of systems (`--between run` for runs). `difference`
 -- is B less A. `p_value` is from a two-sided sign-flip test on the tasks, and `p_holm` corrects it for all the rows
--- shown.
+-- shown. `--against NAME` keeps the pairs that include that one. With no pass mark, mean rewards are compared.
 --: group = "Did my change help?"
 --: by = ["benchmark"]
---: options = { a = "", b = "", between = "system" }
+--: options = { a = "", b = "", between = "system", against = "" }
 --: choices = { between = ["system", "run", "model", "agent"] }
 with described_pairs as (
     select
@@ -15,6 +15,7 @@ with described_pairs as (
         configuration_changes(a.configurations, b.configurations) as changes
     from side_totals as a
     inner join side_totals as b on a.grp is not distinct from b.grp and a.side < b.side
+        and is_pair_asked(a.side_name, b.side_name)
     left join side_pairs as pairs on side_a = a.side and side_b = b.side
     where pairs.n_tasks > 0 or a.side_place > 0
 )
@@ -25,22 +26,26 @@ select
     a.side_name as a,
     b.side_name as b,
     n_tasks,
-    rate_a,
-    rate_b,
+    if(is_in_passes, rate_a, null) as rate_a,
+    if(is_in_passes, rate_b, null) as rate_b,
     difference,
     ci.low as ci_low,
     ci.high as ci_high,
     coalesce(n_up, 0) as n_up,
     coalesce(n_down, 0) as n_down,
-    detectable_gap(ci.high - ci.low) as min_detectable_effect,
+    detectable_gap(ci.high - ci.low, largest := if(is_in_passes, 1, null)) as min_detectable_effect,
     a.n_excluded as n_excluded_a,
     b.n_excluded as n_excluded_b,
     a.lost_share as lost_share_a,
     b.lost_share as lost_share_b,
     a.ungraded_share as ungraded_share_a,
     b.ungraded_share as ungraded_share_b,
-    as_run_rate_a,
-    as_run_rate_b,
+    if(is_in_passes, as_run_rate_a, null) as as_run_rate_a,
+    if(is_in_passes, as_run_rate_b, null) as as_run_rate_b,
+    if(is_in_passes is false, 'mean_reward', 'success_rate') as metric,
+    if(is_in_passes, null, pair.rate_a) as mean_reward_a,
+    if(is_in_passes, null, pair.rate_b) as mean_reward_b,
+    pair.as_run_rate_b - pair.as_run_rate_a as as_run_difference,
     a.n_tasks - n_tasks as n_only_a,
     b.n_tasks - n_tasks as n_only_b,
     coalesce(n_changed_tasks, 0) as n_changed_tasks,

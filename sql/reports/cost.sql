@@ -1,5 +1,6 @@
 -- How many tokens and dollars did each group use, and for how many of its trials is that known?
--- One row per group, over all its counted trials whatever the policy. Tokens and `cost_usd` are the agent's.
+-- One row per group, over all its counted trials. Only `cost_per_trial_usd` follows the policy and the weighting, as
+-- the score does. Tokens and `cost_usd` are the agent's.
 -- A total is a lower bound unless all its trials' usage is known. A ratio has the same trials above and below the line.
 -- `reported_cost_usd` and `computed_cost_usd` each add up the trials that have one.
 --: group = "What did it cost?"
@@ -54,10 +55,11 @@ select
     unnest(grp),
     n_trials,
     n_with_usage / nullif(n_trials, 0) as usage_known_share,
-    n_costed / nullif(n_trials, 0) as cost_known_share,
+    cost_known_share,
     dollars(cost_usd) as cost_usd,
     n_costed - n_partly_costed < n_trials as is_lower_bound,
-    dollars(totals.cost_usd / nullif(n_costed, 0)) as cost_per_trial_usd,
+    cost_per_trial_usd,
+    dollars(totals.cost_usd / nullif(n_costed, 0)) as as_run_cost_per_trial_usd,
     dollars(totals.cost_usd / nullif(n_costed_passes, 0)) as cost_per_success_usd,
     input_tokens::bigint as input_tokens,
     cache_read_tokens::bigint as cache_read_tokens,
@@ -78,4 +80,5 @@ select
     merged_names(unpriced) as unpriced_models,
     merged_names(loose) as loosely_priced_as
 from totals
+left join trial_costs using (grp)
 order by grp;

@@ -8,7 +8,7 @@
 with counts as (
     select
         grp,
-        count(*) filter (is_counted and is_success) as n_passed,
+        if(bool_and(has_pass_mark), count(*) filter (is_counted and is_success), null) as n_passed,
         coalesce(
             nullif(getvariable('planned'), 0),
             count(*) filter (is_counted or reason in ('unfinished', 'unreadable', 'never_attempted'))

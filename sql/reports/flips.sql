@@ -12,10 +12,14 @@ select
     a.n_scored as n_scored_a,
     b.n_passed as n_passed_b,
     b.n_scored as n_scored_b,
+    if(a.n_passed is null, a.rate, null) as mean_reward_a,
+    if(b.n_passed is null, b.rate, null) as mean_reward_b,
     a.failures as failures_a,
     b.failures as failures_b,
     getvariable('policy') as policy
 from side_counts as a
 inner join side_counts as b using (grp, benchmark, task_id)
-where a.side_place = 1 and b.side_place = 2 and (a.rate <> b.rate or a.as_run_rate <> b.as_run_rate)
+where a.side_place = 1 and b.side_place = 2 and (
+    round(a.rate - b.rate, 12) <> 0 or round(a.as_run_rate - b.as_run_rate, 12) <> 0
+)
 order by grp, list_position(['up', 'down', 'excluded'], change), a.task_id, a.benchmark;

@@ -2,35 +2,28 @@
 -- One row per group, cheapest first. `is_pareto` is true if no peer is as cheap and as good, and better in one; it is
 -- null for a group that `left_out` gives a reason for. Cost per trial is over the trials that the policy keeps and
 -- whose cost is known, weighted as the success rate is. A group needs cost for `--min-known-share` of those trials.
+-- It is left out if its score is invalid, or if the usage of a tenth of them is only a lower bound.
 --: group = "How good is each system?"
 --: by = ["benchmark", "system"]
 --: options = { min_known_share = 0.5 }
-with task_costs as (
-    select grp, count(*) as n_kept, count(cost_usd) as n_costed, sum(cost_usd) as spent
-    from cohort
-    where not is_excluded
-    group by grp, benchmark, task_id
-),
-
-group_costs as (
-    select grp, sum(n_costed) / sum(n_kept) as cost_known_share, dollars(weighted_rate(spent, n_costed)) as mean_cost
-    from task_costs
-    group by grp
-),
-
-points as (
+with points as (
     select
         *,
+        round(ranked_score, 12) as score,
+        coalesce(scored_cost_known_share > 0 and scored_cost_known_share >= getvariable('min_known_share'), false)
+            as is_cost_known,
         case
-            when success_rate is null then 'nothing is scorable'
+            when ranked_score is null then 'nothing is scorable'
             when not has_score then 'most trials gave no result'
             when is_baseline then 'a scripted baseline'
-            when mean_cost is null or cost_known_share < getvariable('min_known_share') then 'cost mostly unknown'
+            when status = 'invalid' then 'the score is invalid'
+            when not is_cost_known then 'cost mostly unknown'
+            when partial_usage_share >= 0.1 then 'cost is only a lower bound'
             when has_few_tasks then 'covers few of the tasks'
         end as left_out
     from rates
     inner join (select grp, peers, status, has_score, is_baseline, has_few_tasks from validity) using (grp)
-    left join group_costs using (grp)
+    left join trial_costs using (grp)
     where n_trials > 0
 ),
 
@@ -40,20 +33,28 @@ beaten as (
     semi join points as rival
         on rival.peers = point.peers
         and rival.left_out is null
-        and rival.mean_cost <= point.mean_cost
-        and round(rival.success_rate, 12) >= round(point.success_rate, 12)
-        and (rival.mean_cost < point.mean_cost or round(rival.success_rate, 12) > round(point.success_rate, 12))
+        and rival.cost_per_trial_usd <= point.cost_per_trial_usd
+        and rival.score >= point.score
+        and (rival.cost_per_trial_usd < point.cost_per_trial_usd or rival.score > point.score)
 )
 
 select
     unnest(grp),
     case when left_out is null then is_beaten is null end as is_pareto,
+    coalesce(is_pareto, false) as is_on_frontier,
     success_rate,
     ci_low,
     ci_high,
-    case when cost_known_share >= getvariable('min_known_share') then mean_cost end as cost_per_trial_usd,
+    if(is_cost_known, cost_per_trial_usd, null) as cost_per_trial_usd,
     cost_known_share,
+    scored_cost_known_share,
+    partial_usage_share,
     as_run_rate,
+    mean_reward,
+    mean_reward_ci.low as mean_reward_ci_low,
+    mean_reward_ci.high as mean_reward_ci_high,
+    as_run_mean_reward,
+    metric,
     n_trials,
     n_excluded,
     status,
@@ -63,4 +64,4 @@ select
     getvariable('weight') as weight
 from points
 left join beaten using (grp)
-order by peers, left_out is not null, cost_per_trial_usd, round(success_rate, 12) desc, grp;
+order by peers, left_out is not null, cost_per_trial_usd, score desc, grp;

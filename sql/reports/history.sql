@@ -33,7 +33,8 @@ task_rates as (
         grp,
         benchmark,
         task_id,
-        avg(is_success::int) filter (not is_excluded) as rate,
+        avg(metric_value) filter (not is_excluded) as rate,
+        bool_and(has_pass_mark) as is_in_passes,
         min(task_checksum) as checksum
     from cohort
     group by grp, benchmark, task_id
@@ -48,7 +49,7 @@ steps as (
         now.grp,
         count(now.rate - before.rate) as n_paired,
         avg(now.rate - before.rate) as difference,
-        difference_interval(now.rate - before.rate) as ci,
+        change_interval(now.rate - before.rate, now.is_in_passes) as ci,
         count(*) - count(before.task_id) as n_added,
         any_value(n_previous_tasks) - count(before.task_id) as n_removed,
         count(*) filter (now.checksum <> before.checksum) as n_edited
@@ -71,6 +72,8 @@ select
     ci_low,
     ci_high,
     as_run_rate,
+    mean_reward,
+    metric,
     has_score,
     n_paired,
     difference,
@@ -80,7 +83,7 @@ select
         coalesce(
             shortened(
                 configuration_changes(previous_configurations, configurations) || [
-                    format('{} task(s) {}', _count.n, _count.verb)
+                    format('{} {} {}', _count.n, if(_count.n = 1, 'task', 'tasks'), _count.verb)
                     for _count in [
                         {'n': n_added, 'verb': 'added'},
                         {'n': n_removed, 'verb': 'removed'},

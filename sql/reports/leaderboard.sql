@@ -2,6 +2,7 @@
 -- One row per group, best first within each benchmark. Scripted baselines, systems that cover few tasks and those that
 -- lost most of their trials have no `rank`. `status` is `valid`, `partial`, `suspect`, `baseline` or `invalid`, and
 -- `reasons` says why. Where `has_score` is false, most trials gave no result, and the rates are not to be quoted.
+-- `metric` names the column that ranks: `success_rate`, or `mean_reward` where a benchmark has no pass mark.
 --: group = "How good is each system?"
 --: by = ["benchmark", "system"]
 --: options = { interval = "task", common_tasks = false }
@@ -12,6 +13,7 @@ select
     status,
     rates.n_trials,
     n_excluded,
+    n_lost,
     n_unknown,
     rates.n_tasks,
     success_rate,
@@ -22,6 +24,11 @@ select
     as_run_ci_high,
     best_case_rate,
     mean_reward,
+    mean_reward_ci.low as mean_reward_ci_low,
+    mean_reward_ci.high as mean_reward_ci_high,
+    as_run_mean_reward,
+    metric,
+    has_graded_rewards,
     min_detectable_effect,
     coverage,
     has_score,  -- analyze/steps/scores.py adds `reasons` here
@@ -32,4 +39,4 @@ from rates
 inner join validity using (grp)
 left join ranks using (grp)
 where rates.n_trials > 0
-order by peers, rank, has_score desc, round(success_rate, 12) desc, grp;
+order by peers, rank, has_score desc, round(ranked_score, 12) desc, grp;

@@ -29,6 +29,7 @@ sides as (
         is_excluded
     from cohort
     semi join (select benchmark, unnest([first_task, second_task]) as task_id from task_pairs) using (benchmark, task_id)
+    where has_pass_mark
 ),
 
 pair_counts as (

@@ -5,7 +5,7 @@
 --: by = ["benchmark", "system"]
 --: options = { k = [] }
 with counts as (
-    select grp, n_trials, n_scored, n_passed from task_counts where n_trials > 0
+    select grp, n_trials, n_scored, n_passed from task_counts where n_trials > 0 and has_passes
 ),
 
 -- The chance that k of n attempts, drawn without replacement, all fail or all pass (Chen et al., 2021; Yao et al.,

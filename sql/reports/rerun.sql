@@ -17,7 +17,7 @@ with losses as (
         from selection
         where
             reason in ('unfinished', 'unreadable', 'never_attempted')
-            or is_counted and not is_success and (is_lost(blame) or is_retryable)
+            or is_counted and (is_lost(blame) or is_retryable)
     )
 ),
 
@@ -29,7 +29,7 @@ runs_not_lost as (
     select grp, benchmark, task_id, run_id, max(started_at) as last_started_at, count(*) as n_not_lost
     from cohort
     semi join losses using (grp, benchmark, task_id)
-    where is_success or not is_lost(blame) and not coalesce(is_retryable, false)
+    where not is_lost(blame) and not coalesce(is_retryable, false)
     group by grp, benchmark, task_id, run_id
 ),
 

@@ -31,7 +31,7 @@ select
     unnest(grp),
     policy,
     case when is_ranked then
-        rank() over (partition by peers, policy, is_ranked order by round(success_rate, 12) desc)
+        rank() over (partition by peers, policy, is_ranked order by round(ranked_score, 12) desc)
     end as rank,
     status,
     n_trials,
@@ -42,6 +42,8 @@ select
     ci.high as ci_high,
     as_run_rate,
     best_case_rate,
+    mean_reward,
+    metric,
     has_score,
     n_unknown,
     unknown_excluded_rate,
@@ -64,6 +66,6 @@ left join common_rates using (grp, policy)
 left join rank_ranges using (grp)
 order by
     peers,
-    max(if(is_ranked and policy = 'exclude-infra', round(success_rate, 12), null)) over (partition by grp) desc,
+    max(if(is_ranked and policy = 'exclude-infra', round(ranked_score, 12), null)) over (partition by grp) desc,
     grp,
     list_position(getvariable('policies'), policy);

@@ -3,7 +3,8 @@
 -- infrastructure failed on it in half its trials and for two systems (for two trials, if only one system tried it).
 -- That leaves out the provider's failures and those in runs that lost half their other tasks, which are no task's
 -- fault. Otherwise it is `untested`, `never_passed`, `flaky` (one system both passed and failed), `mixed` or
--- `always_passed`. Rates leave out scripted baselines, and their interval takes systems as the sampling unit.
+-- `always_passed`, or `no_pass_mark` where nothing passes or fails. Rates leave out scripted baselines, and their
+-- interval takes systems as the sampling unit.
 --: group = "What went wrong, and what should be run again?"
 --: by = ["benchmark"]
 with run_tasks as (
@@ -15,7 +16,8 @@ with run_tasks as (
         run_id,
         case when is_scripted then coalesce(agent, 'script') end as script,
         count(*) as n_trials,
-        count(*) filter (is_success) as n_passed,
+        sum(is_success::int) as n_passed,
+        sum(averaged_reward(has_pass_mark, reward, metric_value)) filter (not is_excluded) as total_reward,
         count(*) filter (not is_excluded) as n_scored,
         count(*) filter (blame = 'unknown') as n_unknown,
         count(*) filter (blame = 'model') as n_failed,
@@ -42,6 +44,7 @@ system_tasks as (
         task_id,
         script,
         sum(columns('^n_(trials|passed|scored|unknown|failed|lost)$'))::bigint,
+        sum(total_reward) as total_reward,
         sum(if(is_in_sound_run, n_broken, 0)) as n_broken,
         sum(if(is_in_sound_run, n_trials - n_lost + n_broken, 0)) as n_telling
     from placed_tasks
@@ -55,7 +58,7 @@ totals as (
         task_id,
         count(*) filter (script is null) as n_systems,
         sum(if(script is null, n_trials, 0))::bigint as n_trials,
-        sum(if(script is null, n_passed, 0))::bigint as n_passed,
+        sum(if(script is null, n_passed, 0 * n_passed))::bigint as n_passed,
         sum(if(script is null, n_scored, 0))::bigint as n_scored,
         sum(if(script is null, n_unknown, 0))::bigint as n_unknown,
         sum(if(script is null, n_lost, 0))::bigint as n_lost,
@@ -64,6 +67,7 @@ totals as (
         weighted_rate(task.n_passed, if(script is null, task.n_scored, 0)) as success_rate,
         rate_interval(task.n_passed, if(script is null, task.n_scored, 0)) as ci,
         weighted_rate(task.n_passed, if(script is null, task.n_trials, 0)) as as_run_rate,
+        weighted_rate(total_reward, if(script is null, task.n_scored, 0)) as mean_reward,
         case
             when bool_or(script = 'oracle' and n_failed > 0 and task.n_passed = 0) then 'the oracle fails it'
             when bool_or(script = 'nop' and task.n_passed > 0) then 'it passes with nothing done'
@@ -80,7 +84,7 @@ totals as (
 causes as (
     select grp, benchmark, task_id, commonest_first(cause) as causes
     from cohort
-    where not is_success and not is_scripted
+    where blame is not null and not is_scripted
     group by grp, benchmark, task_id
 )
 
@@ -90,6 +94,7 @@ select
     case
         when fault is not null then 'broken'
         when n_trials = n_lost then 'untested'
+        when n_passed is null then 'no_pass_mark'
         when n_passed = 0 then 'never_passed'
         when n_systems_flaky > 0 then 'flaky'
         when n_passed + n_lost < n_trials then 'mixed'
@@ -108,6 +113,7 @@ select
     ci.low as ci_low,
     ci.high as ci_high,
     as_run_rate,
+    mean_reward,
     causes,
     getvariable('policy') as policy,
     getvariable('weight') as weight
@@ -117,6 +123,6 @@ order by
     grp,
     list_position(['broken', 'untested', 'never_passed', 'flaky', 'mixed', 'always_passed'], diagnosis),
     n_lost / nullif(n_trials, 0) desc,
-    round(success_rate, 12),
+    round(coalesce(success_rate, mean_reward), 12),
     totals.task_id,
     totals.benchmark;

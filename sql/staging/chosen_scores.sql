@@ -1,12 +1,12 @@
--- What did the scorer that the user chose give each trial?
--- One row per copy that has that scorer, named as `scorer`, `scorer/key` or `key`. Empty if none was chosen.
+-- What did each scorer that the user chose give each trial?
+-- One row per copy and chosen scorer that it has, named as `scorer`, `scorer/key` or `key`. Empty if none was chosen.
 create or replace view chosen_scores as
 select
     copy_id,
-    first(value order by key is not null, scorer) as value
+    chosen_scorer,
+    first(value order by key is not null, scorer) as value,
+    first(category order by key is not null, scorer) as category
 from fact_scores
-where
-    step is null
-    and getvariable('scorer') is not null
-    and getvariable('scorer') in (case when key is null then scorer end, scorer || '/' || key, key)
-group by copy_id;
+cross join unnest(getvariable('scorers')) as chosen (chosen_scorer)
+where step is null and chosen_scorer in (case when key is null then scorer end, scorer || '/' || key, key)
+group by copy_id, chosen_scorer;

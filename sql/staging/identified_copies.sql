@@ -12,16 +12,19 @@ with clashing_tasks as (
 
 -- A chosen scorer applies to each benchmark that has it at all, so that no benchmark mixes scorers.
 rescored_benchmarks as (
-    select distinct placed_copies.chosen_benchmark, true as is_rescored
+    select distinct chosen_benchmark, chosen_scorer
     from placed_copies
     inner join chosen_scores using (copy_id)
+    where chosen_scorer = coalesce(benchmark_scoring(chosen_benchmark).scorer, getvariable('scorer'))
 )
 
 select
     placed_copies.*,
     aliased('task', coalesce(case when is_clash then task else short_task end, trial_name, trial_id)) as task_id,
-    case when is_rescored then chosen_scores.value else reward end as chosen_reward
+    if(chosen_scorer is null, reward, chosen_scores.value) as chosen_reward,
+    if(chosen_scorer is null, reward_category, chosen_scores.category) as chosen_category,
+    chosen_scorer
 from placed_copies
 left join clashing_tasks using (chosen_benchmark, short_task)
 left join rescored_benchmarks using (chosen_benchmark)
-left join chosen_scores using (copy_id);
+left join chosen_scores using (copy_id, chosen_scorer);

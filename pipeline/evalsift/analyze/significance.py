@@ -1,9 +1,10 @@
-"""The sign-flip test and Holm's correction, which SQL cannot express."""
+"""The sign-flip test and the corrections for making many tests, which SQL cannot express."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 
+SIGNIFICANCE = 0.05
 _EFFORT_PER_TEST = 2_000_000_000
 """Bit operations, which take about a tenth of a second."""
 _EFFORT_IN_ALL = 100 * _EFFORT_PER_TEST
@@ -48,9 +49,24 @@ def _counted(steps: Sequence[int]) -> float:
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
     """Holm's step-down correction, in the order given. A null is no test, and is not counted."""
+    return _stepped_down(p_values, lambda n_left: n_left)
+
+
+def step_down_from_leader(p_values: Sequence[float | None]) -> list[float | None]:
+    """Correct the tests of a leader against each other system, given that the leader was picked from the same data.
+
+    Systems leave the running one at a time, the most clearly beaten first, as in a model confidence set (Hansen, Lunde
+    and Nason, 2011). Any of those still in it could have come first by luck, so each step takes Bonferroni's bound over
+    the pairs among them. Systems that are already beaten cost nothing, and the last rival's test stands as it is.
+    """
+    return _stepped_down(p_values, lambda n_left: math.comb(n_left + 1, 2))
+
+
+def _stepped_down(p_values: Sequence[float | None], factor: Callable[[int], int]) -> list[float | None]:
+    """From the smallest up, each is multiplied by the `factor` for the number left, and is no less than the last."""
     tests = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
     corrected: list[float | None] = [None] * len(p_values)
     highest = 0.0
     for n_before, (p, index) in enumerate(tests):
-        corrected[index] = highest = min(max(highest, p * (len(tests) - n_before)), 1.0)
+        corrected[index] = highest = min(max(highest, p * factor(len(tests) - n_before)), 1.0)
     return corrected

@@ -24,7 +24,7 @@ def ingest(
     system_depth: int | None = None,
     benchmark: str | None = None,
     scorer: str | None = None,
-    pass_threshold: float | None = None,
+    pass_threshold: float | str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     config: PathLike | None = None,

@@ -46,6 +46,9 @@ class Evidence:
         trials = snapshot.derived("resolved").filter(
             pl.col("is_billed"), pl.col("status").is_in(["finished", "superseded"]) | has_outcome
         )
+        # With no pass mark to miss, a trial that has a score is treated as a pass is: it gets flags, and no blame.
+        has_score = pl.any_horizontal(pl.col("reward", "reward_category").is_not_null())
+        trials = trials.with_columns(pl.col("is_success").fill_null(has_score))
         calls = snapshot.fact("tool_calls").filter(pl.col("actor") == "agent")
         order = pl.coalesce("event_seq", 0) * 2**24 + pl.col("seq")
         unpaired = snapshot.fact("messages").filter(pl.col("role") == "tool")

@@ -35,7 +35,13 @@ SystemDepth = Annotated[
 Benchmark = Annotated[str | None, typer.Option("--benchmark", metavar="NAME", help="The benchmark of all under PATH.")]
 Scorer = Annotated[str | None, typer.Option("--scorer", metavar="NAME", help="The scorer, or scorer/key, to use.")]
 PassThreshold = Annotated[
-    float | None, typer.Option("--pass-threshold", metavar="X", help="The least reward that passes.  [default: 1]")
+    float | None,
+    typer.Option(
+        "--pass-threshold",
+        metavar="X",
+        parser=lambda text: text and float(text),
+        help="The least reward that passes.  [default: 1, where rewards run from 0 to 1]",
+    ),
 ]
 Workers = Annotated[int | None, typer.Option("--workers", metavar="N", help="Processes to read with.")]
 Scheduler = Annotated[str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Read on this Dask cluster.")]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from evalsift.identify import scales
 from evalsift.store.database import Database
 from evalsift.store.quoting import identifier, literal
 from evalsift.store.snapshot import Snapshot
@@ -32,20 +33,25 @@ def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
         for kind, names in msgspec.structs.asdict(settings.aliases).items()
         for found, wanted in names.items()
     ]
+    benchmarks = [{"name": name, **msgspec.structs.asdict(own)} for name, own in settings.benchmarks.items()]
     database.set(
         naming=msgspec.json.encode(naming).decode(),
         aliases=msgspec.json.encode(aliases).decode(),
         system_depth=settings.system_depth or 0,
         benchmark=settings.benchmark,
         scorer=settings.scorer,
-        pass_threshold=settings.pass_threshold,
+        scorers=sorted({each.scorer or "" for each in (settings, *settings.benchmarks.values())} - {""}),
+        benchmarks=msgspec.json.encode(benchmarks).decode(),
+        given_pass_threshold=settings.given_pass_threshold,
         separator=os.sep,
     )
     database.rows("set preserve_insertion_order = false")
     is_small = sum(part.n_rows for part in snapshot.manifest.parts_of("trials")) <= _SMALL_STORE_TRIALS
-    for step in (*_NARROW_STEPS, *(_WIDE_STEPS if is_small else ()), "later_attempts"):
+    for step in (*_NARROW_STEPS, *(_WIDE_STEPS if is_small else ()), "later_attempts", "reward_scales"):
         database.materialize(step)
     _warn_of_idle_settings(database)
+    for message in scales.warnings(database):
+        snapshot.warn(message)
     queries = {
         "resolved": _with_metadata_columns(database),
         "live_loads": "select load_id, source, path, run_path, root, state, n_bytes from loads where is_live",
@@ -56,7 +62,8 @@ def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
 def _warn_of_idle_settings(database: Database) -> None:
     """A setting that matches nothing would otherwise look as though it had been applied."""
     settings, warn = database.snapshot.settings, database.snapshot.warn
-    if settings.scorer and not database.rows("select 1 from chosen_scores limit 1"):
+    query = "select 1 from chosen_scores where chosen_scorer = $scorer limit 1"
+    if settings.scorer and not database.rows(query, {"scorer": settings.scorer}):
         warn(f"No trial has a scorer called {settings.scorer!r}, so each kept its own reward.")
     if settings.system_depth or any(named.system_depth for named in settings.naming.values()):
         query = "select count(*), min(path) from placed_copies where chosen_depth > 0 and system_folder is null"

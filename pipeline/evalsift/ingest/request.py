@@ -41,8 +41,7 @@ def ingest_request(
         _check_task_sources(given)
         kept = [path for path in remembered.settings.tasks if given and path not in given and os.path.exists(path)]
         changes["tasks"] = kept + given
-    if changes.get("scorer") == "":
-        changes["scorer"] = None
+    changes |= {key: None for key in ("scorer", "pass_threshold") if changes.get(key) == ""}
     remembered = configuration.changed(remembered, changes)
 
     given_paths = [each if _is_frame(each) else _existing(each) for each in _listed(paths)]

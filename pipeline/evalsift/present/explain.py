@@ -11,6 +11,7 @@ from evalsift.present.terminal import styled, table_lines, wrap
 from evalsift.wording import inert, one_line
 
 _LABEL_WIDTH = 10
+_RESULTS = {True: "passed", False: "failed", None: "its benchmark has no pass mark"}
 _ERROR_CHARS = 400
 _UNQUOTED_CHARS = 2_000
 _OUTPUT_LINES = 5
@@ -54,7 +55,7 @@ def _summary(explanation: Explanation) -> Iterator[tuple[str, str]]:
     if trial["uncounted_reason"]:
         yield "Result", f"not counted ({trial['uncounted_reason']}), {reward}"
     else:
-        yield "Result", f"{'passed' if trial['is_success'] else 'failed'}, {reward}"
+        yield "Result", f"{_RESULTS[trial['is_success']]}, {reward}"
     if error := ": ".join(filter(None, (trial["error_type"], trial["error_message"]))):
         phase = f" (phase: {trial['phase']})" if trial["phase"] else ""
         yield "Error", error[:_ERROR_CHARS] + ("..." if len(error) > _ERROR_CHARS else "") + phase

@@ -13,7 +13,10 @@ def ranked(scope: Scope) -> pl.DataFrame:
 
 
 def leads(scope: Scope, n_systems: int = MOST_COMPARED) -> pl.DataFrame:
-    return leaders.leads(ranked(scope), lambda kept: scope.grouped("benchmark").only(kept).report("compare"), n_systems)
+    def compare(kept: str, against: list[str]) -> pl.DataFrame:
+        return scope.grouped("benchmark").only(kept).report("compare", against=against)
+
+    return leaders.leads(ranked(scope), compare, n_systems)
 
 
 def across_policies(scope: Scope) -> pl.DataFrame:

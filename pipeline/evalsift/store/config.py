@@ -71,7 +71,7 @@ def reminder(remembered: Remembered) -> str | None:
     undoing = {
         "rules": "classify --rules default",
         "overrides": "classify --overrides ''",
-        "pass_threshold": "ingest --pass-threshold 1",
+        "pass_threshold": "ingest --pass-threshold ''",
         "scorer": "ingest --scorer ''",
     }
     values = msgspec.to_builtins(remembered.settings)

@@ -7,6 +7,8 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, field
 
+Reward = Annotated[float, Meta(ge=-1e300, le=1e300)]
+
 
 class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """A table of `evalsift.toml`. A misspelt key is refused."""
@@ -37,11 +39,20 @@ class Naming(Section, frozen=True):
     benchmark: str | None = None
 
 
+class Scoring(Section, frozen=True):
+    """How one benchmark's trials are scored. What it leaves out follows the settings for all benchmarks."""
+
+    scorer: str | None = None
+    pass_threshold: Reward | None = None
+    pass_categories: list[str] | None = None
+
+
 class Settings(Section, frozen=True):
     """Everything that a store remembers. Paths are absolute."""
 
-    pass_threshold: Annotated[float, Meta(ge=-1e300, le=1e300)] = 1.0
+    given_pass_threshold: Reward | None = field(default=None, name="pass_threshold")
     scorer: str | None = None
+    benchmarks: dict[str, Scoring] = {}
     invalid_threshold: Annotated[float, Meta(gt=0, le=1)] = 0.1
     min_coverage: Annotated[float, Meta(ge=0, le=1)] = 0.5
     system_depth: Annotated[int, Meta(ge=0)] | None = None
@@ -58,6 +69,11 @@ class Settings(Section, frozen=True):
     table: dict[str, Any] = {}
     naming: dict[str, Naming] = {}
     rule_sets_seen: list[str] = []
+
+    @property
+    def pass_threshold(self) -> float:
+        """The least reward that passes, on a benchmark that has a pass mark and none of its own."""
+        return 1.0 if self.given_pass_threshold is None else self.given_pass_threshold
 
 
 def rule_set_name(sources: Sequence[str]) -> str:

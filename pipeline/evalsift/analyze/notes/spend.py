@@ -47,8 +47,6 @@ def frontier(frame: pl.DataFrame, session: Session, request: Request) -> Iterato
         rows = frame.filter(left_out=reason).select(shown).rows() or [("all trials",)]
         names = listed((" · ".join(map(str, row)) for row in rows), _NAMES_SHOWN)
         yield f"Left out of the frontier ({reason}): {names}."
-    if frame.filter(pl.col("is_pareto"), status="invalid").height:
-        yield "A score on the frontier is invalid. `evalsift report validity` says why."
 
 
 def _names(lists: pl.Series) -> str:

@@ -1,30 +1,50 @@
 """The steps of `compare` and `flips`: which trials each side names, and whether a difference is shown."""
 
 import functools
+import math
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import Any
 
 import msgspec
 import polars as pl
 
 from evalsift.analyze.request import Request, with_column
 from evalsift.analyze.session import Session
-from evalsift.analyze.significance import holm, sign_flip_test
+from evalsift.analyze.significance import SIGNIFICANCE, holm, sign_flip_test
 from evalsift.errors import UsageError
 from evalsift.store.config import absolute
 from evalsift.wording import suggest
 
-SIGNIFICANCE = 0.05
+MOST_PAIRS = 100_000
+MOST_TASK_PAIRS = 100_000_000
 
 
 def choose_pairs(session: Session, request: Request) -> None:
     if request.options["a"] or request.options["b"]:
+        if request.options["against"]:
+            raise UsageError("Give either A and B, or --against.")
         choose_sides(session, request)
-    elif request.options["between"] in request.by:
-        between = request.options["between"]
+        return
+    between, against = request.options["between"], request.options["against"]
+    if between in request.by:
         raise UsageError(f"Pairs are made within each group, so leave {between} out of --by, or change --between.")
+    if against:
+        rivals = [against] if isinstance(against, str) else against
+        known = [name for (name,) in session.rows("select distinct side_name from side_counts")]
+        for name in sorted(set(rivals) - set(known)):
+            raise UsageError(f"No selected {between} is called {name!r}.{suggest(name, known)}")
+        session.set(rivals=rivals)
+        return
+    [(n_pairs, n_task_pairs)] = session.rows("from pair_totals")
+    if n_pairs > MOST_PAIRS or n_task_pairs > MOST_TASK_PAIRS:
+        raise UsageError(
+            f"That is {n_pairs:,} pairs of {between}s, and {n_task_pairs:,} pairs of results at a task; the limits are "
+            f"{MOST_PAIRS:,} and {MOST_TASK_PAIRS:,}. Choose fewer with --top N or --where, or give --against NAME."
+        )
 
 
 def choose_sides(session: Session, request: Request) -> None:
@@ -42,9 +62,7 @@ def add_tests(frame: pl.DataFrame, session: Session, request: Request) -> pl.Dat
         _check_sides(frame, session, request)
     tallies = iter(session.rows("select task_differences from side_pairs where n_tasks > 0 order by side_a, side_b"))
     tests = [
-        sign_flip_test({_fraction(each["key"]): each["value"] for each in next(tallies)[0] or ()}, len(frame))
-        if n_tasks
-        else (None, None)
+        sign_flip_test(_tally(next(tallies)[0] or ()), len(frame)) if n_tasks else (None, None)
         for n_tasks in frame["n_tasks"]
     ]
     p_values = [p for p, _ in tests]
@@ -55,10 +73,18 @@ def add_tests(frame: pl.DataFrame, session: Session, request: Request) -> pl.Dat
     return with_column(frame, frame.select(verdict=_verdict()).to_series(), after="b")
 
 
+def _tally(entries: Sequence[dict[str, Any]]) -> Counter[Fraction]:
+    tally: Counter[Fraction] = Counter()
+    for entry in entries:
+        tally[_fraction(entry["key"])] += entry["value"]
+    return tally
+
+
 @functools.lru_cache(maxsize=4096)
 def _fraction(difference: float) -> Fraction:
-    """The ratio of two small counts that a float was divided out from."""
-    return Fraction(difference).limit_denominator(10**7)
+    """The ratio of two small counts that a float was divided out from. Any other float stands as it is."""
+    ratio = Fraction(difference).limit_denominator(10**4)
+    return ratio if math.isclose(ratio, difference, rel_tol=1e-12) else Fraction(difference)
 
 
 def _verdict() -> pl.Expr:

@@ -8,6 +8,7 @@ import polars as pl
 from evalsift.analyze.request import Request, with_column
 from evalsift.analyze.session import Session
 from evalsift.errors import UsageError
+from evalsift.wording import counted
 
 
 def keep_common_tasks(session: Session, request: Request) -> None:
@@ -67,8 +68,10 @@ def add_reasons_and_empty_runs(frame: pl.DataFrame, session: Session, request: R
 
 def _reasons(group: SimpleNamespace) -> Iterator[str]:
     """`group` is a row of sql/metrics/validity.sql."""
-    n_unexplained = group.n_not_lost - group.n_results
-    if group.n_results == 0:
+    n_unexplained = group.n_not_lost - group.n_results - group.n_categories
+    if group.n_categories:
+        yield "its scores are categories, and none is named as a pass"
+    elif group.n_results == 0:
         yield "nothing is scorable"
     if group.lacks_results and n_unexplained > 0:
         yield f"{n_unexplained} of {group.n_trials} trials have no reward and no known cause"
@@ -80,6 +83,10 @@ def _reasons(group: SimpleNamespace) -> Iterator[str]:
         yield f"{group.n_owed} of {group.n_due} trials ({_percent(group.lost_share)}) {fate}"
     if group.scores_many_lost and not group.has_many_lost:
         yield f"{group.n_lost_but_scored} lost trials count as failures"
+    if group.scores_many_hit:
+        yield f"the mean includes {counted(group.n_hit_but_rewarded, 'trial')} that infra or config trouble ended"
+    if group.n_in_outage:
+        yield f"{counted(group.n_in_outage, 'trial')} failed in what looks like an outage"
     if group.disputes:
         yield group.disputes
     if group.is_baseline:

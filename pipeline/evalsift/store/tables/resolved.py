@@ -17,7 +17,10 @@ class Resolved(Row):
     system: A[str, "What is being ranked: agent and model, unless `--system-depth` or an alias says otherwise."]
     task_id: A[str, "The task, without its publisher's namespace."]
     reward: A[float | None, "The reward as recorded, or the chosen scorer's; null if there is none."]
-    is_success: A[bool, "Whether the reward reaches the pass threshold; false if there is no reward."]
+    is_success: A[bool | None, "Whether the reward reaches the pass mark; false with no reward, null with no mark."]
+    has_pass_mark: A[bool, "False where the benchmark's scores do not run from 0 to 1, and no pass mark was given."]
+    metric_value: A[float | None, "What a score averages: 1 or 0 for a pass or a failure, or with no mark the reward."]
+    is_reward_out_of_range: A[bool, "Whether the reward lies outside 0 to 1, unlike the rest of its benchmark's."]
     root: A[str, "The path that was given to `ingest`."]
     relative_path: A[str | None, "`path` below `root`."]
     recorded_benchmark: A[str | None, "The benchmark as the log spells it."]
@@ -41,6 +44,7 @@ RESOLVED = Table("resolved", Resolved)
 INTERNAL = ("load_id", "copy_id", "slot_id", "alias_id", "revision", "n_records", "status", "is_billed", "is_counted")
 """Columns of `all_trials` that `trials` does not show."""
 RESERVED = {
+    *("has_pass_mark", "metric_value", "is_reward_out_of_range"),
     *(column.name for table in (FACTS["trials"], DERIVED["verdicts"], DERIVED["costs"]) for column in table.columns),
     *(column.name for table in ("test_counts", "observations") for column in DERIVED[table].columns),
     *INTERNAL,
