@@ -6,6 +6,7 @@ create or replace view reward_scales as
 with spreads as (
     select
         chosen_benchmark,
+        benchmark_scoring(chosen_benchmark) as own,
         any_value(chosen_scorer) as scorer,
         min(chosen_reward) filter (reason is null) as lowest,
         max(chosen_reward) filter (reason is null) as highest,
@@ -21,7 +22,6 @@ with spreads as (
 
 select
     *,
-    benchmark_scoring(chosen_benchmark) as own,
     coalesce(own.pass_threshold, getvariable('given_pass_threshold')::double) as given_mark,
     case
         when 2 * n_categories > n_rewards or n_categories > 0 and own.pass_categories is not null then 'categories'

@@ -8,6 +8,8 @@ from evalsift.store.tables.resolved import RESERVED, column_name
 
 _TASK_KEY = ("benchmark", "task_id")
 _SHARED_WITH_TASKS = {"label", "tier"}
+_IS_FINE = pl.col("is_success").fill_null(pl.col("reward").is_not_null())
+_FLAGGED = pl.concat_list("flags", pl.lit("reward_out_of_range")).list.sort()
 _USAGE = (
     *("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens", "reasoning_tokens"),
     *("reported_cost_usd", "cost_usd"),
@@ -25,9 +27,8 @@ def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
         .join(snapshot.derived("observations"), on="copy_id", how="left", maintain_order="left")
         .join(verdicts, on="copy_id", how="left", maintain_order="left")
         # A pass that met no trouble has no row of verdicts.
-        .with_columns(
-            pl.col("flags").fill_null([]), pl.col("is_infra_hit").fill_null(pl.when("is_success").then(False))
-        )
+        .with_columns(pl.col("flags").fill_null([]), pl.col("is_infra_hit").fill_null(pl.when(_IS_FINE).then(False)))
+        .with_columns(flags=pl.when("is_reward_out_of_range").then(_FLAGGED).otherwise("flags"))
         .with_columns(cost_usd=None)
         .join(costs, on="copy_id", how="left", maintain_order="left")
         .with_columns(cost_usd=pl.coalesce("reported_cost_usd", "computed_cost_usd"))

@@ -20,9 +20,11 @@ _RATE = re.compile(
     r"|(^|_)(rate|share)(_|$)|^(success|as_run)_with|^threshold$"
 )
 _POINTS = re.compile(r"(^|_)difference(_low|_high)?$")
+_OF_DIFFERENCE = ("ci_low", "ci_high", "min_detectable_effect")
 _SCORE = re.compile(
     r"^(success|as_run|best_case|unknown_excluded|unknown_passed|infra_hit_dropped)_rate$"
-    r"|^(as_run_)?ci(_low|_high)?$|(^|_)pass_(at|all)_k(_low|_high)?$|^mean_reward$|^min_detectable_effect$"
+    r"|^(as_run_)?ci(_low|_high)?$|(^|_)pass_(at|all)_k(_low|_high)?$|^min_detectable_effect$"
+    r"|^(as_run_)?mean_reward(_ci_low|_ci_high)?$"
 )
 _RANK = re.compile(r"(^|_)rank(_|$)")
 _COUNT = re.compile(r"^n_|_tokens$")
@@ -34,6 +36,8 @@ def kind(column: pl.Series) -> str:
     name = column.name
     if not column.dtype.is_numeric():
         return "text"
+    if "mean_reward" in name:
+        return "number"
     if name.endswith("_usd") or "_usd_" in name:
         return "usd"
     if column.dtype.is_integer():
@@ -51,10 +55,25 @@ def shown_columns(frame: pl.DataFrame) -> list[list[str]]:
         follows_points = column.name in ("ci_low", "ci_high") and kinds[-1:] == ["points"]
         kinds.append("points" if follows_points and kind(column) == "rate" else kind(column))
     columns = dict(zip(frame.columns, map(shown, frame, kinds), strict=True))
+    if rows := mean_reward_rows(frame):
+        # A difference of rewards is no share, and a rate that does not apply is not unknown.
+        in_rewards = [name for name in columns if _POINTS.search(name) or name in _OF_DIFFERENCE and "a" in columns]
+        for name in columns:
+            for index in rows if name in in_rewards or _RATE.search(name) else ():
+                if (value := frame[name][index]) is None and (is_score(name) or "rate" in name):
+                    columns[name][index] = ABSENT
+                elif name in in_rewards:
+                    columns[name][index] = reward(value)
     for index in unscored_rows(frame):
         for place, name in enumerate(name for name in columns if is_score(name)):
             columns[name][index] = ABSENT if place else NO_SCORE
     return list(columns.values())
+
+
+def mean_reward_rows(frame: pl.DataFrame) -> list[int]:
+    """The rows that go by mean reward, since their benchmark has no pass mark."""
+    metric = frame.get_column("metric", default=None)
+    return [] if metric is None or metric.dtype != pl.String else list((metric == "mean_reward").arg_true())
 
 
 def unscored_rows(frame: pl.DataFrame) -> list[int]:
@@ -89,6 +108,15 @@ def percent(rate: float | None) -> str:
     if 0.9995 <= rate < 1 - _ROUNDING:
         return ">99.9%"
     return f"{_hundredths(rate):z}%"
+
+
+def reward(value: float | None) -> str:
+    """A mean reward, or a difference of two, to three figures or so."""
+    if value is None:
+        return UNKNOWN
+    if 0 < abs(value) < 0.001 or abs(value) >= 1e12:
+        return f"{value:.3g}"
+    return f"{value:z,.{1 if abs(value) >= 100 else 2 if abs(value) >= 1 else 3}f}"
 
 
 def points(difference: float) -> str:

@@ -10,7 +10,7 @@ import polars as pl
 
 from evalsift.policies import LOST, POLICIES
 from evalsift.present import naming, standings
-from evalsift.present.cells import interval, p_value, percent, points
+from evalsift.present.cells import ABSENT, interval, p_value, percent, points, reward
 from evalsift.present.scope import Scope
 from evalsift.wording import counted, group_name, inert, listed, one_line
 
@@ -60,8 +60,22 @@ def findings(scope: Scope) -> list[Finding]:
 
 def score(row: Row) -> str:
     """A leaderboard row's rate, with what must stand beside it."""
-    aside = f" ({percent(row['as_run_rate'])} as run, {row['n_excluded']:,} left out)" if row["n_excluded"] else ""
-    return percent(row["success_rate"]) + aside
+    is_mean = row["metric"] == "mean_reward"
+    as_run = reward(row["as_run_mean_reward"]) if is_mean else percent(row["as_run_rate"])
+    aside = f" ({as_run} as run, {row['n_excluded']:,} left out)" if row["n_excluded"] else ""
+    return "a mean reward of " * is_mean + _figure(row) + aside
+
+
+def _figure(row: Row) -> str:
+    """What a leaderboard's row is ranked by."""
+    return reward(row["mean_reward"]) if row["metric"] == "mean_reward" else percent(row["success_rate"])
+
+
+def bounds(row: Row) -> str:
+    """The interval of what a leaderboard's row is ranked by."""
+    if row["metric"] == "mean_reward" and row["mean_reward_ci_low"] is not None:
+        return f"{reward(row['mean_reward_ci_low'])} to {reward(row['mean_reward_ci_high'])}"
+    return interval(row["ci_low"], row["ci_high"])
 
 
 def _fields(scope: Scope) -> list[pl.DataFrame]:
@@ -76,22 +90,23 @@ def _leads(scope: Scope) -> Iterator[Finding]:
         first, *others = field.head(2).iter_rows(named=True)
         place = f"On {one_line(str(first['benchmark']))}, "
         if not others:
-            bounds = interval(first["ci_low"], first["ci_high"])
-            yield Finding("result", "Score", f"{place}{_marked(first)} scores {score(first)}; 95% interval {bounds}.")
+            within = "" if bounds(first) == ABSENT else f"; 95% interval {bounds(first)}"
+            yield Finding("result", "Score", f"{place}{_marked(first)} scores {score(first)}{within}.")
             continue
         second = others[0]
         if second["rank"] == first["rank"]:
             tied = [_marked(row) for row in field.filter(rank=first["rank"]).iter_rows(named=True)]
             yield Finding(
-                "result", "Lead", f"{place}{listed(tied, 3)} tie for first at {percent(first['success_rate'])}."
+                "result", "Lead", f"{place}{listed(tied, 3)} tie for first at {_figure(first)}."
             )
             continue
         text = f"{place}{_marked(first)} leads with {score(first)}, ahead of {_marked(second)} with {score(second)}."
         if (gap := gaps.get((first["benchmark"], second["system"]))) and gap["p_value"] is not None:
             verdict = "is more than chance" if gap["is_shown"] else "could be chance"
-            text += f" The lead {verdict}: {points(gap['lead'])} on {counted(gap['n_tasks'], 'shared task')}, "
-            alone, corrected = p_value(gap["p_value"], named=True), p_value(gap["p_holm"], named=True)
-            text += f"{alone}." if alone == corrected else f"{alone} ({corrected} corrected for all pairs)."
+            lead = reward(gap["lead"]) if gap["metric"] == "mean_reward" else points(gap["lead"])
+            text += f" The lead {verdict}: {lead} on {counted(gap['n_tasks'], 'shared task')}, "
+            alone, corrected = p_value(gap["p_value"], named=True), p_value(gap["p_corrected"], named=True)
+            text += f"{alone}." if alone == corrected else f"{alone} ({corrected} allowing for the other systems)."
         yield Finding("result", "Lead", text)
 
 
@@ -118,7 +133,7 @@ def _policy_effects(scope: Scope) -> Iterator[Finding]:
             if scope.policy != "as-run" and "as-run" not in upsets:
                 condition = f"unless {_CONDITIONS[policy]}"
             text = f"{one_line(leader)} leads {one_line(rival['system'])} {condition}: under {policy} it trails, "
-            text += f"{percent(own['success_rate'])} to {percent(rival['success_rate'])}."
+            text += f"{_figure(own)} to {_figure(rival)}."
             yield Finding("alarm", "Policy", text, "evalsift report sensitivity")
         moves = pl.concat(boards.values()).group_by("system").agg(places=pl.col("rank").max() - pl.col("rank").min())
         moves = moves.filter(pl.col("places") > 0).sort("places", "system", descending=[True, False])
@@ -190,7 +205,7 @@ def _outages(scope: Scope) -> Iterator[Finding]:
 
 def _unexplained(scope: Scope) -> Iterator[Finding]:
     counts = scope.summary
-    n_failures = counts["n_trials"] - counts["n_passed"]
+    n_failures = counts["n_failures"]
     if counts["n_unknown"] > _NOTABLE_SHARE * n_failures:
         text = f"The cause of {counts['n_unknown']:,} of {counted(n_failures, 'failure')} is unknown."
         text += "" if scope.policy == "scored-only" else " They stay in the score."

@@ -13,9 +13,9 @@ from evalsift.analyze.steps.identity import store_option
 from evalsift.ingest.run import IngestCounts
 from evalsift.policies import BLAMES
 from evalsift.present import tables
-from evalsift.present.cells import ABSENT
+from evalsift.present.cells import ABSENT, NO_SCORE, percent, reward
 from evalsift.present.contents import describe_contents
-from evalsift.present.findings import Finding, findings
+from evalsift.present.findings import Finding, Row, bounds, findings
 from evalsift.present.scope import Scope
 from evalsift.present.terminal import Column, layout, styled, terminal_width, wrap
 from evalsift.wording import counted, group_name, listed, one_line
@@ -41,7 +41,7 @@ def print_overview(
     said = describe_contents(session, counts)
     contents = [line for text in said for line in _hanging("  " * text.startswith(" "), text.strip(), width)]
     place = os.path.relpath(page) if page.is_relative_to(Path.cwd()) else str(page)
-    board, blame, found = tables.table(scope, "leaderboard"), [*_blame(scope, width)], findings(scope)
+    board, blame, found = scope.board, [*_blame(scope, width)], findings(scope)
     store = store_option(session)
     height = max(shutil.get_terminal_size().lines - 1, _LEAST_HEIGHT) if sys.stdout.isatty() else _PIPED_HEIGHT
     for n_score_lines, n_findings in [*((n, 5) for n in range(height, 13, -1)), (14, 4), (12, 3), (10, 3)]:
@@ -53,29 +53,54 @@ def print_overview(
     print(text)
 
 
-def _scores(scope: Scope, board: tables.Table, n_lines: int, width: int | None) -> Iterator[str]:
-    if board.data.is_empty():
+def _scores(scope: Scope, board: pl.DataFrame, n_lines: int, width: int | None) -> Iterator[str]:
+    if board.is_empty():
         return
-    chosen = _chosen(board.data, n_lines)
-    by_name = {column.name: column for column in board.columns}
+    chosen = _chosen(board, n_lines)
     headers = {"rank": "#", "system": "system", "as_run_rate": "as run", "success_rate": scope.policy}
-    headers |= {"ci": "95% CI", "n_excluded": "left out", "status": ""}
+    headers |= {"ci": "95% CI", "mean_reward": "mean reward", "n_excluded": "left out", "status": ""}
     if scope.policy == "as-run":
         del headers["as_run_rate"]
-    texts = {name: [by_name[name].texts[row] for row in chosen["row"]] for name in headers}
-    texts["n_excluded"] = [f"{n:,}/{of:,}" for n, of in chosen.select("n_excluded", "n_trials").iter_rows()]
-    texts["ci"] = [text if text == ABSENT else text.replace(" to ", "-") for text in texts["ci"]]
-    texts["status"] = ["" if text == "valid" else text for text in texts["status"]]
-    columns = [Column.of(header, texts[name], name not in ("system", "status")) for name, header in headers.items()]
-    headings = [group_name(row, ["benchmark"]) for row in chosen.iter_rows(named=True)]
+    rows = [_score_cells(row) for row in chosen.iter_rows(named=True)]
+    if not any(row["mean_reward"] for row in rows):
+        del headers["mean_reward"]
+    columns = [
+        Column.of(header, [row[name] for row in rows], name not in ("system", "status"))
+        for name, header in headers.items()
+    ]
+    headings = [
+        group_name(row, ["benchmark"]) + " (mean reward)" * (row["metric"] == "mean_reward")
+        for row in chosen.iter_rows(named=True)
+    ]
     yield from layout(columns, width, headings)
 
     notes = [f"{scope.terms} {tables.rank_note(chosen)}".strip()]
-    if n_more := board.data.height - chosen.height:
-        n_benchmarks = board.data["benchmark"].n_unique() - chosen["benchmark"].n_unique()
+    if n_more := board.height - chosen.height:
+        n_benchmarks = board["benchmark"].n_unique() - chosen["benchmark"].n_unique()
         whole = f", with {counted(n_benchmarks, 'whole benchmark')}" if n_benchmarks else ""
         notes.append(f"Left off: {counted(n_more, 'row')}{whole} (`evalsift report leaderboard`).")
     yield from (styled(line, "dim") for note in notes for line in wrap(note, width))
+
+
+def _score_cells(row: Row) -> dict[str, str]:
+    """A row of the leaderboard as text. Where rewards come in degrees, their mean stands beside the success rate."""
+    is_mean = row["metric"] == "mean_reward"
+    write, as_run = (reward, "as_run_mean_reward") if is_mean else (percent, "as_run_rate")
+    scores = {
+        "as_run_rate": write(row[as_run]),
+        "success_rate": write(row[row["metric"]]),
+        "ci": bounds(row) if is_mean else bounds(row).replace(" to ", "-"),
+        "mean_reward": reward(row["mean_reward"]) if row["has_graded_rewards"] and not is_mean else "",
+    }
+    if not row["has_score"] or row[row["metric"]] is None:
+        scores = {"as_run_rate": ABSENT, "success_rate": NO_SCORE, "ci": ABSENT, "mean_reward": ""}
+    rank = f"({row['rank']})" if row["status"] == "invalid" else str(row["rank"])
+    return scores | {
+        "rank": ABSENT if row["rank"] is None else rank,
+        "system": one_line(row["system"]),
+        "n_excluded": f"{row['n_excluded']:,}/{row['n_trials']:,}",
+        "status": "" if row["status"] == "valid" else row["status"],
+    }
 
 
 def _chosen(board: pl.DataFrame, room: int) -> pl.DataFrame:

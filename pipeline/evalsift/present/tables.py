@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from evalsift.analyze.leads import CORRECTION
 from evalsift.policies import POLICIES, WEIGHTS
 from evalsift.present import cells, standings
 from evalsift.present.scope import Scope
@@ -19,13 +20,13 @@ _KNOWN_SHARES = {
 }
 _WRITERS: dict[str, Callable[[Any], str]] = {
     **dict.fromkeys(("lead", "as_run_lead"), lambda lead: cells.points(lead).removesuffix(" pp").replace("-", "−")),
-    **dict.fromkeys(("p_value", "p_holm"), cells.p_value),
+    **dict.fromkeys(("p_value", "p_corrected"), cells.p_value),
     "is_shown": lambda is_shown: "yes" if is_shown else "no",
 }
 _HEADERS = {
     **{"success_rate": "Score", "as_run_rate": "As run", "ci": "95% interval", "n_excluded": "Left out"},
     **{"task_id": "Task", "started_at": "Began", "ended_at": "Ended"},
-    **{"other": "Against", "as_run_lead": "As run", "p_value": "p", "p_holm": "Holm p", "is_shown": "Lead shown"},
+    **{"other": "Against", "as_run_lead": "As run", "p_value": "p", "p_corrected": "Corrected p", "is_shown": "Lead shown"},
     **{"k": "k", "pass_at_k": "pass@k", "pass_all_k": "pass^k"},
     **{"as_run_pass_at_k": "pass@k as run", "as_run_pass_all_k": "pass^k as run"},
     **{"cost_per_trial_usd": "Per trial", "cost_per_success_usd": "Per success"},
@@ -72,8 +73,8 @@ TABLES = {
     "comparison": Kind(
         "The leader against each other system, paired by task",
         standings.leads,
-        ["leader", "other", "n_tasks", "lead", "ci", "as_run_lead", "p_value", "p_holm", "is_shown"],
-        "Leads are in percentage points. p is from a two-sided sign-flip test; Holm's correction is over all pairs.",
+        ["leader", "other", "n_tasks", "lead", "ci", "as_run_lead", "p_value", "p_corrected", "is_shown"],
+        f"Leads are in percentage points. p is from a two-sided sign-flip test, with {CORRECTION}.",
     ),
     "sensitivity": Kind("Score and rank under each policy", standings.across_policies, _BY_POLICY),
     "exclusions": Kind(

@@ -6,7 +6,7 @@ import polars as pl
 
 from evalsift.analyze.request import Request
 from evalsift.analyze.session import Session
-from evalsift.wording import group_name, listed
+from evalsift.wording import counted, group_name, listed
 
 _MOST_NAMED = 3
 
@@ -19,9 +19,9 @@ def sensitivity(frame: pl.DataFrame, session: Session, request: Request) -> Iter
     for row in flattered.sort(missed, descending=True, maintain_order=True).head(_MOST_NAMED).iter_rows(named=True):
         n_passed = round(row["elsewhere_rate"] * row["n_elsewhere"])
         yield (
-            f"Excluding {row['n_excluded']} trial(s) lifts {group_name(row, request.by)} from {row['as_run_rate']:.1%} "
-            f"to {row['success_rate']:.1%}, though those tasks pass {n_passed} "
-            f"time(s) in {row['n_elsewhere']} elsewhere."
+            f"Excluding {counted(row['n_excluded'], 'trial')} lifts {group_name(row, request.by)} from "
+            f"{row['as_run_rate']:.1%} to {row['success_rate']:.1%}, though those tasks pass "
+            f"{counted(n_passed, 'time')} in {row['n_elsewhere']} elsewhere."
         )
     if (rows["n_common_tasks"] < rows["n_tasks"]).any():
         yield (
@@ -33,8 +33,8 @@ def sensitivity(frame: pl.DataFrame, session: Session, request: Request) -> Iter
 def empty_runs(frame: pl.DataFrame, session: Session, request: Request) -> Iterator[str]:
     if runs := [run for (run,) in session.rows("select run from empty_runs order by run")]:
         yield (
-            f"No trial was found for {len(runs)} run(s), which no system is charged with: {listed(runs, _MOST_NAMED)}. "
-            "`evalsift check --runs` judges them."
+            f"No trial was found for {counted(len(runs), 'run')}, which no system is charged with: "
+            f"{listed(runs, _MOST_NAMED)}. `evalsift check --runs` judges them."
         )
 
 
@@ -49,4 +49,4 @@ def untimed(frame: pl.DataFrame, session: Session, request: Request) -> Iterator
         "where coalesce(finished_at, started_at) is null and (is_lost(blame) or cause = 'no_model_response')"
     )
     if n_untimed:
-        yield f"{n_untimed} lost or unanswered trial(s) have no time, so they can only be placed by their run."
+        yield f"With no time recorded, {counted(n_untimed, 'lost or unanswered trial')} can only be placed by run."

@@ -7,7 +7,7 @@ import polars as pl
 
 from evalsift.analyze.request import Request
 from evalsift.analyze.session import Session
-from evalsift.wording import group_name
+from evalsift.wording import counted, group_name
 
 _MOST_NAMED = {"invalid": 2, "suspect": 1}
 
@@ -15,7 +15,7 @@ _MOST_NAMED = {"invalid": 2, "suspect": 1}
 def scope(frame: pl.DataFrame, session: Session, request: Request) -> Iterator[str]:
     if request.options["common_tasks"]:
         [(n_tasks,)] = session.rows("select count(*) from kept_tasks")
-        yield f"Only the {n_tasks} task(s) that every ranked system was scored on are counted."
+        yield f"This counts only the {counted(n_tasks, 'task')} that every ranked system was scored on."
     if "benchmark" in request.by:
         return
     names = [name for (name,) in session.rows("select distinct unnest(benchmarks) from validity where n_trials > 0")]
@@ -34,7 +34,7 @@ def statuses(frame: pl.DataFrame, session: Session, request: Request) -> Iterato
             f"{group_name(row, request.by)} is {status}: {row['reasons']}." for row in marked.head(n_named).to_dicts()
         ]
         if len(marked) > n_named:
-            notes[-1] += f" {len(marked) - n_named} more row(s) are {status}; `evalsift check` gives the reasons."
+            notes[-1] += f" `evalsift check` gives the reasons for {counted(len(marked) - n_named, f'more {status} row')}."
         yield from notes
 
 
@@ -53,24 +53,24 @@ def coverage(frame: pl.DataFrame, session: Session, request: Request) -> Iterato
         yield "Ranked systems were scored on different tasks. Add --common-tasks to rank them on those they share."
     if n_unfinished:
         yield (
-            f"{n_unfinished} trial(s) never ran or never finished, and are in no rate here. "
+            f"No rate here includes the {counted(n_unfinished, 'trial')} that never ran or never finished. "
             "`evalsift report denominators` counts them as failures."
         )
     if n_with_few_tasks:
         yield (
-            f"{n_with_few_tasks} row(s) cover under {session.snapshot.settings.min_coverage:.0%} of their benchmark's "
-            "tasks, and are not ranked. `min_coverage` in evalsift.toml sets that share."
+            f"There is no rank for {counted(n_with_few_tasks, 'row')} with under "
+            f"{session.snapshot.settings.min_coverage:.0%} of the benchmark's tasks. `min_coverage` in evalsift.toml sets that share."
         )
     n_single = len(frame.filter(pl.col("ci_low").is_null(), pl.col("success_rate").is_not_null()))
     if n_single and request.options["interval"] == "run":
-        yield f"{n_single} row(s) repeated the benchmark fewer than two times, so have no run interval."
+        yield f"There is no run interval for {counted(n_single, 'row')} with fewer than two repeats of the benchmark."
 
 
 def pass_at_k(frame: pl.DataFrame, session: Session, request: Request) -> Iterator[str]:
     if n_rows := len(frame.filter(pl.col("n_tasks") > 0, pl.col("n_tasks_short") > 0)):
         yield (
-            f"{n_rows} row(s) leave out tasks with fewer than k scored attempts (`n_tasks_short`), "
-            "so they cannot be set beside rows that cover other tasks."
+            f"Tasks with fewer than k scored attempts (`n_tasks_short`) are left out of {counted(n_rows, 'row')}, "
+            "which cannot be set beside rows that cover other tasks."
         )
 
 
@@ -78,13 +78,13 @@ def comparison(frame: pl.DataFrame, session: Session, request: Request) -> Itera
     if request.options["a"]:
         [(n_shared,)] = session.rows("select count(*) - count(distinct copy_id) from sided_trials")
         if n_shared:
-            yield f"{n_shared} trial(s) are on both sides, which hides any difference."
+            yield f"The two sides share {counted(n_shared, 'trial')}, which hides any difference."
         threshold = session.snapshot.settings.invalid_threshold
         yield from dict.fromkeys(note for row in frame.to_dicts() for note in _cautions(row, threshold))
     elif frame.is_empty():
         yield f"No two {request.options['between']}s were scored on a task in common."
     elif n_pairs := frame["differing_limits"].count():
-        yield f"{n_pairs} pair(s) ran with different limits or resources; see `differing_limits`."
+        yield f"{counted(n_pairs, 'pair')} ran with different limits or resources; see `differing_limits`."
 
 
 def _cautions(row: Mapping[str, Any], invalid_threshold: float) -> Iterator[str]:
@@ -97,8 +97,8 @@ def _cautions(row: Mapping[str, Any], invalid_threshold: float) -> Iterator[str]
             yield f"{share:.0%} of the trials of {row[side]} have no reward and no known cause."
     if row["n_only_a"] or row["n_only_b"]:
         yield (
-            f"Only the {row['n_tasks']} task(s) that both sides were scored on are compared. "
+            f"This compares only the {counted(row['n_tasks'], 'task')} that both sides were scored on. "
             f"That leaves out {row['n_only_a']} of A's and {row['n_only_b']} of B's."
         )
     if row["n_changed_tasks"]:
-        yield f"{row['n_changed_tasks']} task(s) have a different checksum on each side, so may not be the same task."
+        yield f"The sides have different checksums for {counted(row['n_changed_tasks'], 'task')}, so the work may differ."

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from evalsift.analyze.leads import MOST_COMPARED
+from evalsift.analyze.leads import CORRECTION, MOST_COMPARED
 from evalsift.analyze.steps.compare import SIGNIFICANCE
 from evalsift.policies import LOST, POLICIES
 from evalsift.present import naming, standings
@@ -118,7 +118,7 @@ def _estimates(scope: Scope) -> Iterator[str]:
         is_cut = (standings.ranked(scope)["benchmark"].value_counts()["count"] > MOST_COMPARED).any()
         yield (
             "Systems were compared on the tasks that both were scored on, by a two-sided paired sign-flip test with "
-            "Holm's correction over all pairs of ranked systems"
+            + CORRECTION
             + (f" among each benchmark's first {MOST_COMPARED}." if is_cut else ".")
         )
 
@@ -134,13 +134,13 @@ def _results(scope: Scope) -> Iterator[str]:
         ]
         if first["status"] != "valid":
             sentences.append(f"That score is {first['status']}: {first['reasons']}.")
-        rivals = leads.filter(pl.col("benchmark").eq_missing(first["benchmark"])).drop_nulls("p_holm")
+        rivals = leads.filter(pl.col("benchmark").eq_missing(first["benchmark"])).drop_nulls("p_corrected")
         for rival in rivals.head(1).iter_rows(named=True):
             sentences.append(
                 f"Its lead over {rival['other']} was {points(rival['lead'])} on "
                 f"{counted(rival['n_tasks'], 'shared task')} "
                 f"(95% interval {interval(rival['ci_low'], rival['ci_high']).removesuffix('%')}; "
-                f"corrected {p_value(rival['p_holm'], named=True)})."
+                f"corrected {p_value(rival['p_corrected'], named=True)})."
             )
         if close := rivals.filter(~pl.col("is_shown"))["other"].to_list():
             sentences.append(
