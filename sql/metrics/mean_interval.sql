@@ -1,7 +1,7 @@
--- What is the 95% interval of `weighted_rate(total, n_trials)`, on any scale? A struct of `low` and `high`.
--- An aggregate over rows that are one per task. It is a t interval on the standard error clustered by task, and is null
--- with one task. With equal weights, that is the ordinary t interval of the tasks' means.
-create or replace macro mean_interval(total, n_trials) as
+-- What is the 95% interval of a weighted mean over tasks, on any scale? A struct of `low` and `high`.
+-- An aggregate over rows that are one per task; a task that does not count has weight 0. It is a t interval on the
+-- standard error clustered by task, and is null with one task. With equal weights, it is the ordinary t interval.
+create or replace macro mean_interval(task_mean, weight) as
 [
     {'low': _fit.mean - _fit.margin, 'high': _fit.mean + _fit.margin}
     for _fit in [
@@ -12,12 +12,12 @@ create or replace macro mean_interval(total, n_trials) as
             ))
         }
         for _sums in [{
-            'n': count(total / nullif(n_trials, 0)),
-            'mean': weighted_rate(total, n_trials),
-            'weight': sum(task_weight(n_trials)),
-            'squared_weights': sum(task_weight(n_trials) ^ 2),
-            'products': sum(task_weight(n_trials) ^ 2 * total / nullif(n_trials, 0)),
-            'squares': sum((task_weight(n_trials) * total / nullif(n_trials, 0)) ^ 2)
+            'n': count(task_mean),
+            'mean': weighted_avg(task_mean, weight),
+            'weight': sum(weight),
+            'squared_weights': sum((weight) ^ 2),
+            'products': sum((weight) ^ 2 * (task_mean)),
+            'squares': sum(((weight) * (task_mean)) ^ 2)
         }]
     ]
 ][1];

@@ -17,7 +17,7 @@ with totals as (
         rate_interval(task.n_passed, task.n_trials) as as_run_task_ci,
         weighted_rate(task.n_passed + task.n_excluded, task.n_trials) as best_case_rate,  -- what was left out passes
         weighted_rate(total_reward, task.n_scored) as mean_reward,
-        mean_interval(total_reward, task.n_scored) as reward_ci,
+        mean_interval(total_reward / nullif(task.n_scored, 0), task_weight(task.n_scored)) as reward_ci,
         weighted_rate(as_run_total_reward, task.n_trials) as as_run_mean_reward,
         sum(n_other_rewards) > 0 as has_graded_rewards,  -- some are neither 0 nor 1
         -- Groups that are ranked together need one measure.

@@ -58,6 +58,7 @@ excluded_causes as (
 task_totals as (
     select
         grp,
+        sum(n_lost)::bigint as n_all_lost,
         sum(n_lost) / nullif(sum(n_trials), 0) as error_rate,
         wilson_interval(error_rate, least(sum(n_trials), effective_draws(n_lost / nullif(n_trials, 0), n_trials)))
             as ci,
@@ -75,6 +76,7 @@ select
     n_finished,
     n_finished - n_excluded as n_scored,
     n_excluded,
+    coalesce(n_all_lost, 0) as n_lost,
     n_infra,
     n_config,
     excluded_by_cause,

@@ -15,7 +15,8 @@ select
     n_unknown,
     n_due,
     n_owed,
-    lost_share,
+    lost_share as owed_share,
+    lost_share,  -- an older name for the same
     unknown_share,
     n_tested_tasks as n_tasks,
     n_benchmark_tasks,

@@ -81,7 +81,7 @@ def test_sides_that_cannot_be_compared_say_why(store, a, b, complaint):
 def test_a_task_lost_to_infra_is_not_a_flip_unless_the_policy_scores_it(store):
     result = store.result("compare", a="first", b="unlucky")
     assert result.frame.select("n_tasks", "n_down", "n_only_a", "n_excluded_b", "p_value").row(0) == (9, 0, 1, 1, 1)
-    assert any("Only the 9 task(s)" in note for note in result.notes)
+    assert any("only the 9 tasks" in note for note in result.notes)
     for policy, change in (("exclude-infra", "excluded"), ("as-run", "down")):
         [flip] = store.report("flips", a="first", b="unlucky", policy=policy).to_dicts()
         assert (flip["task_id"], flip["change"], flip["failures_b"].split("/")[0]) == ("t05", change, "infra")
@@ -94,7 +94,7 @@ def test_nothing_beats_a_collapsed_run(store, policy):
 
 def test_differing_limits_and_shared_trials_are_flagged(store):
     assert "limits.timeout_multiplier: unset -> 2" in store.result("compare", a="first", b="second").notes[0]
-    assert "10 trial(s) are on both sides" in store.result("compare", a="first", b="old / model").notes[0]
+    assert "The two sides share 10 trials" in store.result("compare", a="first", b="old / model").notes[0]
 
 
 def test_all_pairs_are_corrected_with_holm(store):
@@ -117,7 +117,7 @@ def test_history_lists_runs_in_order_with_what_changed(store):
     runs = store.report("history", by="system", where="agent = 'old'")
     assert runs.select("run", "changes", "n_paired", "difference").rows() == [
         ("first", None, None, None),
-        ("second", "limits.timeout_multiplier: unset -> 2.0; settings.effort: unset -> high; 1 task(s) removed", 9, 0),
+        ("second", "limits.timeout_multiplier: unset -> 2.0; settings.effort: unset -> high; 1 task removed", 9, 0),
         ("third", "none recorded", 8, 0),
     ]
 

@@ -76,7 +76,7 @@ def test_the_warnings_name_what_is_invalid_and_offer_the_common_tasks(board):
     text = "\n".join(board.notes)
     assert "lucky on main is invalid: 4 of 10 trials (40%) lost" in text
     assert "--common-tasks" in text
-    assert "1 row(s) cover under 50%" in text
+    assert "no rank for 1 row with under 50%" in text
 
 
 @pytest.mark.parametrize("policy", ["as-run", "exclude-infra", "strict", "scored-only"])
@@ -134,7 +134,7 @@ def test_sensitivity_shows_the_bias_of_exclusion(sensitivity):
     assert (row["n_elsewhere"], row["elsewhere_rate"]) == (12, pytest.approx(4 / 12))
     assert (row["n_infra_hit_passes"], row["infra_hit_dropped_rate"]) == (1, pytest.approx(4 / 5))
     assert (row["n_common_tasks"], row["common_rate"]) == (6, pytest.approx(5 / 6))
-    assert "from 50.0% to 83.3%, though those tasks pass 4 time(s) in 12 elsewhere" in sensitivity.notes[0]
+    assert "from 50.0% to 83.3%, though those tasks pass 4 times in 12 elsewhere" in sensitivity.notes[0]
 
 
 def test_sensitivity_shows_how_far_unknowns_move_a_score_and_which_orderings_hold(sensitivity):

@@ -115,7 +115,7 @@ def test_an_outage_is_a_burst_and_scattered_losses_are_not(store):
 def test_losses_with_no_time_are_placed_by_their_run(store):
     result = store.result("outages", where="benchmark = 'untimed'")
     assert result.frame.select("runs", "n_trials", "is_timed").rows() == [("untimed", 3, False)]
-    assert result.notes[0].startswith("3 lost")
+    assert result.notes[0].startswith("With no time recorded, 3 lost")
 
 
 def test_rerun_parts_what_to_repeat_from_what_to_fix_and_what_is_done(store):

@@ -50,7 +50,8 @@ def test_cost_is_a_lower_bound_and_each_ratio_uses_the_same_trials_above_and_bel
         "cost_known_share": 0.6,
         "cost_usd": 6,
         "is_lower_bound": True,
-        "cost_per_trial_usd": 2,
+        "cost_per_trial_usd": 1.5,
+        "as_run_cost_per_trial_usd": 2,
         "cost_per_success_usd": 6,
         "input_tokens": 4500,
         "cache_hit_rate": 600 / 1500,
@@ -152,15 +153,20 @@ def test_the_frontier_is_the_pareto_set_and_names_what_it_leaves_out(ingest):
     store = ingest(pl.DataFrame(rows, infer_schema_length=None))
     result = store.result("frontier")
     assert result.frame.select("system", "is_pareto", "cost_per_trial_usd").rows() == [
-        ("cheap", True, 1),
         ("twin of cheap", True, 1),
         ("dear", True, 5),
         ("as dear but worse", False, 5),
         ("as good but dearer", False, 6),
+        ("cheap", None, 1),
         ("unbilled", None, None),
         ("cheap", True, 99),
     ]
-    assert result.notes[0] == "Left out of the frontier (cost mostly unknown): b · unbilled."
+    assert result.notes == [
+        "Left out of the frontier (the score is invalid): b · cheap.",
+        "Left out of the frontier (cost mostly unknown): b · unbilled.",
+    ]
+    shared = ["benchmark", "system", "cost_per_trial_usd", "cost_known_share"]
+    assert set(result.frame.drop_nulls(shared).select(shared).rows()) < set(store.report("cost").select(shared).rows())
     as_run = store.report("frontier", policy="as-run", min_known_share=0.25, where="benchmark = 'b'")
     assert as_run.filter("is_pareto")["system"].to_list() == ["unbilled"]
     assert as_run.filter(system="cheap")["cost_per_trial_usd"].item() == (41 + 3) / 4

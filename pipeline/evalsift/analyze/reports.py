@@ -1,7 +1,7 @@
 """Run a report: check what was asked, select the trials, run its SQL, and gather its warnings."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -35,15 +35,16 @@ def run_report(
     policy: str | None = None,
     weight: str | None = None,
     where: str | None = None,
+    top: int | None = None,
     with_notes: bool = True,
     **options: Any,
 ) -> Result:
     """Run one report. `prepare(session, request)` runs before its SQL, `finish(frame, session, request)` after."""
-    request = _checked(catalog.report(name), by, policy, weight, where, options)
+    request = replace(_checked(catalog.report(name), by, policy, weight, where, options), top=_checked_top(top))
     report = request.report
     session.reset()
     session.select(request.by if report.by is not None else DEFAULT_BY, request.where)
-    session.set(policy=request.policy, weight=request.weight, **request.options)
+    session.set(policy=request.policy, weight=request.weight, n_top=request.top, **request.options)
 
     steps = STEPS.get(report.name, Steps())
     if steps.prepare:
@@ -51,8 +52,24 @@ def run_report(
     frame = without_repeats(session.report_frame(report.view), request.by, report.name)
     if steps.finish:
         frame = steps.finish(frame, session, request)
+    if request.top and not steps.keeps_top:
+        frame = _top_rows(frame, session, request.top, request.by)
     notes = [note for each in steps.notes if with_notes for note in each(frame, session, request)]
     return Result(frame, request, notes)
+
+
+def _top_rows(frame: pl.DataFrame, session: Session, top: int, by: Sequence[str]) -> pl.DataFrame:
+    """The rows of the groups that come first on the leaderboard, or else the first rows. No figure changes."""
+    leading = session.frame("from leading_groups") if by else pl.DataFrame()
+    if leading.is_empty() or not set(leading.columns) <= set(frame.columns):
+        return frame.head(top)
+    return frame.join(leading, on=leading.columns, how="semi", nulls_equal=True, maintain_order="left")
+
+
+def _checked_top(top: Any) -> int | None:
+    if top is not None and not (isinstance(top, int) and 0 < top < 2**63):
+        raise UsageError(f"--top takes a whole number from 1, not {top!r}.")
+    return top
 
 
 def idle_options(report: Report, policy: str | None, weight: str | None) -> list[str]:

@@ -21,15 +21,20 @@ class Request:
     weight: str
     where: str | None
     options: dict[str, Any]
+    top: int | None = None
 
 
 @dataclass(frozen=True)
 class Steps:
-    """`prepare` runs before a report's SQL, `finish` changes its rows, and each of `notes` warns about them."""
+    """`prepare` runs before a report's SQL, `finish` changes its rows, and each of `notes` warns about them.
+
+    With `keeps_top`, `prepare` applies `--top` itself.
+    """
 
     prepare: Callable[[Session, Request], None] | None = None
     finish: Callable[[pl.DataFrame, Session, Request], pl.DataFrame] | None = None
     notes: tuple[Callable[[pl.DataFrame, Session, Request], Iterable[str]], ...] = ()
+    keeps_top: bool = False
 
 
 def with_column(frame: pl.DataFrame, column: pl.Series, *, after: str) -> pl.DataFrame:

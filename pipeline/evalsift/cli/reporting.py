@@ -38,6 +38,7 @@ def report(
     policy: PolicyOption = None,
     weight: WeightOption = None,
     where: WhereOption = None,
+    top: Top = None,
     format: FormatOption = "table",
     store: StoreOption = None,
     config: ConfigOption = None,
@@ -49,7 +50,8 @@ def report(
     if name is None:
         _list_reports(format)
         return
-    result = evalsift.open(store, config=config).result(name, **selection(by, where, policy, weight), **context.obj)
+    arguments = selection(by, where, policy, weight) | {"top": top} | context.obj
+    result = evalsift.open(store, config=config).result(name, **arguments)
     print_frame(result.frame, format)
     for note in result.notes:
         say(f"Warning: {note}")

@@ -57,7 +57,7 @@ def shown_columns(frame: pl.DataFrame) -> list[list[str]]:
     columns = dict(zip(frame.columns, map(shown, frame, kinds), strict=True))
     if rows := mean_reward_rows(frame):
         # A difference of rewards is no share, and a rate that does not apply is not unknown.
-        in_rewards = [name for name in columns if _POINTS.search(name) or name in _OF_DIFFERENCE and "a" in columns]
+        in_rewards = [name for name in columns if _POINTS.search(name) or (name in _OF_DIFFERENCE and "a" in columns)]
         for name in columns:
             for index in rows if name in in_rewards or _RATE.search(name) else ():
                 if (value := frame[name][index]) is None and (is_score(name) or "rate" in name):

@@ -96,9 +96,7 @@ def _leads(scope: Scope) -> Iterator[Finding]:
         second = others[0]
         if second["rank"] == first["rank"]:
             tied = [_marked(row) for row in field.filter(rank=first["rank"]).iter_rows(named=True)]
-            yield Finding(
-                "result", "Lead", f"{place}{listed(tied, 3)} tie for first at {_figure(first)}."
-            )
+            yield Finding("result", "Lead", f"{place}{listed(tied, 3)} tie for first at {_figure(first)}.")
             continue
         text = f"{place}{_marked(first)} leads with {score(first)}, ahead of {_marked(second)} with {score(second)}."
         if (gap := gaps.get((first["benchmark"], second["system"]))) and gap["p_value"] is not None:

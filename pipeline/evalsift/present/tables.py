@@ -26,7 +26,13 @@ _WRITERS: dict[str, Callable[[Any], str]] = {
 _HEADERS = {
     **{"success_rate": "Score", "as_run_rate": "As run", "ci": "95% interval", "n_excluded": "Left out"},
     **{"task_id": "Task", "started_at": "Began", "ended_at": "Ended"},
-    **{"other": "Against", "as_run_lead": "As run", "p_value": "p", "p_corrected": "Corrected p", "is_shown": "Lead shown"},
+    **{
+        "other": "Against",
+        "as_run_lead": "As run",
+        "p_value": "p",
+        "p_corrected": "Corrected p",
+        "is_shown": "Lead shown",
+    },
     **{"k": "k", "pass_at_k": "pass@k", "pass_all_k": "pass^k"},
     **{"as_run_pass_at_k": "pass@k as run", "as_run_pass_all_k": "pass^k as run"},
     **{"cost_per_trial_usd": "Per trial", "cost_per_success_usd": "Per success"},

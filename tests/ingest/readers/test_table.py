@@ -139,7 +139,6 @@ def test_a_pass_mark_outranks_a_score_on_another_scale_unless_the_score_is_mappe
     assert (read["reward"], json.loads(read["metadata"][1])) == ([1, 0], {"score": 40})
     assert "`passed` gave the reward" in read.problems[0]
     assert (Reading(text, reward="score")["reward"], Reading(text, reward="score").problems) == ([90, 40], [])
-    assert "goes above 1" in Reading("task,score\na,90\n").problems[0]
 
 
 def test_a_column_of_outcomes_gives_rewards_errors_and_unfinished_trials():

@@ -34,7 +34,9 @@ def statuses(frame: pl.DataFrame, session: Session, request: Request) -> Iterato
             f"{group_name(row, request.by)} is {status}: {row['reasons']}." for row in marked.head(n_named).to_dicts()
         ]
         if len(marked) > n_named:
-            notes[-1] += f" `evalsift check` gives the reasons for {counted(len(marked) - n_named, f'more {status} row')}."
+            notes[-1] += (
+                f" `evalsift check` gives the reasons for {counted(len(marked) - n_named, f'more {status} row')}."
+            )
         yield from notes
 
 
@@ -59,7 +61,8 @@ def coverage(frame: pl.DataFrame, session: Session, request: Request) -> Iterato
     if n_with_few_tasks:
         yield (
             f"There is no rank for {counted(n_with_few_tasks, 'row')} with under "
-            f"{session.snapshot.settings.min_coverage:.0%} of the benchmark's tasks. `min_coverage` in evalsift.toml sets that share."
+            f"{session.snapshot.settings.min_coverage:.0%} of the benchmark's tasks. "
+            "`min_coverage` in evalsift.toml sets that share."
         )
     n_single = len(frame.filter(pl.col("ci_low").is_null(), pl.col("success_rate").is_not_null()))
     if n_single and request.options["interval"] == "run":
@@ -101,4 +104,4 @@ def _cautions(row: Mapping[str, Any], invalid_threshold: float) -> Iterator[str]
             f"That leaves out {row['n_only_a']} of A's and {row['n_only_b']} of B's."
         )
     if row["n_changed_tasks"]:
-        yield f"The sides have different checksums for {counted(row['n_changed_tasks'], 'task')}, so the work may differ."
+        yield f"The sides have different checksums for {counted(row['n_changed_tasks'], 'task')}, which may differ."

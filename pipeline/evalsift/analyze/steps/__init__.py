@@ -9,7 +9,7 @@ STEPS = {
     "authors": Steps(notes=(attributes.unknown_vendors,)),
     "balanced": Steps(notes=(attributes.unlabelled,)),
     "budget-curve": Steps(notes=(activity.uncounted_tool_calls,)),
-    "compare": Steps(compare.choose_pairs, compare.add_tests, notes=(rankings.comparison,)),
+    "compare": Steps(compare.choose_pairs, compare.add_tests, notes=(rankings.comparison,), keeps_top=True),
     "confusion": Steps(options.choose_axes, options.name_axes, notes=(options.empty_axes,)),
     "cost": Steps(notes=(spend.cost,)),
     "endings": Steps(notes=(attributes.unknown_endings,)),

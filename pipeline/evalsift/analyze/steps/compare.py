@@ -17,6 +17,7 @@ from evalsift.analyze.session import Session
 from evalsift.analyze.significance import SIGNIFICANCE, holm, sign_flip_test
 from evalsift.errors import UsageError
 from evalsift.store.config import absolute
+from evalsift.store.quoting import identifier
 from evalsift.wording import suggest
 
 MOST_PAIRS = 100_000
@@ -25,13 +26,15 @@ MOST_TASK_PAIRS = 100_000_000
 
 def choose_pairs(session: Session, request: Request) -> None:
     if request.options["a"] or request.options["b"]:
-        if request.options["against"]:
-            raise UsageError("Give either A and B, or --against.")
+        if request.options["against"] or request.top:
+            raise UsageError("--against and --top choose among all pairs, so they do not go with A and B.")
         choose_sides(session, request)
         return
     between, against = request.options["between"], request.options["against"]
     if between in request.by:
         raise UsageError(f"Pairs are made within each group, so leave {between} out of --by, or change --between.")
+    if request.top:
+        _keep_leading(session, request)
     if against:
         rivals = [against] if isinstance(against, str) else against
         known = [name for (name,) in session.rows("select distinct side_name from side_counts")]
@@ -45,6 +48,17 @@ def choose_pairs(session: Session, request: Request) -> None:
             f"That is {n_pairs:,} pairs of {between}s, and {n_task_pairs:,} pairs of results at a task; the limits are "
             f"{MOST_PAIRS:,} and {MOST_TASK_PAIRS:,}. Choose fewer with --top N or --where, or give --against NAME."
         )
+
+
+def _keep_leading(session: Session, request: Request) -> None:
+    """The others are left out before any test is made, so that the correction is over the rows that are printed."""
+    by = (*request.by, request.options["between"])
+    session.select(by, request.where)
+    leading = session.frame("from leading_groups")
+    session.register("kept_groups", leading)
+    same = " and ".join(f"kept.{name} is not distinct from trials.{name}" for name in map(identifier, by))
+    kept = f"exists (from kept_groups as kept where {same})"
+    session.select(request.by, f"(\n{request.where}\n) and {kept}" if request.where else kept)
 
 
 def choose_sides(session: Session, request: Request) -> None:

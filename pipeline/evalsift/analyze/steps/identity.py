@@ -16,6 +16,7 @@ from evalsift.analyze.session import Session
 from evalsift.errors import UsageError
 from evalsift.store.config import find_store
 from evalsift.store.quoting import literal
+from evalsift.wording import counted
 
 _MOST_NOTED = 3
 _MOST_RUNS_LEFT_OUT = 5
@@ -107,11 +108,12 @@ def _worded(row: SimpleNamespace) -> tuple[str, _Fix]:
             finding = f"The tasks of {row.subject} are also ranked apart as {row.examples}"
             return finding, _aliases("benchmark", row.names, row.subject)
         case "joined_benchmarks":
-            finding = f"{row.benchmark} joins {row.subject}, where {row.n_parts} task number(s) name different tasks"
+            shared = counted(row.n_parts, "number")
+            finding = f"{row.benchmark} joins {row.subject}, where different tasks share {shared}"
             return finding, _Fix(_SPLIT, "evalsift report leaderboard --by recorded_benchmark,system")
     finding = (
-        f"{row.n_parts} task(s) of {row.benchmark} differ in checksum between trials ({row.subject}); "
-        f"{len(row.names)} run(s) hold the rarer versions"
+        f"The checksum differs between trials for {counted(row.n_parts, 'task')} of {row.benchmark} ({row.subject}); "
+        f"the rarer versions are in {counted(len(row.names), 'run')}"
     )
     if len(row.names) > _MOST_RUNS_LEFT_OUT:
         return finding, _Fix(_SPLIT, "evalsift report tasks --by benchmark,task_checksum")

@@ -80,7 +80,12 @@ def _reasons(group: SimpleNamespace) -> Iterator[str]:
     if group.has_many_lost or group.is_unfinished:
         fates = {"lost": group.n_lost, "unfinished": group.n_unfinished, "planned but not found": group.n_owed_missing}
         fate = " or ".join(name for name, n in fates.items() if n)
-        yield f"{group.n_owed} of {group.n_due} trials ({_percent(group.lost_share)}) {fate}"
+        share = _percent(group.lost_share)
+        if group.n_lost and (group.n_owed, group.n_due) != (sum(fates.values()), _n_launched(group)):
+            lost = f"{group.n_lost} of {group.n_trials} trials lost"
+            yield f"{lost}, and after reruns {group.n_owed} of the {group.n_due} needed ({share}) are still missing"
+        else:
+            yield f"{group.n_owed} of {group.n_due} trials ({share}) {fate}"
     if group.scores_many_lost and not group.has_many_lost:
         yield f"{group.n_lost_but_scored} lost trials count as failures"
     if group.scores_many_hit:
@@ -95,6 +100,10 @@ def _reasons(group: SimpleNamespace) -> Iterator[str]:
         yield f"{_percent(group.unknown_share)} of trials failed for unknown reasons"
     if group.n_not_lost and group.n_covered_tasks < group.n_benchmark_tasks:
         yield f"covers {group.n_covered_tasks} of {group.n_benchmark_tasks} tasks"
+
+
+def _n_launched(group: SimpleNamespace) -> int:
+    return int(group.n_trials + group.n_unfinished + group.n_owed_missing)
 
 
 def _percent(share: float) -> str:

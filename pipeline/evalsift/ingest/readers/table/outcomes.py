@@ -47,11 +47,6 @@ def outcomes(sheet: Sheet, columns: Mapping[str, str], mapped: Set[str]) -> tupl
         if field == "reward" and field not in mapped and "is_success" in columns:
             reward, column = _reconciled(sheet, reward, column, columns["is_success"])
         is_unreadable = reward.is_null() & sheet.is_filled(column)
-        if field not in mapped and (reward > 1).any():
-            sheet.notes.append(
-                f"column `{column}` goes above 1, and any reward of 1 or more is a pass unless `pass_threshold` is "
-                f'set. To say that this is meant, put reward = "{column}" under [table]'
-            )
     stated, error = nothing, nothing
     for name in _status_columns(sheet, columns, mapped):
         said = cells.without_missing(sheet.text(name))

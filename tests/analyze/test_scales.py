@@ -1,0 +1,133 @@
+"""Scores that are not plain passes and failures: other scales, degrees, stray values and categories."""
+
+import polars as pl
+import pytest
+from scipy import stats
+
+import evalsift
+from outcomes import row_of
+from support import cli
+
+MARKS = {"low": [2, 5, 3, 6, 4, 1, 5, 3], "high": [7, 9, 4, 8, 10, 6, 8, 5]}
+LOST = "RateLimitError: Error code: 429 - rate limit exceeded"
+
+
+def trials(benchmark, system, rewards, error=None):
+    return [
+        {"benchmark": benchmark, "system": system, "task_id": f"{benchmark}{n}", "reward": reward, "error": error}
+        | {"tier": "ab"[n % 2], "cost_usd": 1.0 + (system == "high")}
+        for n, reward in enumerate(rewards)
+    ]
+
+
+def table():
+    rows = [
+        *trials("marks", "low", MARKS["low"]),
+        *trials("marks", "high", MARKS["high"]),
+        *trials("marks", "low", [4, 7]),
+        *trials("marks", "high", [None], LOST),
+        *trials("degrees", "low", [0.5, 1, 0.25, 0]),
+        *trials("stray", "low", [1, 0, 50, 1, -1, -1]),
+        *trials("losses", "low", [-2.5, -4, None]),
+    ]
+    return pl.DataFrame(rows, schema_overrides={"reward": pl.Float64, "error": pl.String})
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    return evalsift.ingest(table(), tmp_path_factory.mktemp("scales"))
+
+
+def test_marks_out_of_ten_are_ranked_by_their_mean_with_a_t_interval_over_tasks(store):
+    board = store.report("leaderboard")
+    high, low = (row_of(board, benchmark="marks", system=name) for name in ("high", "low"))
+    assert (high["rank"], low["rank"], low["metric"]) == (1, 2, "mean_reward")
+    assert [high[name] for name in ("success_rate", "ci_low", "as_run_rate", "best_case_rate")] == [None] * 4
+    task_means = [3, 6, *MARKS["low"][2:]]
+    expected = stats.ttest_1samp(task_means, 0).confidence_interval()
+    assert (low["mean_reward_ci_low"], low["mean_reward_ci_high"]) == pytest.approx(expected, abs=1e-4)
+    assert (high["mean_reward"], high["as_run_mean_reward"]) == pytest.approx((57 / 8, 53.5 / 8))
+
+
+def test_pooled_trials_get_a_standard_error_clustered_by_task(store):
+    low = row_of(store.report("leaderboard", weight="trial"), benchmark="marks", system="low")
+    tasks = [[2, 4], [5, 7], *([mark] for mark in MARKS["low"][2:])]
+    error = (8 / 7 * sum((sum(task) - 4 * len(task)) ** 2 for task in tasks)) ** 0.5 / 10
+    assert (low["mean_reward"], low["mean_reward_ci_high"]) == pytest.approx(
+        (4, 4 + stats.t.ppf(0.975, 7) * error), 1e-4
+    )
+
+
+def test_the_t_quantile_is_scipys(store):
+    rows = store.sql("select t_95(df) as t from range(1, 60) as sizes (df) order by df")
+    assert rows["t"].to_list() == pytest.approx(stats.t.ppf(0.975, range(1, 60)), abs=5e-4)
+
+
+def test_only_a_trial_with_no_reward_gets_a_verdict(store):
+    found = store.sql("select distinct reward is null, is_success, blame from trials where benchmark = 'marks'")
+    assert set(found.rows()) == {(False, None, None), (True, None, "infra")}
+    assert store.report("rerun", where="benchmark = 'marks'").height == 1
+
+
+@pytest.mark.parametrize("name", ["sensitivity", "history", "tasks", "tiers", "frontier"])
+def test_no_report_invents_a_success_rate(store, name):
+    frame = store.report(name, where="benchmark = 'marks'")
+    assert frame.height and frame["success_rate"].is_null().all() and frame["mean_reward"].is_not_null().all()
+
+
+def test_nor_does_a_group_that_mixes_scales(store):
+    assert store.report("leaderboard", by="system")["success_rate"].is_null().all()
+    assert store.report("denominators", by="system")["attempted_rate"].is_null().all()
+    assert store.report("pass-at-k", where="benchmark = 'marks'").is_empty()
+
+
+def test_a_comparison_is_in_units_of_reward(store):
+    row = row_of(store.compare("low", "high"), benchmark="marks")
+    changes = [b - a for a, b in zip([3, 6, *MARKS["low"][2:]], MARKS["high"], strict=True)]
+    flipped = stats.permutation_test([changes], sum, permutation_type="samples", vectorized=False)
+    assert (row["metric"], row["rate_a"], row["verdict"]) == ("mean_reward", None, "b is better")
+    assert (row["difference"], row["p_value"]) == pytest.approx((sum(changes) / 8, flipped.pvalue))
+    assert (row["ci_low"], row["ci_high"]) == pytest.approx(stats.ttest_1samp(changes, 0).confidence_interval(), 1e-4)
+    assert " pp" not in cli("compare", "low", "high", "--store", store.path).out
+
+
+def test_a_missing_reward_does_not_beat_negative_ones(store):
+    assert row_of(store.report("leaderboard"), benchmark="losses")["mean_reward"] == pytest.approx(-3.5)
+
+
+def test_stray_rewards_are_flagged_and_leave_the_scale_alone(store):
+    flagged = store.sql("select reward from trials where list_contains(flags, 'reward_out_of_range') order by 1")
+    assert flagged["reward"].to_list() == [-1, -1, 50]
+    assert row_of(store.report("leaderboard"), benchmark="stray")["success_rate"] == 0.5
+
+
+def test_the_overview_gives_the_mean_and_one_message_a_benchmark(store, tmp_path, capsys):
+    from evalsift.present.overview import print_overview
+
+    store.read(lambda session: print_overview(session, None, tmp_path / "index.html"))
+    lines = capsys.readouterr().out.splitlines()
+    assert {"6.69", "7.12"} <= set(lines[lines.index("marks (mean reward)") + 1].split())
+    assert {"25.0%", "0.438"} <= set(lines[lines.index("degrees") + 1].split())
+    assert cli("report", "leaderboard", "--store", store.path).err.count("rewards of marks run from 1 to 10") == 1
+
+
+def test_a_pass_mark_can_be_set_for_one_benchmark_or_for_all(ingest, caplog):
+    store = ingest(table())
+    rates = "select benchmark, avg(is_success::int) from trials where system = 'low' group by all"
+    store.configure(benchmarks={"marks": {"pass_threshold": 5}, "mark": {"pass_threshold": 1}})
+    assert dict(store.sql(rates).rows()) == {"marks": 0.4, "degrees": 0.25, "stray": 0.5, "losses": None}
+    assert "Did you mean 'marks'?" in caplog.text
+    store.configure(benchmarks={}, pass_threshold=1)
+    assert dict(store.sql(rates).rows())["marks"] == 1
+    assert "run from 1 to 10, and 1 passes" in caplog.text
+    assert cli("ingest", "--pass-threshold", "", "--store", store.path).code == 0
+    assert dict(store.sql(rates).rows())["marks"] is None
+
+
+def test_top_keeps_each_rankings_first_rows_in_any_report(store):
+    for name in ("leaderboard", "cost"):
+        kept = store.report(name, top=1)
+        assert (kept.height, row_of(kept, benchmark="marks")["system"]) == (4, "high")
+    assert store.report("tasks", top=3).height == 3
+    assert store.report("compare", top=1).is_empty() and store.report("compare", top=2).height == 1
+    assert cli("report", "cost", "--top", "0", "--store", store.path).code == 2
