@@ -29,7 +29,7 @@ CASES = {
     "repeated-smaller": (["III III", "PF"], "valid", None),
     "died-later": (["PPFF", "AAAA"], "valid", None),
     "patched": (["PFII", "--PF"], "valid", None),
-    "half-patched": (["PFII", "--PI"], "invalid", "1 of 4 trials (25%) lost"),
+    "half-patched": (["PFII", "--PI"], "invalid", "3 of 6 trials lost, leaving 1 of the 4 needed (25%) missing"),
     "attempts-lost": (["PI FI PP FF"], "invalid", "2 of 8 trials (25%) lost"),
     "interrupted": (["PF.."], "invalid", "2 of 4 trials (50%) unfinished"),
     "never-finished": ([".."], "invalid", "nothing is scorable"),

@@ -83,7 +83,7 @@ def _reasons(group: SimpleNamespace) -> Iterator[str]:
         share = _percent(group.lost_share)
         if group.n_lost and (group.n_owed, group.n_due) != (sum(fates.values()), _n_launched(group)):
             lost = f"{group.n_lost} of {group.n_trials} trials lost"
-            yield f"{lost}, and after reruns {group.n_owed} of the {group.n_due} needed ({share}) are still missing"
+            yield f"{lost}, leaving {group.n_owed} of the {group.n_due} needed ({share}) missing"
         else:
             yield f"{group.n_owed} of {group.n_due} trials ({share}) {fate}"
     if group.scores_many_lost and not group.has_many_lost:
