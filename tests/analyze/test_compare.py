@@ -117,7 +117,7 @@ def test_history_lists_runs_in_order_with_what_changed(store):
     runs = store.report("history", by="system", where="agent = 'old'")
     assert runs.select("run", "changes", "n_paired", "difference").rows() == [
         ("first", None, None, None),
-        ("second", "limits.timeout_multiplier: unset -> 2.0; settings.effort: unset -> high; 1 task removed", 9, 0),
+        ("second", "limits.timeout_multiplier: unset -> 2; settings.effort: unset -> high; 1 task removed", 9, 0),
         ("third", "none recorded", 8, 0),
     ]
 
