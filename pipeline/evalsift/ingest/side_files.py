@@ -26,4 +26,6 @@ def read_or_report(read: Callable[[str], T], path: str | None, out: Output, tria
         return read(path) if path else None
     except UnreadableError as error:
         out.add(Problem(error.path, error.reason, trial_id=trial_id))
-        return None
+    except MemoryError:
+        out.add(Problem(path or "", "too large for this machine's memory", trial_id=trial_id))
+    return None

@@ -8,6 +8,7 @@ import pytest
 import evalsift
 import inspect_logs
 from evalsift.formats import limits
+from evalsift.ingest.readers.swe_bench import solving
 from evalsift.ingest.served_models import is_another_model
 from inspect_logs import Reading, header, model_call, sample, tokens, write_log, write_members
 from other_formats import generate, one, rows, signals
@@ -260,6 +261,18 @@ def test_a_gateways_other_model_is_recorded_and_named(store):
 )
 def test_a_release_or_an_alias_is_not_another_model(asked, served, is_another):
     assert is_another_model(asked, served) is is_another
+
+
+def test_a_swe_bench_trajectory_too_large_for_memory_leaves_its_trial_counted(tmp_path, monkeypatch, ingest):
+    def exhaust(*_):
+        raise MemoryError
+
+    write_report(tmp_path / "m.r1.json", resolved=[A])
+    generate.write_mini_trajectory(tmp_path, A)
+    monkeypatch.setattr(solving, "load_json", exhaust)
+    store = ingest(tmp_path)
+    assert rows(store, "select task_id, reward from trials") == [(A, 1)]
+    assert rows(store, "select reason from problems") == [("too large for this machine's memory",)]
 
 
 def read_inspect(folder, head, samples):

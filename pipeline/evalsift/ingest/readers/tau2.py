@@ -136,7 +136,7 @@ def read(unit: Unit, out: Output) -> None:
         trial.slot_id = None if index is None or is_discarded else make_id(series, task, index)
         trial.trial_id = simulation.id or make_id(template.run_id, task, index, simulation.start_time)
         if len(trial.trial_id) < _SHORTEST_UNIQUE_ID and simulation.id:  # another program's, such as `sim_1`
-            trial.trial_id, trial.alias_id = make_id(series, task, index, simulation.id), simulation.id
+            trial.trial_id = make_id(series, task, index, simulation.id)
         trial.started_at, trial.finished_at = instant(simulation.start_time), instant(simulation.end_time)
         trial.duration_s = number(simulation.duration) or None
         rows = [*_scores(trial, simulation, out), *_ending(trial, simulation)]

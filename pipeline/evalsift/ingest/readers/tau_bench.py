@@ -106,7 +106,7 @@ class _Launch:
         self.results = results = load_json(path, list[_Result])
         self.keys = [content_id([*_place(result), result.traj, result.info.get("error")]) for result in results]
         self.stem = os.path.basename(path).removesuffix(".json")
-        self.named = named = _DEFAULT_NAME.search(self.stem)
+        self.named = named = _DEFAULT_NAME.fullmatch(without_copy_mark(self.stem))
         prompts = (content_text(result.traj[0].get("content")) or "" for result in results if result.traj)
         prompt = next(prompts, "")
         title = _POLICY_TITLE.match(prompt) or re.search(r"(airline|retail)", self.stem)
@@ -129,7 +129,7 @@ class _Launch:
             first, key = min(zip(results, self.keys, strict=True), key=lambda pair: _place(pair[0])[::-1])
             trial.run_id = make_id(key, None if _is_unique(first) else named[0] if named else content_id(results))
         trial.run_id = trial.run_id or make_id(path)
-        self.named_id = make_id(self.stem, trial.benchmark if named else content_id(results))
+        self.named_id = make_id(named[0], trial.benchmark) if named else make_id(self.stem, content_id(results))
         self.template = trial
 
     def missing(self) -> list[tuple[str, int]]:
@@ -157,7 +157,7 @@ def _original_of(copy: _Launch) -> _Launch | None:
     if copy.named or not copy.results or (all(map(_is_unique, copy.results)) and not copy.missing()):
         return None
     folder = os.path.dirname(copy.path)
-    names = sorted(listing(folder)[0], key=lambda name: (not _DEFAULT_NAME.search(name), name))
+    names = sorted(listing(folder)[0], key=lambda name: (not _DEFAULT_NAME.match(name), name))
     paths = (os.path.join(folder, name) for name in names if name.endswith(".json") and name != f"{copy.stem}.json")
     for path in itertools.islice((path for path in paths if _is_results(sniff(path))), _MAX_NEIGHBOURS):
         with contextlib.suppress(UnreadableError):  # reading that file reports it
