@@ -28,6 +28,7 @@ _IRRELEVANT = {
     *(f"config.log_{key}" for key in ("samples", "realtime", "images", "model_api", "buffer", "shared")),
     *(f"config.{key}" for key in ("continue_on_fail", "sandbox_cleanup", "sandbox_prebuilt", "score_display")),
     *("config.notification", "config.trace"),
+    "*.instance",  # a tool's session, which is named at random
 }
 _MEANS = ("accuracy", "mean")
 _NAME_TIME = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d)-(\d\d)-(\d\d)")

@@ -47,7 +47,7 @@ _DATASET_BY_TASKS = {"d1efc782cadbd14a40a8ad54": "terminal-bench-core@0.1.1"}
 _UNKNOWN_DATASET = "terminal-bench-1"
 _SCRIPTED_AGENTS = ("oracle", "nop")
 _LIMIT_KEYS = ("global_timeout_multiplier", "global_agent_timeout_sec", "global_test_timeout_sec")
-_IRRELEVANT = ("*.api_key", "*.api_base")
+_IRRELEVANT = ("*.api_key", "*.api_base", "no_rebuild")
 _NORMAL_MODES = ("unset", "none")
 _PHASES = {
     "agent_installation_failed": "agent_setup",
