@@ -94,6 +94,13 @@ def write_swe_bench(root):
     for run, names in (("first", [A, B]), ("second", [C])):
         write_report(root / "declared" / f"declared.{run}.json", unresolved=names)
         write(root / "declared/logs/run_evaluation" / run / "run.json", {"dataset": "org/SWE-bench_Lite"})
+    write_report(root / "logged" / "declared.third.json", resolved=[D])
+    generate.write_predictions(root / "logged" / "preds.json", {D: diff}, "declared")
+    write(root / "logged/minisweagent.log", "2026 - mini - INFO - Loading dataset org/SWE-Bench_Lite, split test...")
+    generate.write_predictions(root / "regrade" / "preds.json", {A: diff}, "regraded")
+    for run, outcome in (("first", "error"), ("second", "resolved")):
+        write_report(root / "regrade" / f"regraded.{run}.json", **{outcome: [A]})
+        write(root / "regrade/logs/run_evaluation" / run / "regraded" / A / "patch.diff", diff)
     write_report(root / "gold" / "gold.check.json", resolved=[A, B])
 
     write_report(root / "hints" / "hinted.r1.json", unresolved=[A], infra_failure=[A])
@@ -160,6 +167,7 @@ def counts(store, where):
         ("tau2/retrieval", (2, 1), {}),
         ("terminal_bench", (3, 1), {"duplicate": 7}),
         ("swe_bench/copies", (4, 2), {}),
+        ("swe_bench/regrade", (1, 1), {}),
         ("swe_bench/retries", (2, 1), {"never_attempted": 1}),
         ("nftbench", (1, 1), {"duplicate": 1, "never_attempted": 1}),
     ],

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from evalsift.errors import UnreadableError
 from evalsift.formats.documents import load_json, load_yaml
-from evalsift.formats.files import sniff
+from evalsift.formats.files import decode_text, sniff
 from evalsift.ingest.reader import Output, Unit
 from evalsift.ingest.readers.swe_bench.file_kinds import Piece, loose_task
 from evalsift.ingest.readers.swe_bench.grading import Report, load_report
@@ -35,6 +35,7 @@ _DATASET_BY_INSTANCES = {
     "da27417f6749397088088cd2": "swe-bench-java-verified",
 }
 _PUBLISHED_SIZES = (300, 500)  # Lite and Verified, which are datasets of their own though they lie within the full one
+_LOADED = re.compile(r" - INFO - Loading dataset (\S+), split (\w+)")
 _DATASET_FILE = re.compile(r"\.(?:jsonl?|parquet)$")
 _SWE_AGENT_RUN_NAME = re.compile(r"(?P<model>.+?)__.+__t-\d.*__install-\d.*")
 _TRAJECTORY_KINDS = ("trajectory", "loose_trajectory")
@@ -157,7 +158,9 @@ def _template(
         trial_id="",
         run_id=make_id(*_fingerprint(without_copy_mark(name), paths, reports)),
         path=unit.run_path or unit.path,
-        benchmark=None if paths["loose_trajectory"] else _declared_dataset(unit, out) or _dataset(reports, unit),
+        benchmark=None
+        if paths["loose_trajectory"]
+        else _declared_dataset(unit, out) or _dataset(reports, unit, paths["batch_log"]),
         system=str(entry_name) if entry_name else fallback,
         model=model,
         provider=provider,
@@ -181,24 +184,29 @@ def _fingerprint(name: str, paths: dict[str, list[str]], reports: list[Report]) 
 
 
 def _declared_dataset(unit: Unit, out: Output) -> str | None:
-    """The dataset in the harness's `run.json`, spelt as the hosted grader spells it."""
     launch = as_dict(read_or_report(load_json, unit.context["launch_file"], out))
-    if not isinstance(dataset := launch.get("dataset"), str):
-        return None
+    return _spelt(dataset, launch.get("split")) if isinstance(dataset := launch.get("dataset"), str) else None
+
+
+def _spelt(dataset: str, split: str | None) -> str:
+    """A dataset's name or path, as the hosted grader spells it."""
     name = _DATASET_FILE.sub("", re.split(r"[/\\]", dataset.rstrip("/"))[-1]).lower().replace("_", "-")
-    return name if launch.get("split") in (None, "test") else f"{name}-{launch['split']}"
+    return name if split in (None, "test") else f"{name}-{split}"
 
 
-def _dataset(reports: list[Report], unit: Unit) -> str:
+def _dataset(reports: list[Report], unit: Unit, batch_logs: list[str]) -> str:
     """Other sets of instances are named by their size and a digest, so that no two are pooled."""
-    hosted: str | None = unit.context["hosted_dataset"]
-    if not reports or not all(report.is_whole for report in reports):
-        return hosted or "swe-bench"
-    listed = {name for report in reports for name in report.outcomes}
-    if not hosted and len(listed) not in _PUBLISHED_SIZES:
-        listed = _graded_before(reports[0].path, unit.context["model"], listed)
+    named: str | None = unit.context["hosted_dataset"]
+    is_listed = bool(reports) and all(report.is_whole for report in reports)
+    listed = {name for report in reports for name in report.outcomes} if is_listed else set()
+    if not named and len(listed) not in _PUBLISHED_SIZES:
+        if loaded := next(filter(None, (_LOADED.search(decode_text(sniff(path))) for path in batch_logs)), None):
+            named = _spelt(loaded[1], loaded[2])
+        elif listed:
+            listed = _graded_before(reports[0].path, unit.context["model"], listed)
     digest = make_id(*sorted(listed))
-    return _DATASET_BY_INSTANCES.get(digest) or hosted or f"swe-bench-{len(listed)}-{digest[:6]}"
+    unnamed = f"swe-bench-{len(listed)}-{digest[:6]}" if is_listed else "swe-bench"
+    return _DATASET_BY_INSTANCES.get(digest) or named or unnamed
 
 
 def _graded_before(path: str, model: str | None, listed: set[str]) -> set[str]:
