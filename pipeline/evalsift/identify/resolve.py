@@ -10,12 +10,13 @@ import msgspec
 from evalsift.identify import scales
 from evalsift.store.database import Database
 from evalsift.store.quoting import identifier, literal
+from evalsift.store.redaction import stored_names
 from evalsift.store.snapshot import Snapshot
 from evalsift.store.tables.resolved import RESERVED, column_name
 
 MAX_METADATA_COLUMNS = 200
 # These narrow views are computed first, so that the wide rows can stream past them to the file.
-_NARROW_STEPS = ("load_places", "uncounted_copies", "chosen_scores", "run_names")
+_NARROW_STEPS = ("load_places", "namesakes", "uncounted_copies", "chosen_scores", "run_names")
 # In a small store, holding these too costs less than planning them again for each use.
 _WIDE_STEPS = ("placed_copies", "identified_copies")
 _SMALL_STORE_TRIALS = 30_000
@@ -26,7 +27,8 @@ def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
     """`resolved` has one row per copy of a trial, and `live_loads` one per reading that still holds."""
     settings = snapshot.settings
     database = Database(snapshot)
-    naming = [{"root": root, **msgspec.structs.asdict(named)} for root, named in settings.naming.items()]
+    places = zip(stored_names(list(settings.naming)), settings.naming.values(), strict=True)
+    naming = [{"root": root, **msgspec.structs.asdict(named)} for root, named in places]
     naming.sort(key=lambda named: -len(named["root"]))
     aliases = [
         {"kind": kind, "found": found, "wanted": wanted}

@@ -13,6 +13,7 @@ from evalsift.formats.tables.spelling import fold, respelled
 from evalsift.ingest.task_sources import CONVENTIONAL, KEY, from_rows, read_source
 from evalsift.ingest.values import make_id
 from evalsift.store import atomic
+from evalsift.store.redaction import stored_names
 from evalsift.store.snapshot import Snapshot
 from evalsift.store.tables import Task
 
@@ -129,7 +130,7 @@ def _placed(listed: pl.DataFrame, tried: pl.DataFrame, source: str, snapshot: Sn
         .rename({"row": "listed-row"})
         .join(listed.drop(*KEY, "task_folder", strict=False), on="listed-row")
         .drop("listed-row")
-        .with_columns(task_source=pl.lit(source))
+        .with_columns(task_source=pl.lit(stored_names([source])[0]))
     )
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import astuple
 
 from evalsift.formats.text import cut, valid_unicode
 from evalsift.ingest.values import count, number, to_json
-from evalsift.store.redaction import redact_series
+from evalsift.store.redaction import redact_names, redact_series
 from evalsift.store.tables import Column, Row, Table
 from evalsift.store.tables.declare import INSTANT
 
@@ -42,7 +42,8 @@ def _series(column: Column, values: Sequence[Any]) -> pl.Series:
         series = series.scatter(empty, None)
     if column.max_chars and (long := (lengths > column.max_chars).arg_true()).len():
         series = series.scatter(long, [cut(text, column.max_chars) for text in series.gather(long)])
-    return redact_series(series)
+    is_name = column.kind == "text" and not column.max_chars
+    return redact_names(series) if is_name else redact_series(series)
 
 
 def _coerced(value: Any, dtype: pl.DataType) -> Any:

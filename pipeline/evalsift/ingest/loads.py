@@ -8,6 +8,7 @@ import polars as pl
 
 from evalsift.store.manifest import Part
 from evalsift.store.parts import scan, without_rows, write_part
+from evalsift.store.redaction import REDACTED_NAME_START, stored_names
 from evalsift.store.tables import FACTS
 
 _CONTENT = ("task", "attempt", "reward", "error_type", "started_at", "input_tokens", "n_tool_calls", "alias_id")
@@ -30,6 +31,7 @@ def mark_vanished(
 
     A unit is `gone` if its run survives, and `missing` if the whole run was deleted or cannot be reached.
     """
+    roots = stored_names(list(roots))
     was_seen = pl.col("unit_id").is_in(pl.Series(list(seen), dtype=pl.Int64).implode())
     loads = latest(store, parts).filter(pl.col("state") != "gone").with_columns(was_seen=was_seen)
     # A named file stands alone: its absence from a walk of the folder around it says nothing.
@@ -99,7 +101,7 @@ def drop_deleted_runs(store: Path, parts: Sequence[Part]) -> tuple[list[Part], l
 
 
 def _holds_anything(path: str) -> bool:
-    if "\ufffd" in path:  # the real name is not UTF-8 and was not stored, so the run cannot be shown to be gone
+    if "\ufffd" in path or REDACTED_NAME_START in path:  # the real name was not stored, so it cannot be looked for
         return True
     try:
         with os.scandir(path) as entries:

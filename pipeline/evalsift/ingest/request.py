@@ -113,12 +113,10 @@ def _save_frame(frame: Any, store: Path) -> str:
     import polars as pl
 
     from evalsift.store import atomic
-    from evalsift.store.redaction import redact
+    from evalsift.store.redaction import redact_frame
 
     content = io.BytesIO()
-    frame.lazy().with_columns(pl.col(pl.Categorical).cast(pl.String)).with_columns(
-        redact(pl.col(pl.String))
-    ).collect().write_parquet(content)
+    redact_frame(frame.lazy().with_columns(pl.col(pl.Categorical).cast(pl.String)).collect()).write_parquet(content)
     path = store / _FRAMES_FOLDER / f"frame-{hashlib.blake2b(content.getvalue(), digest_size=6).hexdigest()}.parquet"
     if not (is_store(store) and path.exists()):
         with writing(store):

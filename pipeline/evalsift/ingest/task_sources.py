@@ -16,7 +16,7 @@ from evalsift.formats.tables.records import flatten
 from evalsift.ingest.readers.nftbench.bank import is_bank, read_bank
 from evalsift.ingest.task_files import TASK_TOML, task_tomls
 from evalsift.ingest.values import as_dict, as_list
-from evalsift.store.redaction import redact_series
+from evalsift.store.redaction import redact_frame
 from evalsift.store.tables import Task
 
 CONVENTIONAL = ("label", "tier", "family", "author", "pairs", "expected_ending")
@@ -56,7 +56,7 @@ def read_source(path: str, tried: Collection[str] = ()) -> Listing:
             raise UnreadableError(path, "; ".join(notes[:3]) or "it lists no tasks")
     except UnreadableError as error:
         raise UsageError(f"Cannot read the tasks in {error}.") from error
-    return Listing(pl.DataFrame([redact_series(c) if c.dtype == pl.String else c for c in frame]), notes)
+    return Listing(redact_frame(frame), notes)
 
 
 def from_rows(tasks: Iterable[Task]) -> pl.DataFrame:

@@ -21,7 +21,7 @@ INSTANT = "instant"
 JSON = "json"
 """Marks a string field that holds a JSON document."""
 PLAIN = "plain"
-"""Marks a string field that holds only ids or evalsift's own vocabulary, and so is never redacted."""
+"""Marks a string field that holds only evalsift's own vocabulary, and so is never redacted."""
 
 
 _KINDS = {str: "text", int: "integer", float: "number", bool: "boolean", list: "list of text"}

@@ -17,7 +17,7 @@ Phase = A[str | None, "`environment_setup`, `agent_setup`, `agent` or `verifier`
 class Run(Row):
     """One row per launch: a Harbor job, an Inspect log, an NFTBench seed directory."""
 
-    run_id: A[str, "The harness's id for the run, else one made from its place. Copies of a run share it.", PLAIN]
+    run_id: A[str, "The harness's id for the run, else one made from its place. Copies of a run share it."]
     path: A[str, "The run's folder, or the file that holds it."]
     name: A[str | None, "A name that a person would recognise, usually that of the folder or file."] = None
     harness_version: A[str | None, "The version of the harness that wrote the run."] = None
@@ -38,7 +38,7 @@ class Run(Row):
 class ReportedScore(Row):
     """One row per figure that a harness printed for a run, to set beside ours."""
 
-    run_id: A[str, "The run.", PLAIN]
+    run_id: A[str, "The run."]
     metric: A[str, "`mean` for the headline mean reward or accuracy; else the harness's name, such as `pass@2`."]
     value: A[float | None, "The figure; rates run from 0 to 1."] = None
     n_trials: A[int | None, "The number of trials that the harness says it covers."] = None
@@ -52,7 +52,7 @@ class ReportedScore(Row):
 class ReportedTrial(Row):
     """One row per trial that a run's own summary lists, whether or not its files were found."""
 
-    run_id: A[str, "The run.", PLAIN]
+    run_id: A[str, "The run."]
     trial_name: A[str, "Matches `trials.trial_name`."]
     reward: A[float | None, "The reward that the summary gives."] = None
     error_type: A[str | None, "The error that the summary gives."] = None
@@ -62,8 +62,8 @@ class ReportedTrial(Row):
 class Trial(Row):
     """One row per stored copy of a trial: one attempt at one task."""
 
-    trial_id: A[str, "The harness's id for the trial, else one made from its place in its run.", PLAIN]
-    run_id: A[str, "The run that holds the trial.", PLAIN]
+    trial_id: A[str, "The harness's id for the trial, else one made from its place in its run."]
+    run_id: A[str, "The run that holds the trial."]
     path: A[str, "The trial's folder, or the log file that holds it."]
     task: A[str | None, "The task's name as the log spells it."] = None
     task_namespace: A[str | None, "The part of that name, before a slash, that only says who published it."] = None
@@ -71,8 +71,8 @@ class Trial(Row):
         str, "`finished`, `unfinished`, `unreadable`, `never_attempted`, `not_scored` or `superseded`.", PLAIN
     ] = "finished"
     trial_name: A[str | None, "The harness's name for the trial."] = None
-    slot_id: A[str | None, "Trials that share this are retries of one another: only the best counts.", PLAIN] = None
-    alias_id: A[str | None, "The `trial_id` that an unfinished copy of this trial would have.", PLAIN] = None
+    slot_id: A[str | None, "Trials that share this are retries of one another: only the best counts."] = None
+    alias_id: A[str | None, "The `trial_id` that an unfinished copy of this trial would have."] = None
     revision: A[float | None, "Among finished copies or retries the highest wins, before `finished_at`."] = None
     benchmark: A[str | None, "The benchmark or dataset."] = None
     system: A[str | None, "What is being ranked; by default, the agent and the model."] = None
@@ -83,7 +83,7 @@ class Trial(Row):
     is_scripted: A[bool, "The agent is a scripted baseline, such as `oracle` or `nop`, with no model."] = False
     attempt: A[int | None, "The attempt at this task within the run, from 1."] = None
     seed: A[str | None, "The named repetition of the benchmark; split runs share one."] = None
-    task_checksum: A[str | None, "The harness's checksum or version of the task.", PLAIN] = None
+    task_checksum: A[str | None, "The harness's checksum or version of the task."] = None
     label: A[str | None, "The task's label."] = None
     tier: A[str | None, "The task's tier."] = None
     ending: A[str | None, "How the agent chose to end, on benchmarks that offer several endings."] = None
@@ -169,7 +169,7 @@ class Problem(Row):
     path: A[str, "The file or folder."]
     reason: A[str, "What is wrong with it.", Cut(2_000)]
     kind: A[str, "`unreadable`, `bad_value` or `conflict`.", PLAIN] = "unreadable"
-    trial_id: A[str | None, "The trial concerned, if any.", PLAIN] = None
+    trial_id: A[str | None, "The trial concerned, if any."] = None
     source: A[str | None, "The reader that met it.", PLAIN] = None
 
 
@@ -181,7 +181,7 @@ class Load(Row):
     state: A[str, "`present`; `gone` from a run that survives; or `missing` along with its whole run.", PLAIN]
     stamp: A[int, "The sizes and modification times of the unit's files, hashed."]
     source: A[str, "The reader.", PLAIN]
-    path: A[str, "The unit's file or folder.", PLAIN]
-    run_path: A[str, "The file or folder of the run that holds it.", PLAIN]
-    root: A[str, "The path that was given to `ingest`.", PLAIN]
+    path: A[str, "The unit's file or folder."]
+    run_path: A[str, "The file or folder of the run that holds it."]
+    root: A[str, "The path that was given to `ingest`."]
     n_bytes: A[int, "The size of the unit's files."]
