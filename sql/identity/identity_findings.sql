@@ -16,6 +16,8 @@ with findings as (
     union all by name
     select 'twin_benchmarks' as kind, * from twin_benchmarks
     union all by name
+    select 'twin_tasks' as kind, * from twin_tasks
+    union all by name
     select 'changed_tasks' as kind, * from changed_tasks
     union all by name
     select

@@ -20,11 +20,12 @@ rescored_benchmarks as (
 
 select
     placed_copies.*,
-    aliased('task', coalesce(case when is_clash then task else short_task end, trial_name, trial_id)) as task_id,
+    aliased('task', coalesce(if(is_clash, task, coalesce(usual_task, short_task)), trial_name, trial_id)) as task_id,
     if(chosen_scorer is null, reward, chosen_scores.value) as chosen_reward,
     if(chosen_scorer is null, reward_category, chosen_scores.category) as chosen_category,
     chosen_scorer
 from placed_copies
 left join clashing_tasks using (chosen_benchmark, short_task)
+left join respelled_tasks using (chosen_benchmark, short_task)
 left join rescored_benchmarks using (chosen_benchmark)
 left join chosen_scores using (copy_id, chosen_scorer);

@@ -2,7 +2,11 @@
 -- One row per copy that is shown.
 create or replace view placed_copies as
 select
-    trial.* replace (aliased('agent', trial.agent) as agent, aliased('model', trial.model) as model),
+    trial.* replace (
+        coalesce(namesakes.own_id, trial.trial_id) as trial_id,
+        aliased('agent', trial.agent) as agent,
+        aliased('model', trial.model) as model
+    ),
     uncounted_copies.reason,
     place.root,
     path_below(place.root, trial.path) as relative_path,
@@ -30,5 +34,6 @@ select
     case when task_namespace is null then task else task[length(task_namespace) + 2:] end as short_task
 from fact_trials as trial
 left join uncounted_copies using (copy_id)
+left join namesakes using (copy_id)
 left join load_places as place using (load_id)
 where uncounted_copies.is_shown is not false;

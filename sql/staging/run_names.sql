@@ -8,12 +8,18 @@ with trial_runs as (
     group by run_id
 ),
 
+-- A summary that was copied out of its run lies where nothing else was read.
+places as (
+    select run_path, count(*) as n_loads from loads group by run_path
+),
+
 mentions as (
-    select run.run_id, run.name, run.path, not loads.is_live or loads.state = 'missing' as is_retired
+    select run.run_id, run.name, run.path, not loads.is_live or loads.state = 'missing' as is_retired, n_loads
     from loads
     inner join fact_runs as run using (load_id)
+    inner join places using (run_path)
     union all
-    select trial_runs.run_id, null, loads.run_path, false
+    select trial_runs.run_id, null, loads.run_path, false, 1
     from loads
     inner join trial_runs using (load_id)
 ),
@@ -24,7 +30,7 @@ named_runs as (
         coalesce(name, parse_filename(path)) as name,
         parse_filename(parse_dirpath(path)) || '/' || coalesce(name, parse_filename(path)) as longer_name
     from mentions
-    qualify row_number() over (partition by run_id order by is_retired, length(path), path) = 1
+    qualify row_number() over (partition by run_id order by is_retired, n_loads = 1, length(path), path) = 1
 )
 
 select

@@ -22,7 +22,8 @@ named_loads as materialized (
 copies as not materialized (
     select
         trial.copy_id,
-        trial.trial_id,
+        coalesce(namesakes.own_id, trial.trial_id) as trial_id,
+        trial.trial_id as recorded_id,
         trial.slot_id,
         trial.alias_id,
         trial.status,
@@ -41,6 +42,9 @@ copies as not materialized (
             finished_at := -epoch(trial.finished_at),
             n_records := -trial.n_records,
             is_unnamed := named_loads.is_named is null,
+            -- A result that was copied out of its run gives way to the one in its place.
+            is_out_of_run := trial.run_id not in (select run_id from fact_runs),
+            is_out_of_folder := not coalesce(ends_with(trial.path, trial.trial_name), false),
             path_length := length(trial.path),
             path := trial.path,
             trial_id := trial.trial_id
@@ -49,6 +53,7 @@ copies as not materialized (
     left join lapsed_loads on lapsed_loads.load_id = trial.load_id
     left join named_loads on named_loads.load_id = trial.load_id
     left join moved_runs using (run_id)
+    left join namesakes on namesakes.copy_id = trial.copy_id
 ),
 
 -- Hashes only narrow down the candidates; the ids themselves decide.
@@ -67,7 +72,7 @@ repeated_places as (
 beaten_copies as materialized (
     select copy_id
     from copies
-    semi join repeated_ids on id_hash = hash(trial_id)
+    semi join repeated_ids on id_hash = hash(recorded_id)
     qualify row_number() over (partition by trial_id order by preference, copy_id) > 1
     union
     select early.copy_id

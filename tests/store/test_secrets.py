@@ -8,8 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import evalsift
+from evalsift.classify.rule_files import load_rules
 from evalsift.formats.text import cut
-from evalsift.store.redaction import redact, redact_series
+from evalsift.store.redaction import redact, redact_names, redact_series
 from support import agent_step, write_json, write_trial
 
 BODY = "Zq7Lm2Xv9Rt4Kp8Wn3Hd6Bs1"
@@ -33,12 +35,29 @@ LEAKS = [
     f"Cookie: {BODY}",
     *(f'{{"{name}": "{BODY}"}}' for name in ("passWord", "PassPhrase", "ApiKEy")),
     f"git clone https://user:{BODY}@example.com/repo",
+    f"git clone https://{BODY}@example.com/repo",
+    f"git clone https://{BODY}:x-oauth-basic@example.com/repo",
+    f"curl -s -u admin:{BODY} localhost",
+    f"mysql -u root -p{BODY} && sshpass -p '{BODY}' ssh host",
+    f"aws configure set aws_secret_access_key {BODY}",
+    f"machine example.com login me password {BODY}",
+    f'os.environ["OPENAI_API_KEY"] = "{BODY}"',
+    f'api_key: str = "{BODY}"',
+    f'["agent", "--api-key", "{BODY}"]',
+    f'{{"name": "HF_TOKEN", "value": "{BODY}"}}',
+    f'{{"openai_key": "{BODY}"}}',
+    f'{{"password": "two {BODY}"}}',
+    f"<password>{BODY}</password>",
+    f"Server=db;Pwd={BODY};",
+    f"token   =>   {BODY}",
+    f"run_sk-ant-{BODY}",
     f"ghp_{BODY}",
     f"hf_{BODY}",
     f"eyJhbGciOiJIUzI1.eyJzdWIiOiIxMjM0.{BODY}",
     f"-----BEGIN RSA PRIVATE KEY-----\n{BODY}\n{BODY}\n-----END RSA PRIVATE KEY-----",
     f"{BODY}\n{BODY}==\n-----END PRIVATE KEY-----",
 ]
+PIECES = [*LEAKS, "token", "Password", "_key", ": ", "=", "'", " ", "invalid", "sk-learn_", "a1b2c3d4e5f6", "\n"]
 
 
 def redacted(text):
@@ -60,6 +79,13 @@ def test_a_secret_is_removed(text):
         "Missing OPENAI_API_KEY: set it and try again",
         '{"api_key": "${OPENAI_API_KEY}"}',
         "invalid x-api-key",
+        "sk-learn_logistic_regression and sk-learn_HyperparameterOptimization",
+        "pypi-package-authentication",
+        '{"sort_key": "created_at", "token": "rate_limit_exceeded"}',
+        "credentials: 'ExpiredTokenException'",
+        "Failed to refresh token: 'Connection reset by peer'",
+        "mkdir -p /app/output && PWD=/app/build_2026_final make",
+        "git clone ssh://git@example.com/repo",
         "https://example.com:8080/path",
     ],
 )
@@ -90,6 +116,38 @@ def test_skipping_unsuspicious_text_lets_no_secret_through():
     assert redact_series(texts.clone()).to_list() == expected.to_list()
 
 
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=6).map("".join), min_size=40, max_size=40))
+def test_the_fast_path_equals_the_plain_one(texts):
+    column = pl.Series(texts)
+    assert redact_series(column).to_list() == pl.select(redact(pl.lit(column))).to_series().to_list()
+
+
+def test_the_letter_case_of_a_name_makes_no_difference():
+    forms = ['"api_key": "{}"', "--api-key {}", "bearer {}", "?key={}", "db_pass={}", "secret = {}", "my_key: {}"]
+    forms += ["authorization: basic {}", "export token={}", "<secret>{}</secret>", "?access_token={}"]
+    cases = (str.lower, str.upper, str.title, lambda text: text.title().swapcase())
+    texts = redact_series(pl.Series(case(form).format(BODY) for form in forms for case in cases))
+    assert texts.filter(texts.str.contains(BODY[:12])).to_list() == []
+
+
+def test_redaction_changes_no_verdict():
+    rules = load_rules([], None).rules
+    examples = [text for rule in rules for text in rule.matches if isinstance(text, str) and "\n" not in text]
+    frames = ("{}", "token: '{}'", '{{"api_key": "{}"}}', "credentials={}")
+    texts = pl.Series("error_message", [frame.format(text) for frame in frames for text in examples])
+    changed = pl.DataFrame({"before": texts, "after": redact_series(texts)}).filter(pl.col("before") != pl.col("after"))
+    causes = evalsift.classify_errors(pl.DataFrame({"error_message": pl.concat([*changed])}))["cause"]
+    assert len(examples) > 100
+    assert changed.filter(causes[: changed.height] != causes[changed.height :]).rows() == []
+
+
+def test_redacted_names_stay_apart_and_a_path_still_starts_with_its_folder():
+    folder, other = f"/runs/sk-ant-{BODY}", f"/runs/sk-ant-{BODY}2"
+    names = redact_names(pl.Series([folder, other, f"{folder}/job", "plain", None])).to_list()
+    assert BODY not in str(names) and names[0] != names[1]
+    assert names[2:] == [f"{names[0]}/job", "plain", None]
+
+
 @given(st.integers(0, 900))
 def test_a_cut_leaves_no_half_of_a_key(position):
     text = " " * position + f"sk-proj-{BODY}{BODY}" + " " * (900 - position)
@@ -100,7 +158,8 @@ def test_a_cut_leaves_no_half_of_a_key(position):
 def test_no_file_of_the_store_or_of_an_export_holds_a_secret(tmp_path, ingest):
     shapeless = "correct-horse-battery"
     agent = {"name": "a", "kwargs": {"api_key": BODY, "extra_headers": {"X-Odd": BODY}}, "env": {"MY_KEY": shapeless}}
-    job = tmp_path / "runs" / "job"
+    job = tmp_path / "runs" / f"ghp_{BODY}"
+    (tmp_path / "tasks.csv").write_text(f"task_id,api_key\ntask,{BODY}\n")
     write_json(job / "config.json", {"job_name": "job", "agents": [{"env": {"ODDLY_NAMED": BODY}}]})
     write_trial(
         job,
@@ -108,8 +167,11 @@ def test_no_file_of_the_store_or_of_an_export_holds_a_secret(tmp_path, ingest):
         steps=[agent_step(leak, leak, message=leak) for leak in LEAKS],
         verifier_output=LEAKS[4],
         config={"agent": agent},
+        id=f"sk-ant-{BODY}",
     )
-    store = ingest(tmp_path / "runs")
+    ingest(job)
+    store = ingest(job, tasks=tmp_path / "tasks.csv")
+    assert store.prune() == [] and store.table("trials").height == 1
     store.export_tables(tmp_path / "out")
     files = [*store.path.rglob("*.parquet"), *(tmp_path / "out").iterdir()]
     everything = "".join(pl.read_parquet(path).write_json() for path in files)

@@ -18,7 +18,7 @@ MAX_METADATA_COLUMNS = 200
 # These narrow views are computed first, so that the wide rows can stream past them to the file.
 _NARROW_STEPS = ("load_places", "namesakes", "uncounted_copies", "chosen_scores", "run_names")
 # In a small store, holding these too costs less than planning them again for each use.
-_WIDE_STEPS = ("placed_copies", "identified_copies")
+_WIDE_STEPS = ("placed_copies", "respelled_tasks", "identified_copies")
 _SMALL_STORE_TRIALS = 30_000
 _ALIASED_COLUMNS = {"benchmark": "chosen_benchmark", "system": "chosen_system", "task": "task_id"}
 
@@ -49,7 +49,7 @@ def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
     )
     database.rows("set preserve_insertion_order = false")
     is_small = sum(part.n_rows for part in snapshot.manifest.parts_of("trials")) <= _SMALL_STORE_TRIALS
-    for step in (*_NARROW_STEPS, *(_WIDE_STEPS if is_small else ()), "later_attempts", "reward_scales"):
+    for step in (*_NARROW_STEPS, *(_WIDE_STEPS if is_small else ("respelled_tasks",)), "later_attempts", "reward_scales"):
         database.materialize(step)
     _warn_of_idle_settings(database)
     for message in scales.warnings(database):

@@ -95,19 +95,20 @@ _ANY_PATTERN = "|".join(pattern.replace("(?<tail>", "(?:") for pattern in _PATTE
 # What follows `token:` in an error is often the error itself, which the rules need: 'insufficient_quota'. The patterns
 # cannot look ahead, so such text gets a mark, between groups 1 and 2, that none of them passes, and then loses it.
 _MARK = "\ufdd0"
-_WORDS = r"[A-Za-z_.:-]*"
+_WORDS = r"[A-Za-z_.:$-]*"
 _FAILURE = (
     r"(?i-u:error|exception|exceed|exhaust|invalid|incorrect|expired|insufficient|limit|quota|denied|refus|reject|"
-    r"unauth|forbid|missing|required|time(?:d[_-]?)?out|unavailable|overload|not[_-]?(?:found|set|valid|allowed)|fail|"
+    r"unauth|forbid|missing|required|time(?:d[_-]?)?out|unavailable|overload|not[_-]?(?:found|set|valid|allowed|avail)|fail|"
     r"revoked|throttl|too[_-]?(?:many|long|large)|unsupported|disabled|suspend|deactivat|billing|violation|blocked|"
-    r"filter|killed|cancel|abort|unreach|econn|enosp|enomem|enotf|eai_)"
+    r"filter|context|killed|cancel|abort|unreach|econn|enosp|enomem|enotf|eai_)"
 )
 _VALUE_END = r"""(?:[\s"'\\,;)\]}]|$)"""
 _SPARED = (
     rf"((?:{_POSSIBLE_NAME}(?:{_IS}| )|(?i-u:bearer) )(?:{_QUOTE})?)"
     rf"((?:[0-9]{{3}})?{_WORDS}{_FAILURE}{_WORDS}(?:[0-9]{{3}})?{_VALUE_END})",
-    # A key holds no space, so a quoted sentence is none. A password may, unless the sentence tells of a failure.
-    rf"((?i-u:key|token|secret|credentials?){_IS}{_QUOTE})([A-Z]?[a-z]+:? (?:[A-Z]?[a-z]+|[0-9]{{1,3}})(?-u:\b))",
+    # A key is one word of ASCII, so a quoted sentence is none. Nor is a sentence about a failure a password.
+    rf"((?i-u:key|token|credentials?){_IS}{_QUOTE})"
+    r"""([A-Za-z_.:-]+ (?:["'\\]|(?:[A-Z]?[a-z_]+|[A-Z]{1,6}|[0-9]{1,3})(?-u:\b))|[^\x00-\x7F\x{FDD0}])""",
     rf"({_SECRET_NAME}{_IS}{_QUOTE})([A-Za-z]+:? [A-Za-z _.:-]*{_FAILURE})",
     r"((?-u:\b)sk)(-learn(?:[_-]|(?-u:\b)))",
 )

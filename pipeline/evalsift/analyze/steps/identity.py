@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import PurePath
 from types import SimpleNamespace
@@ -77,7 +77,7 @@ def _affects(row: SimpleNamespace, by: set[str]) -> bool:
         return False
     if row.kind == "mixed_system" and by & {"run", "run_id"}:
         return False
-    return "system" in by or row.kind in ("twin_benchmarks", "joined_benchmarks", "changed_tasks")
+    return "system" in by or row.kind in ("twin_benchmarks", "joined_benchmarks", "twin_tasks", "changed_tasks")
 
 
 def _worded(row: SimpleNamespace) -> tuple[str, _Fix]:
@@ -107,6 +107,9 @@ def _worded(row: SimpleNamespace) -> tuple[str, _Fix]:
         case "twin_benchmarks":
             finding = f"The tasks of {row.subject} are also ranked apart as {row.examples}"
             return finding, _aliases("benchmark", row.names, row.subject)
+        case "twin_tasks":
+            finding = f"{row.subject} of {row.benchmark} may be {row.examples} spelt another way"
+            return finding, _alias_lines("task", zip(row.names, row.usual_names, strict=True))
         case "joined_benchmarks":
             shared = counted(row.n_parts, "number")
             finding = f"{row.benchmark} joins {row.subject}, where different tasks share {shared}"
@@ -122,10 +125,12 @@ def _worded(row: SimpleNamespace) -> tuple[str, _Fix]:
 
 
 def _aliases(table: str, names: list[str], wanted: str) -> _Fix:
+    return _alias_lines(table, ((name, wanted) for name in names if name != wanted))
+
+
+def _alias_lines(table: str, pairs: Iterable[tuple[str, str]]) -> _Fix:
     """JSON's strings are also TOML's."""
-    lines = [
-        " = ".join(json.dumps(each, ensure_ascii=False) for each in (name, wanted)) for name in names if name != wanted
-    ]
+    lines = [" = ".join(json.dumps(each, ensure_ascii=False) for each in pair) for pair in pairs]
     return _Fix(_ADD, "\n".join([f"[aliases.{table}]", *lines]))
 
 
