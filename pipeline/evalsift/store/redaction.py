@@ -61,7 +61,7 @@ _KEY_BODY = rf"(?:{_BASE64}|{_BREAK}|[:,-])*"
 _COMMAND_GOES_ON = r"[^\n|;&]*?"
 
 # Group 1 is kept, as is a group called `tail`, and the rest of the match is replaced.
-_PATTERNS = (
+_BY_SHAPE = (
     rf"{_START}(?:{_KEY_SHAPES})",
     r"(_)(?:sk-(?:ant|proj|or)-[A-Za-z0-9_-]{16,}|(?:sk-|gh[pousr]_)[A-Za-z0-9]{20,})",
     rf"()-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----{_KEY_BODY}",
@@ -77,6 +77,8 @@ _PATTERNS = (
     rf"{_VALUE_CHAR}{{4,}}",
     rf"((?:(?-u:\b)mysql[a-z]* (?:{_COMMAND_GOES_ON} )?-p|(?:sshpass|docker login{_COMMAND_GOES_ON}) -p ?)"
     rf"(?:{_QUOTE})?){_VALUE_CHAR}{{4,}}",
+)
+_BY_NAME = (
     # A quoted value under a secret's name: "api_key": "...", env["TOKEN"] = '...'. A password may hold spaces.
     rf"""({_PASSWORD}{_IS}{_QUOTE}){_QUOTED_START}(?: ?[^\s"'\\,:]){{5,}}(?<tail>{_QUOTE})""",
     rf"""({_SECRET_NAME}{_IS}{_QUOTE}{_SCHEME}){_QUOTED_START}[^\s"'\\]{{5,}}""",
@@ -90,7 +92,8 @@ _PATTERNS = (
     # A name and a value side by side: `password ...` in .netrc, ["--token", "..."], {"name": "TOKEN", "value": "..."}
     rf"({_SECRET_NAME}(?: (?:is )?(?:{_QUOTE})?|{_QUOTE}, ?(?:{_QUOTE}value{_QUOTE}: ?)?{_QUOTE}))[A-Za-z0-9]{_RANDOM}",
 )
-_ANY_PATTERN = "|".join(pattern.replace("(?<tail>", "(?:") for pattern in _PATTERNS)
+# One search for them all would take five times as long as these two.
+_ANY_SHAPE, _ANY_NAME = ("|".join(patterns).replace("(?<tail>", "(?:") for patterns in (_BY_SHAPE, _BY_NAME))
 
 # What follows `token:` in an error is often the error itself, which the rules need: 'insufficient_quota'. The patterns
 # cannot look ahead, so such text gets a mark, between groups 1 and 2, that none of them passes, and then loses it.
@@ -104,12 +107,12 @@ _FAILURE = (
 )
 _VALUE_END = r"""(?:[\s"'\\,;)\]}]|$)"""
 _SPARED = (
-    rf"((?:{_POSSIBLE_NAME}(?:{_IS}| )|(?i-u:bearer) )(?:{_QUOTE})?)"
-    rf"((?:[0-9]{{3}})?{_WORDS}{_FAILURE}{_WORDS}(?:[0-9]{{3}})?{_VALUE_END})",
     # A key is one word of ASCII, so a quoted sentence is none. Nor is a sentence about a failure a password.
     rf"((?i-u:key|token|credentials?){_IS}{_QUOTE})"
     r"""([A-Za-z_.:-]+ (?:["'\\]|(?:[A-Z]?[a-z_]+|[A-Z]{1,6}|[0-9]{1,3})(?-u:\b))|[^\x00-\x7F\x{FDD0}])""",
     rf"({_SECRET_NAME}{_IS}{_QUOTE})([A-Za-z]+:? [A-Za-z _.:-]*{_FAILURE})",
+    rf"((?:{_POSSIBLE_NAME}(?:{_IS}| )|(?i-u:bearer) )(?:{_QUOTE})?)"
+    rf"((?:[0-9]{{3}})?{_WORDS}{_FAILURE}{_WORDS}(?:[0-9]{{3}})?{_VALUE_END})",
     r"((?-u:\b)sk)(-learn(?:[_-]|(?-u:\b)))",
 )
 
@@ -118,7 +121,7 @@ def redact(text: pl.Expr) -> pl.Expr:
     """`text` with everything that looks like a credential replaced."""
     for pattern in _SPARED:
         text = text.str.replace_all(pattern, "${1}" + _MARK + "${2}")
-    for pattern in _PATTERNS:
+    for pattern in _BY_SHAPE + _BY_NAME:
         tail = "${tail}" if "<tail>" in pattern else ""
         text = text.str.replace_all(pattern, "${1}" + REDACTED + tail)
     return text.str.replace_all(_MARK, "", literal=True)
@@ -128,7 +131,7 @@ def redact_series(texts: pl.Series) -> pl.Series:
     """The same as `redact`, but faster on a column in which secrets are rare."""
     import polars as pl
 
-    suspects = texts.str.contains(_ANY_PATTERN).arg_true()
+    suspects = (texts.str.contains(_ANY_SHAPE) | texts.str.contains(_ANY_NAME)).arg_true()
     if suspects.is_empty():
         return texts
     return texts.clone().scatter(suspects, pl.select(redact(pl.lit(texts.gather(suspects)))).to_series())
