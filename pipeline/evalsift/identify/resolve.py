@@ -49,7 +49,12 @@ def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
     )
     database.rows("set preserve_insertion_order = false")
     is_small = sum(part.n_rows for part in snapshot.manifest.parts_of("trials")) <= _SMALL_STORE_TRIALS
-    for step in (*_NARROW_STEPS, *(_WIDE_STEPS if is_small else ("respelled_tasks",)), "later_attempts", "reward_scales"):
+    for step in (
+        *_NARROW_STEPS,
+        *(_WIDE_STEPS if is_small else ("respelled_tasks",)),
+        "later_attempts",
+        "reward_scales",
+    ):
         database.materialize(step)
     _warn_of_idle_settings(database)
     for message in scales.warnings(database):
