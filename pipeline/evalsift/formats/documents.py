@@ -22,6 +22,7 @@ from evalsift.formats.files import (
     decode_text,
     open_binary,
     read_bytes,
+    sniff,
     wide_encoding,
 )
 from evalsift.formats.text import valid_unicode
@@ -99,6 +100,21 @@ def json_lines(path: str, on_error: Callable[[UnreadableError], None], shape: An
                 yield decode_json(line, path, shape)
             except UnreadableError as error:
                 on_error(UnreadableError(path, f"line {number}: {error.reason}"))
+
+
+def json_records(path: str, complain: Callable[[str], None]) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The objects in a file of JSON Lines or in one array, numbered from 1."""
+    first_line = sniff(path).lstrip().split(b"\n", 1)[0].strip()
+    if first_line.startswith(b"[") or first_line == b"{":
+        document = load_json(path)
+        records = iter(document if isinstance(document, list) else [document])
+    else:
+        records = json_lines(path, lambda error: complain(error.reason))
+    for number, record in enumerate(records, start=1):
+        if not isinstance(record, dict):
+            complain(f"record {number} is not a JSON object")
+        elif record:
+            yield number, record
 
 
 def all_json_lines(path: str, on_error: Callable[[UnreadableError], None], shape: Any) -> Iterator[Any]:

@@ -9,7 +9,10 @@ from evalsift.ingest.usage import Usage, set_usage, settle, total, usage_of
 from evalsift.ingest.values import as_dict, as_list, to_json
 from evalsift.store.tables import Message, ModelCall, Row, Signal, ToolCall, Trial
 
-_STOP_REASONS = {"length": "max_tokens", "max_tokens": "max_tokens", "content_filter": "content_filter"}
+STOP_REASONS = {
+    **dict.fromkeys(("length", "max_tokens", "max_output_tokens"), "max_tokens"),
+    "content_filter": "content_filter",
+}
 
 
 class Chat:
@@ -21,6 +24,8 @@ class Chat:
         self.model_calls: list[ModelCall] = []
         self.repairs: set[str] = set()
         self._waiting: list[ToolCall] = []
+        self._reply: Message | None = None
+        self._reply_id: object = None
         self._event_seq = -1
         self._occurred_at: float | None = None
 
@@ -32,8 +37,26 @@ class Chat:
         self.messages.append(
             Message(len(self.messages), role, text, reasoning, self._event_seq, None, self._occurred_at)
         )
+        self._reply = None
         if role != "tool":
             self._waiting = []
+
+    def reply(self, text: str | None = None, reasoning: str | None = None) -> None:
+        """Add to the model's reply, for logs that give it in pieces. It ends when anyone else speaks."""
+        if self._reply is None:
+            self.say("assistant", None)
+        self._reply = reply = self.messages[-1]
+        reply.text = "\n".join(filter(None, (reply.text, text))) or None
+        reply.reasoning = "\n".join(filter(None, (reply.reasoning, reasoning))) or None
+
+    def end_reply(self) -> None:
+        self._reply = None
+
+    def is_new_reply(self, reply_id: object) -> bool:
+        """For logs that name the reply in each of its tool calls."""
+        is_new = reply_id is None or reply_id != self._reply_id
+        self._reply_id = reply_id
+        return is_new
 
     def call(self, name: str | None, arguments: Any, call_id: str | None = None, actor: str = "agent") -> ToolCall:
         call = ToolCall(len(self.tool_calls), name, _arguments(arguments), call_id=call_id, actor=actor)
@@ -58,6 +81,7 @@ class Chat:
         if call is None:
             self.say("tool", text)
             return None
+        self._reply = None
         self._waiting.remove(call)
         call.output = text
         return call
@@ -93,7 +117,7 @@ class Chat:
         trial.n_model_calls = len(replies) or sum(message.role == "assistant" for message in self.messages)
         trial.usage_repairs = ",".join(sorted(self.repairs)) or None
         rows: list[Row] = [*self.messages, *self.tool_calls, *self.model_calls]
-        if replies and (reason := _STOP_REASONS.get(str(replies[-1].stop_reason))):
+        if replies and (reason := STOP_REASONS.get(str(replies[-1].stop_reason))):
             rows.append(Signal("stop_reason", replies[-1].stop_reason, reason, "agent"))
         return rows
 

@@ -67,6 +67,7 @@ class Settings(Section, frozen=True):
     price_aliases: dict[str, str] = {}
     watch: Watch = field(default_factory=Watch)
     table: dict[str, Any] = {}
+    mappings: dict[str, dict[str, Any]] = {}
     naming: dict[str, Naming] = {}
     rule_sets_seen: list[str] = []
 

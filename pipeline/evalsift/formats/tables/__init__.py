@@ -1,4 +1,4 @@
-"""Read tables as people save them: CSV, TSV, JSON Lines or Parquet, from any spreadsheet or script."""
+"""Read tables as people save them: CSV, TSV, JSON Lines, Parquet or a workbook, from any spreadsheet or script."""
 
 import os
 from collections.abc import Callable, Collection
@@ -10,12 +10,12 @@ from evalsift.formats.files import GIT_LFS_REASON, GIT_LFS_START, open_binary, s
 from evalsift.formats.tables.delimited import read_delimited
 from evalsift.formats.tables.records import read_json, read_parquet
 from evalsift.formats.tables.sheet import Sheet, column_name
+from evalsift.formats.tables.workbook import read_workbook
 
-__all__ = ["Sheet", "column_name", "read_sheet", "read_table"]
+__all__ = ["Sheet", "column_name", "holds_json", "read_sheet", "read_table"]
 
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_TABLES = {
-    b"PK\x03\x04": "a workbook or a zip archive: save the sheet as CSV",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook: save the sheet as CSV",
     b"\x1f\x8b": "compressed with gzip: unpack it first",
     GIT_LFS_START.encode(): GIT_LFS_REASON,
 }
@@ -46,13 +46,15 @@ def read_sheet(
     sheet = Sheet(path, on_problem)
     if magic.startswith(b"PAR1") and not magic[4:5].isalnum():
         read_parquet(sheet)
-    elif _is_json(sniff(path)):
+    elif magic.startswith(_WORKBOOK_STARTS):
+        read_workbook(sheet, {column_name(name) for name in expected})
+    elif holds_json(path):
         read_json(sheet)
     else:
         read_delimited(sheet, {column_name(name) for name in expected})
     return sheet
 
 
-def _is_json(head: bytes) -> bool:
-    lines = (line for line in head.splitlines() if not line.lstrip().startswith((b"```", b"#", b"//")))
+def holds_json(path: str) -> bool:
+    lines = (line for line in sniff(path).splitlines() if not line.lstrip().startswith((b"```", b"#", b"//")))
     return b"".join(b"".join(lines).split()).startswith((b'{"', b"{}", b"{'", b"[{", b"[]"))

@@ -4,6 +4,7 @@ import polars as pl
 
 _PADDING = " \t\r\n\x00\x1a\u200b\u200e\u200f\u2009\u3000\ufeff"
 _MISSING = ["na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "nil", "-", "--", "–", "—", "\\n"]
+NOT_WORDS = {*_MISSING, "true", "false"}
 _TRUE = "true t yes y 1 1.0 1,0 pass passed success successful succeeded resolved solved correct ok ✓ ✔ ✅ wahr vrai"
 _FALSE = (
     "false f no n 0 0.0 0,0 fail failed failure unsuccessful unresolved unsolved incorrect wrong ✗ ✘ ❌ falsch faux"
@@ -29,6 +30,17 @@ def tidy(text: pl.Series) -> pl.Series:
         text = text.str.normalize("NFC").str.replace_all("[\u00a0\u202f]", " ")
     text = text.str.strip_chars(_PADDING)
     return text.set(text == "", None)
+
+
+def tidy_all(frame: pl.DataFrame) -> pl.DataFrame:
+    """`tidy` for every column, in one call however many there are."""
+    if frame.is_empty():
+        return frame
+    stacked = tidy(pl.concat(frame.get_columns(), rechunk=True))
+    starts = range(0, stacked.len(), frame.height)
+    return pl.DataFrame(
+        [stacked.slice(start, frame.height).alias(name) for start, name in zip(starts, frame.columns, strict=True)]
+    )
 
 
 def without_missing(text: pl.Series) -> pl.Series:

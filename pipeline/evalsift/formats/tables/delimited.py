@@ -44,11 +44,15 @@ class _Parsed(NamedTuple):
 
 
 def read_delimited(sheet: Sheet, expected: Set[str]) -> None:
-    csv.field_size_limit(2**31 - 1)
     data = read_bytes(sheet.path)
     text = decode_text(data)
     if not wide_encoding(data) and not data.endswith(text.encode()):
         sheet.notes.append("it is not valid UTF-8, so check its accented and non-Latin text, or save it as UTF-8")
+    parse_delimited(sheet, text, expected)
+
+
+def parse_delimited(sheet: Sheet, text: str, expected: Set[str]) -> None:
+    csv.field_size_limit(2**31 - 1)
     declared = _SEP_LINE.match(text)
     text = text[declared.end() :] if declared else text
     layouts = [_layout(text, separator, expected) for separator in (declared[1] if declared else _SEPARATORS)]
@@ -65,7 +69,7 @@ def read_delimited(sheet: Sheet, expected: Set[str]) -> None:
     if len(faults) > 5:
         sheet.complain(f"{len(faults) - 5:,} more lines do not fit the header")
     sheet.places = frame.drop_in_place("line")
-    sheet.frame = pl.DataFrame([cells.tidy(column) for column in frame])
+    sheet.frame = cells.tidy_all(frame)
     _drop_layout_rows(sheet, header)
     sheet.frame = _named(sheet, header, expected)
     _drop_units_row(sheet)

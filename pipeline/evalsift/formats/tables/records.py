@@ -8,8 +8,7 @@ import msgspec
 import polars as pl
 
 from evalsift.errors import UnreadableError
-from evalsift.formats.documents import json_lines, load_json
-from evalsift.formats.files import sniff
+from evalsift.formats.documents import json_records
 from evalsift.formats.tables import cells
 from evalsift.formats.tables.sheet import Sheet, column_name
 
@@ -20,17 +19,25 @@ _encode = msgspec.json.Encoder().encode
 
 
 def read_json(sheet: Sheet) -> None:
-    records = _flat_records(sheet)
+    fill_from_rows(sheet, ((place, flatten(record)) for place, record in json_records(sheet.path, sheet.complain)))
+
+
+def fill_from_rows(sheet: Sheet, rows: Iterator[tuple[int, dict[str, str | None]]]) -> None:
     chunks = []
+    places: list[int] = []
     names: dict[str, None] = {}
-    while chunk := list(itertools.islice(records, _CHUNK_ROWS)):
-        names |= dict.fromkeys(itertools.chain.from_iterable(chunk))
+    while placed := list(itertools.islice(rows, _CHUNK_ROWS)):
+        places += [place for place, _ in placed]
+        names |= dict.fromkeys(name for _, row in placed for name in row)
         if len(names) > _MAX_COLUMNS:
             raise UnreadableError(sheet.path, f"not a table: its records have over {_MAX_COLUMNS:,} different keys")
-        chunks.append(pl.DataFrame([pl.Series(name, [row.get(name) for row in chunk], pl.String) for name in names]))
+        chunks.append(
+            pl.DataFrame([pl.Series(name, [row.get(name) for _, row in placed], pl.String) for name in names])
+        )
     if not chunks:
         raise UnreadableError(sheet.path, "it holds no records")
-    _fill(sheet, pl.DataFrame([cells.tidy(column) for column in pl.concat(chunks, how="diagonal")]), "record")
+    _fill(sheet, cells.tidy_all(pl.concat(chunks, how="diagonal")), "record")
+    sheet.places = pl.Series(places)
 
 
 def read_parquet(sheet: Sheet) -> None:
@@ -52,20 +59,6 @@ def _fill(sheet: Sheet, frame: pl.DataFrame, place_word: str) -> None:
     sheet.places = pl.int_range(1, frame.height + 1, eager=True)
 
 
-def _flat_records(sheet: Sheet) -> Iterator[dict[str, str | None]]:
-    first_line = sniff(sheet.path).lstrip().split(b"\n", 1)[0].strip()
-    if first_line.startswith(b"[") or first_line == b"{":
-        document = load_json(sheet.path)
-        records = iter(document if isinstance(document, list) else [document])
-    else:
-        records = json_lines(sheet.path, lambda error: sheet.complain(error.reason))
-    for number, record in enumerate(records, start=1):
-        if not isinstance(record, dict):
-            sheet.complain(f"record {number} is not a JSON object")
-        elif record:
-            yield flatten(record)
-
-
 def flatten(record: dict[str, Any], prefix: str = "", depth: int = 1) -> dict[str, str | None]:
     """A record's values as text: `{"a": {"b": 1}}` gives `a_b`, and a list of plain values is joined with `;`."""
     flat: dict[str, str | None] = {}
@@ -74,15 +67,15 @@ def flatten(record: dict[str, Any], prefix: str = "", depth: int = 1) -> dict[st
         if type(value) is dict and depth < _MAX_DEPTH:
             flat |= flatten(value, f"{name}_", depth + 1)
         elif value is not None or name not in flat:
-            flat[name] = value if type(value) is str else _as_text(value)
+            flat[name] = value if type(value) is str else as_text(value)
     return flat
 
 
-def _as_text(value: Any) -> str | None:
+def as_text(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, list) and not any(isinstance(item, list | dict) for item in value):
-        return ";".join(filter(None, map(_as_text, value)))
+        return ";".join(filter(None, map(as_text, value)))
     return _encode(value).decode() if isinstance(value, bool | list | dict) else str(value)
 
 

@@ -12,6 +12,9 @@ from evalsift.errors import UnreadableError
 from evalsift.formats.tables import cells
 
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
+# These two settle most columns at a glance. An `e` may be an exponent.
+_WORDS = re.compile("[a-df-zA-DF-Z]")
+_WHOLE_NUMBER = r"^(?:0|-?[1-9][0-9]{0,14})$"
 _SHOWN_CHARS = 40
 
 
@@ -115,6 +118,10 @@ class Sheet:
         if column.dtype.is_numeric():
             return column.cast(pl.Float64).fill_nan(None)
         text = self.text(name)
+        if (first := text[0] if text.len() else None) and _WORDS.search(first) and first.lower() not in cells.NOT_WORDS:
+            return text
+        if text.str.contains(_WHOLE_NUMBER).all():
+            return text.cast(pl.Int64) if text.count() else text
         filled = cells.without_missing(text)
         distinct = filled.drop_nulls().unique()
         if distinct.is_empty():

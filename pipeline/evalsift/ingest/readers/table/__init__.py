@@ -3,10 +3,23 @@
 from collections.abc import Iterator
 
 from evalsift.ingest.reader import Folder, Output, Reader, Unit
-from evalsift.ingest.readers.table.columns import checked_options
+from evalsift.ingest.side_files import listing
 
-# Workbooks are claimed so that the user is told to save them as CSV.
-_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".parquet", ".pq", ".xlsx", ".xls", ".ods")
+_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".tab",
+    ".txt",
+    ".jsonl",
+    ".ndjson",
+    ".parquet",
+    ".pq",
+    ".xlsx",
+    ".xlsm",
+    ".xlsb",
+    ".xls",
+    ".ods",
+)
 
 
 def find(folder: Folder) -> Iterator[Unit]:
@@ -15,7 +28,17 @@ def find(folder: Folder) -> Iterator[Unit]:
     for name in sorted(folder.files):
         if name.lower().endswith(_SUFFIXES) or (name.lower().endswith(".json") and _holds_rows(folder.head(name))):
             folder.claim(name)
-            yield Unit(folder.join(name), (folder.join(name),), context=checked_options(folder.settings.table))
+            yield _unit(folder, name)
+
+
+def _unit(folder: Folder, name: str) -> Unit:
+    from evalsift.ingest.readers.table.columns import checked_options
+    from evalsift.ingest.readers.table.mapping import file_facts, files_matching
+
+    path, options = folder.join(name), checked_options(folder.settings.table)
+    beside = listing(folder.path)[0] - {name} if "side" in options else set()
+    sides = files_matching(options.get("side", ()), file_facts(path, options), beside)[:1]
+    return Unit(path, (path, *map(folder.join, sides)), context=options)
 
 
 def _holds_rows(head: bytes) -> bool:
@@ -25,9 +48,14 @@ def _holds_rows(head: bytes) -> bool:
 def read(unit: Unit, out: Output) -> None:
     from evalsift.ingest.readers.table.trials import read_trials
 
-    read_trials(unit.path, unit.context, out)
+    read_trials(unit.path, unit.context, out, side=next(iter(unit.files[1:]), None))
 
 
 READER = Reader(
-    "table", "a CSV, TSV, JSONL or Parquet file with a row per trial, given by name", find, read, priority=90
+    "table",
+    "a CSV, TSV, JSONL, Parquet or Excel file with a row per trial, given by name",
+    find,
+    read,
+    priority=90,
+    version=2,
 )

@@ -1,10 +1,12 @@
 """Which column of a table holds what: the obvious names, and the `[table]` settings that override them."""
 
 import difflib
+import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 from evalsift.errors import UsageError
+from evalsift.formats.paths import is_path
 
 _NAMES = {
     "task_id": "instance_id sample_id problem_id question_id case_id test_id task task_name instance problem id",
@@ -53,14 +55,29 @@ OBVIOUS_NAMES = {field: (field, *others.split()) for field, others in _NAMES.ite
 """For each field, the column names that fill it unaided, best first."""
 
 _SYNONYMS = {"task": "task_id", "success": "is_success", "reported_cost_usd": "cost_usd", "error": "error_message"}
-_OPTIONS = {"decimal": (".", ","), "day_first": (True, False)}
+OUTCOME_FIELDS = ("reward", "is_success", "outcome")
+_OPTIONS: dict[str, tuple[Any, ...]] = {
+    "decimal": (".", ","),
+    "day_first": (True, False),
+    "dialect": ("chat", "responses", "openhands", "openhands-sdk", "text"),
+    "graded_by": ("swe-bench",),
+}
+_PATH_KEYS = (
+    *("detect", "fingerprint", "prompt", "messages", "usage", "scores", "scores_under", "higher_is_better"),
+    *("reported_score", "n_planned", "run_started_at", "harness_version"),
+)
+_LIST_KEYS = (*OBVIOUS_NAMES, *_PATH_KEYS, "settings", "limits", "metadata", "side", "ignore")
 
 
-def checked_options(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """`[table]` with each field under its own name and mapped to a list of columns, of which a file needs one."""
+def checked_options(settings: Mapping[str, Any], where: str = "[table]", needs_detect: bool = False) -> dict[str, Any]:
+    """A mapping with each field under its own name, and with a list of columns or paths, of which a file needs one."""
     nested = settings.get("columns")
     given = {**settings, **nested} if isinstance(nested, dict) else dict(settings)
     checked: dict[str, Any] = {}
+
+    def refuse(reason: str) -> NoReturn:
+        raise UsageError(f"In the settings, {where} {reason}")
+
     for key, value in sorted(given.items()):
         field = _SYNONYMS.get(key, key)
         if key == "columns" and isinstance(value, dict):
@@ -70,15 +87,28 @@ def checked_options(settings: Mapping[str, Any]) -> dict[str, Any]:
                 choices = " or ".join(
                     f'"{each}"' if isinstance(each, str) else str(each).lower() for each in _OPTIONS[key]
                 )
-                raise UsageError(f"In the settings, [table] `{key}` must be {choices}, not {value!r}.")
+                refuse(f"`{key}` must be {choices}, not {value!r}.")
             checked[key] = value
-        elif field in OBVIOUS_NAMES:
+        elif key == "file":
+            try:
+                checked[key] = re.compile(value).pattern
+            except (re.error, TypeError) as error:
+                refuse(f"`file` is not a regular expression: {error}.")
+        elif key == "let":
+            if not isinstance(value, dict) or not all(isinstance(p, str) and is_path(p) for p in value.values()):
+                refuse('`let` must be a table of name = "path".')
+            checked[key] = dict(value)
+        elif field in _LIST_KEYS:
             names = value if isinstance(value, list) else [value]
             if not all(isinstance(name, str) for name in names):
-                raise UsageError(f"In the settings, [table] `{key}` must be a column's name in quotes, not {value!r}.")
+                refuse(f"`{key}` must be a column's name in quotes, not {value!r}.")
             checked[field] = [name for name in names if name]
+            if field in _PATH_KEYS and (bad := next((name for name in checked[field] if not is_path(name)), None)):
+                refuse(f"`{key}` is not a JMESPath expression: {bad!r}.")
         else:
-            close = difflib.get_close_matches(key, [*OBVIOUS_NAMES, *_OPTIONS], n=1)
-            hint = f"Did you mean `{close[0]}`?" if close else f"The fields are {', '.join(OBVIOUS_NAMES)}."
-            raise UsageError(f'In the settings, [table] has no field `{key}`. Write field = "your column". {hint}')
+            close = difflib.get_close_matches(key, [*_LIST_KEYS, *_OPTIONS], n=1)
+            hint = f"Did you mean `{close[0]}`?" if close else f"The fields are {', '.join(_LIST_KEYS)}."
+            refuse(f'has no field `{key}`. Write field = "your column". {hint}')
+    if needs_detect and not checked.get("detect"):
+        refuse('needs `detect`, a path that only its own records have, such as detect = "episode.grade".')
     return checked

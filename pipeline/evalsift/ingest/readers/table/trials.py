@@ -2,23 +2,27 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import polars as pl
 
 from evalsift.errors import UnreadableError
-from evalsift.formats.tables import Sheet, cells, column_name, read_sheet
-from evalsift.formats.tables.spelling import fold, respelled
+from evalsift.formats.tables import Sheet, cells, column_name, holds_json, read_sheet
+from evalsift.formats.tables.spelling import fold, respelled, with_several_spellings
 from evalsift.ingest.reader import Output
-from evalsift.ingest.readers.table.columns import OBVIOUS_NAMES
+from evalsift.ingest.readers.table.columns import OBVIOUS_NAMES, OUTCOME_FIELDS
+from evalsift.ingest.readers.table.ids import with_fingerprint_ids, with_ids
 from evalsift.ingest.readers.table.outcomes import outcomes
-from evalsift.ingest.values import make_id, split_model
+from evalsift.ingest.readers.table.records import Records
+from evalsift.ingest.readers.table.run import FIRST_SCORE, add_first_score, add_run
+from evalsift.ingest.trial_settings import settings_json
+from evalsift.ingest.values import split_model
 from evalsift.store.tables import DERIVED, FACTS, Problem, Run, Trial
 
 _KINDS = {column.name: column.kind for column in FACTS["trials"].fields}
 _TRIAL_NAMES = {"task_id": "task", "cost_usd": "reported_cost_usd"}
-_OUTCOME_FIELDS = ("reward", "is_success", "outcome")
 _UNITS = {"reported_cost_usd": r"US\$|\$|USD"}
 _SECONDS = "s|secs?|seconds?"
 _TIME_SCALES = {"_ms": 1e-3, "_min": 60.0, "_minutes": 60.0}
@@ -37,58 +41,130 @@ _DERIVED_COLUMNS = {
     *("cost_usd", "is_success", "metadata", "path", "recorded_benchmark", "recorded_reward", "recorded_task"),
     *("relative_path", "root", "source", "task_details", "task_source"),
 }
-_IDENTITY = ("benchmark", "system", "agent", "provider", "model", "task", "seed", "attempt")
-_RESULT = (
-    *("reward", "error_type", "error_message", "started_at", "finished_at", "duration_s"),
-    *("input_tokens", "output_tokens", "reported_cost_usd"),
+_SETTINGS = re.compile(
+    r"(?:settings|config|sampling(?:_args|_params)?|generation_config)_(?!.*(?:seed|_id|_dir|path)$).+|temperature|top_[pk]"
+    r"|max_(?:output_)?tokens|reasoning_effort|thinking_budget|system_prompt|prompt_version"
 )
-_COUNTER = r"^[\p{L}_ .:/#-]*[0-9]{0,7}$"
-_UNIQUE_CHARS = 12
+_RUN_FACTS = ("benchmark", "agent", "agent_version", "provider", "model", "settings", "limits")
+_METADATA = "metadata:"
 
 
-def read_trials(path: str, options: Mapping[str, Any], out: Output) -> None:
-    mapped = {field: [column_name(name) for name in options[field]] for field in OBVIOUS_NAMES if field in options}
-    expected = [name for names in (OBVIOUS_NAMES | mapped).values() for name in names]
-    sheet = read_sheet(path, expected, lambda error: out.add(Problem(path, error.reason)))
+def read_trials(
+    path: str, options: Mapping[str, Any], out: Output, retries: Sequence[str] = (), side: str | None = None
+) -> None:
+    """`retries` are further files of records, and `side` is the file that describes them all."""
+    records = None
+    if holds_json(path) or retries:
+        sheet = Sheet(path, lambda error: out.add(Problem(path, error.reason)))
+        records = Records(sheet, [path, *retries], side, options)
+        records.fill_sheet()
+    else:
+        names = (options.get(field, obvious) for field, obvious in OBVIOUS_NAMES.items())
+        sheet = read_sheet(path, list(chain(*names)), lambda error: out.add(Problem(path, error.reason)))
     sheet.on_problem = lambda error: out.add(Problem(path, error.reason, "bad_value"))
     sheet.decimal, sheet.is_day_first = sheet.decimal or options.get("decimal"), options.get("day_first")
+    mapped = {field: [_column(sheet, name) for name in options[field]] for field in OBVIOUS_NAMES if field in options}
     is_export = _EXPORT_MARKS.issubset(sheet.columns)
     if is_export:
         sheet.frame = sheet.frame.drop(_DERIVED_COLUMNS, strict=False)
         mapped = {}
-    columns = _chosen_columns(sheet, mapped)
+    scorer = None
+    if records and "scores" in options and not mapped.keys() & OUTCOME_FIELDS:
+        scorer = add_first_score(records)
+        mapped["reward"] = [FIRST_SCORE]
+    columns = _chosen_columns(sheet, mapped, has_obvious_names="preset" not in options)
     _drop_rows_with_no_task(sheet, columns["task_id"])
-    frame = with_ids(_fields(sheet, columns, set(mapped), is_export), sheet, is_export=is_export)
+    frame = _fields(sheet, columns, set(mapped), is_export, options)
+    if not is_export:
+        frame = _with_settings(frame, sheet, records, options)
+    if records and "fingerprint" in options:
+        frame = with_fingerprint_ids(frame, records)
+    else:
+        frame = with_ids(frame, sheet, is_export=is_export)
+    if records and "preset" in options:
+        frame = _with_run_facts(frame, records)
     for note in sheet.notes:
         out.add(Problem(path, note, "bad_value"))
 
     runs = frame.group_by("run_id", maintain_order=True).agg(pl.col("run").first(), pl.col("started_at").min())
-    for run_id, name, started_at in runs.iter_rows():
-        out.add(Run(run_id, path, name or _stem(path), started_at=started_at))
-    defaults = Trial("", "", path)
-    trials = frame.select(
+    run_rows = [Run(run_id, path, name or _stem(path), started_at=start) for run_id, name, start in runs.iter_rows()]
+    defaults = Trial("", "", path, source="table")
+    table = frame.select(
         pl.col(name) if name in frame.columns else pl.lit(getattr(defaults, name)).alias(name) for name in _KINDS
     )
-    for row in trials.iter_rows(buffer_size=10_000):
-        out.add_trial(Trial(*row))
+    trials = (Trial(*row) for row in table.iter_rows(buffer_size=10_000))
+    if records:
+        add_run(records, run_rows, trials, scorer, out)
+        return
+    for run in run_rows:
+        out.add(run)
+    for trial in trials:
+        out.add_trial(trial)
+
+
+def _column(sheet: Sheet, name: str) -> str:
+    """The column for a name or a path. A plain path gives the same values as the column of that nested field."""
+    plain = column_name(name)
+    if name in sheet.columns and plain != name and re.fullmatch(r"[\w.]+", name) and plain in sheet.columns:
+        sheet.frame = sheet.frame.drop(name)
+    return name if name in sheet.columns else plain
+
+
+def _with_settings(
+    frame: pl.DataFrame, sheet: Sheet, records: Records | None, options: Mapping[str, Any]
+) -> pl.DataFrame:
+    """What shaped the agent: the columns or paths that the mapping gives, or else the columns with telling names."""
+    for key in ("settings", "limits"):
+        obvious = filter(_SETTINGS.fullmatch, sheet.columns) if key == "settings" and "preset" not in options else ()
+        names = [name for name in map(column_name, options.get(key, obvious)) if name in sheet.columns]
+        values: list[str | None] | None = None
+        if records and key in options:
+            values = [getattr(records.entries[place], key) for place in sheet.places]
+        elif names:
+            rows = pl.DataFrame([sheet.inferred(name) for name in names]).rows()
+            described = {row: settings_json(dict(zip(names, row, strict=True))) for row in set(rows)}
+            values = [described[row] for row in rows]
+        frame = frame.with_columns(pl.Series(key, values or [None] * frame.height, pl.String))
+    return frame
+
+
+def _with_run_facts(frame: pl.DataFrame, records: Records) -> pl.DataFrame:
+    """A record of a failure often lacks the names that the rest of its run agree on.
+
+    A run that names no model is a system of its own, so that it is pooled with no other.
+    """
+    frame = frame.with_columns(
+        pl.col(name).fill_null(pl.when(pl.col(name).drop_nulls().n_unique() == 1).then(pl.col(name).max()))
+        for name in _RUN_FACTS
+    )
+    place = "{folder}/{stem}".format_map(records.first["_file"])
+    has_no_model = "system" not in records.options and not frame["model"].count()
+    return frame.with_columns(
+        source=pl.lit(records.options["preset"]), system=pl.lit(place) if has_no_model else pl.col("system")
+    )
 
 
 def _stem(path: str) -> str:
     return os.path.splitext(os.path.basename(path))[0]
 
 
-def _chosen_columns(sheet: Sheet, mapped: Mapping[str, list[str]]) -> dict[str, str]:
+def _chosen_columns(sheet: Sheet, mapped: Mapping[str, list[str]], *, has_obvious_names: bool) -> dict[str, str]:
     """The column that fills each field."""
     found = f"Its columns are {', '.join(sheet.columns[:20])}"
     chosen = {}
     for field, names in mapped.items():
-        if present := [name for name in names if name in sheet.columns]:
-            chosen[field] = present[0]
+        present = [name for name in names if name in sheet.columns]
+        filled = [name for name in present if sheet.frame[name].count()]
+        is_needed = has_obvious_names and field in ("task_id", *OUTCOME_FIELDS) and names != [FIRST_SCORE]
+        if filled or (present and not (is_needed and sheet.place_word == "record")):
+            chosen[field] = (filled or present)[0]
+            if not filled and has_obvious_names and sheet.place_word == "record" and not field.startswith("error"):
+                sheet.notes.append(f"no record has a value at `{names[0]}`, which is given for `{field}`")
         elif names:
             raise UnreadableError(
                 sheet.path, f"it has no column `{names[0]}`, which [table] gives for `{field}`. {found}"
             )
-    for field, obvious in OBVIOUS_NAMES.items():
+    for field, obvious in OBVIOUS_NAMES.items() if has_obvious_names else ():
         names = [*obvious, *(f"usage_{name}" for name in obvious)]
         present = [name for name in names if name in sheet.columns and name not in chosen.values()]
         if field == "attempt":
@@ -98,7 +174,7 @@ def _chosen_columns(sheet: Sheet, mapped: Mapping[str, list[str]]) -> dict[str, 
     how = "Rename it, or map it under [table] in evalsift.toml"
     if "task_id" not in chosen:
         raise UnreadableError(sheet.path, f'no column names the task. {how}: task_id = "your column". {found}')
-    if not chosen.keys() & _OUTCOME_FIELDS:
+    if not chosen.keys() & OUTCOME_FIELDS:
         raise UnreadableError(sheet.path, f'no column holds the result. {how}: reward = "your column". {found}')
     if "task_id" not in mapped and chosen["task_id"] != "task_id":
         chosen["task_id"] = _task_column(sheet, chosen)
@@ -145,11 +221,13 @@ def _drop_rows_with_no_task(sheet: Sheet, column: str) -> None:
         raise UnreadableError(sheet.path, "it has a header but no trials")
 
 
-def _fields(sheet: Sheet, columns: dict[str, str], mapped: set[str], is_export: bool) -> pl.DataFrame:
+def _fields(
+    sheet: Sheet, columns: dict[str, str], mapped: set[str], is_export: bool, options: Mapping[str, Any]
+) -> pl.DataFrame:
     """A column for each field of `Trial` that a table can fill, and `run`."""
     results, result_column = outcomes(sheet, columns, mapped)
     wanted = {
-        _TRIAL_NAMES.get(field, field): columns.get(field) for field in OBVIOUS_NAMES if field not in _OUTCOME_FIELDS
+        _TRIAL_NAMES.get(field, field): columns.get(field) for field in OBVIOUS_NAMES if field not in OUTCOME_FIELDS
     }
     if is_export:
         wanted |= {name: name for name in _KINDS if name in sheet.columns and name not in ("reward", "status")}
@@ -161,10 +239,16 @@ def _fields(sheet: Sheet, columns: dict[str, str], mapped: set[str], is_export: 
         frame = _with_usage(_with_names(frame, sheet), wanted)
     if frame["attempt"].min() == 0:
         frame = frame.with_columns(pl.col("attempt") + 1)
+    if "metadata" in options or "preset" in options:
+        listed = set(map(column_name, options.get("metadata", ())))
+        others = [name for name in sheet.columns if name.startswith(_METADATA) or name in listed]
+    else:
+        used = {*wanted.values(), result_column}
+        others = [name for name in sheet.columns if name not in used and name == column_name(name)]
     elapsed = pl.col("finished_at") - pl.col("started_at")
     return frame.with_columns(
         duration_s=pl.col("duration_s").fill_null(pl.when(elapsed >= 0).then(elapsed)),
-        metadata=_metadata(sheet, [name for name in sheet.columns if name not in (*wanted.values(), result_column)]),
+        metadata=_metadata(sheet, others),
     )
 
 
@@ -200,7 +284,8 @@ def _with_errors(frame: pl.DataFrame, sheet: Sheet, wanted: Mapping[str, str | N
 
 def _with_names(frame: pl.DataFrame, sheet: Sheet) -> pl.DataFrame:
     for field in ("benchmark", "label", "tier", "ending"):
-        frame = frame.with_columns(_one_spelling(frame[field], sheet, is_category=True))
+        if frame[field].count():
+            frame = frame.with_columns(_one_spelling(frame[field], sheet, is_category=True))
     # Merging names could change a score, so these are only pointed out.
     for field in ("system", "agent", "model", "task"):
         names = frame.select(pl.col(field).drop_nulls().unique()).filter(fold(pl.col(field)).is_duplicated())
@@ -242,74 +327,7 @@ def _one_spelling(column: pl.Series, sheet: Sheet, *, is_category: bool = False)
 
 
 def _metadata(sheet: Sheet, names: list[str]) -> pl.Series | None:
-    columns = [_one_spelling(sheet.inferred(name), sheet) for name in names if sheet.frame[name].count()]
+    inferred = [sheet.inferred(name).alias(name.removeprefix(_METADATA)) for name in names if sheet.frame[name].count()]
+    misspelt = with_several_spellings(inferred)
+    columns = [_one_spelling(column, sheet) if column.name in misspelt else column for column in inferred]
     return pl.DataFrame(columns).to_struct().struct.json_encode() if columns else None
-
-
-def with_ids(frame: pl.DataFrame, sheet: Sheet, *, is_export: bool) -> pl.DataFrame:
-    """`frame` with `run_id` and `trial_id` in every row, and the ids as given in `run` and `trial_name`.
-
-    A table's own ids are kept only if another table could not use them for something else.
-    """
-    given_run = frame["run_id"].fill_null(frame["run"])
-    is_global_run = is_export or _is_global(given_run)
-    run_ids = {name: name if is_global_run else make_id(sheet.path, name) for name in given_run.drop_nulls().unique()}
-    frame = frame.with_columns(
-        run_id=given_run.replace(run_ids).fill_null(make_id(sheet.path)),
-        run=pl.col("run").fill_null(given_run),
-        trial_name=pl.coalesce("trial_name", "trial_id"),
-    )
-    given = frame["trial_id"]
-    identity = [pl.col(name).cast(pl.String).fill_null("") for name in _IDENTITY]
-    if not given.has_nulls() and (is_export or _names_trials(frame, identity)):
-        _report_rivals(sheet, _has_rival(frame, given), "only one of them counts")
-        return frame
-
-    # A short name such as `t1` stands for one trial only together with its task and system. A bare number, or no id
-    # at all, is only a place in this file, so that identical rows are separate trials.
-    is_placed = pl.col("trial_id").str.contains(r"^[0-9.]+$").fill_null(True)
-    scope = pl.when(is_placed).then("run_id").otherwise(given_run.fill_null(""))
-    key = pl.concat_str(scope, pl.col("trial_id").fill_null(""), *identity, separator="\0")
-    keys = (
-        frame.select(key=key, is_placed=is_placed)
-        .select(
-            pl.concat_str(
-                "key", pl.when("is_placed").then(pl.int_range(pl.len()).over("key")).otherwise(0), separator="\0"
-            )
-        )
-        .to_series()
-    )
-    if (has_rival := _has_rival(frame, keys)).any():
-        _report_rivals(sheet, has_rival, "each counts as a trial")
-        keys = (keys + frame.select(_RESULT).to_struct().struct.json_encode()).zip_with(has_rival, keys)
-    digests = pl.Series(map(make_id, keys), dtype=pl.String)
-    return frame.with_columns(trial_id=pl.concat_str("trial_id", pl.lit(digests), separator="@", ignore_nulls=True))
-
-
-def _has_rival(frame: pl.DataFrame, ids: pl.Series) -> pl.Series:
-    """Whether each row is a finished trial that shares its id with another, of which it is no copy."""
-    if ids.n_unique() == ids.len():
-        return pl.repeat(False, ids.len(), eager=True)
-    differs = pl.struct(_RESULT).n_unique().over("given", "status") > 1
-    return frame.with_columns(given=ids).select(differs & (pl.col("status") == "finished")).to_series()
-
-
-def _report_rivals(sheet: Sheet, has_rival: pl.Series, consequence: str) -> None:
-    if has_rival.any():
-        sheet.notes.append(
-            f"{has_rival.sum():,} rows share a `trial_id` but differ in their results, first at "
-            f"{sheet.place(has_rival.arg_true()[0])}; {consequence}. Remove any row that is out of date"
-        )
-
-
-def _names_trials(frame: pl.DataFrame, identity: list[pl.Expr]) -> bool:
-    """Whether `trial_id` is made to be unique, and not merely from the task's name and a count."""
-    given = frame["trial_id"]
-    if frame.select(pl.col("trial_id").str.contains(pl.col("task"), literal=True).all()).item():
-        return False
-    return _is_global(given) and frame.select("trial_id", *identity).n_unique() == given.n_unique()
-
-
-def _is_global(ids: pl.Series) -> bool:
-    is_long = (ids.str.len_chars() >= _UNIQUE_CHARS).all()
-    return bool(is_long and 2 * ids.str.contains(_COUNTER).sum() < ids.count())

@@ -1,0 +1,75 @@
+"""Paths into JSON values. They are JMESPath expressions, with a few more functions."""
+
+import functools
+import hashlib
+import re
+from typing import Any
+
+import jmespath
+import msgspec
+from jmespath.exceptions import JMESPathError, JMESPathTypeError
+from jmespath.functions import Functions, signature
+from jmespath.parser import ParsedResult
+from jmespath.visitor import TreeInterpreter
+
+from evalsift.errors import UsageError
+
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
+
+
+class _Functions(Functions):
+    @signature({"types": ["object"]}, {"types": ["string"]})
+    def _func_get(self, value: dict[str, Any], key: str) -> Any:
+        return value.get(key)
+
+    @signature({"types": ["array"]}, {"types": ["number"]})
+    def _func_nth(self, values: list[Any], index: float) -> Any:
+        return values[int(index)] if 0 <= index < len(values) else None
+
+    @signature({"types": ["object"]}, {"types": ["array-string"]})
+    def _func_pick(self, value: dict[str, Any], keys: list[str]) -> dict[str, Any]:
+        return {key: value[key] for key in keys if key in value}
+
+    @signature({"types": ["object"]}, {"types": ["string"]})
+    def _func_omit(self, value: dict[str, Any], pattern: str) -> dict[str, Any]:
+        return {key: item for key, item in value.items() if not re.fullmatch(pattern, key)}
+
+    @signature({"types": []}, {"types": []})
+    def _func_match(self, text: Any, pattern: str) -> str | None:
+        found = re.search(pattern, text) if isinstance(text, str) else None
+        return found[found.lastindex or 0] if found else None
+
+    @signature({"types": []})
+    def _func_hash(self, value: Any) -> str:
+        return hashlib.blake2b(_encode_sorted(value), digest_size=8).hexdigest()
+
+    @signature({"types": ["number"]}, {"types": ["number"]})
+    def _func_multiply(self, first: float, second: float) -> float:
+        return first * second
+
+
+_interpreter = TreeInterpreter(jmespath.Options(custom_functions=_Functions()))
+
+
+@functools.cache
+def _parsed(path: str) -> ParsedResult | None:
+    try:
+        return jmespath.compile(path)
+    except JMESPathError:
+        return None
+
+
+def is_path(text: str) -> bool:
+    """False for a column's name such as `Problem no.`."""
+    return _parsed(text) is not None
+
+
+def value_at(path: str, record: Any) -> Any:
+    """None where the record has nothing there, or something of a type that one of the path's functions cannot take."""
+    parsed = _parsed(path)
+    try:
+        return _interpreter.visit(parsed.parsed, record) if parsed else None
+    except (JMESPathTypeError, TypeError):
+        return None
+    except (JMESPathError, re.error) as error:
+        raise UsageError(f"In the settings, the path `{path}` cannot be followed: {error}.") from None

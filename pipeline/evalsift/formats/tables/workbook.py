@@ -1,0 +1,44 @@
+"""Excel and OpenDocument workbooks. A sheet's cells are read as a CSV's would be."""
+
+from collections.abc import Set
+
+import polars as pl
+
+from evalsift.errors import UnreadableError
+from evalsift.formats.files import read_bytes
+from evalsift.formats.tables.delimited import parse_delimited
+from evalsift.formats.tables.sheet import Sheet, column_name
+
+_HEAD_ROWS = 50
+
+
+def read_workbook(sheet: Sheet, expected: Set[str]) -> None:
+    """Of several sheets, the first with the most expected names is read."""
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(read_bytes(sheet.path))
+        pages = {
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names
+        }
+        loaded = {name: page.to_arrow_with_errors() for name, page in pages.items() if page.height}
+    except fastexcel.FastExcelError as error:
+        raise UnreadableError(sheet.path, f"not a workbook that can be read ({str(error).splitlines()[0]})") from None
+    if not loaded:
+        raise UnreadableError(sheet.path, "the workbook is empty")
+    frames = {name: pl.DataFrame(batch) for name, (batch, _) in loaded.items()}
+    name = max(frames, key=lambda name: _n_expected(frames[name], expected))
+    if others := [other for other in frames if other != name]:
+        sheet.notes.append(f"only the sheet {name!r} was read, and not {', '.join(map(repr, others))}")
+    frame, errors = frames[name], loaded[name][1]
+    # A formula's error would otherwise be an empty cell, and so look like a trial with no reward.
+    for error in errors.errors if errors else ():
+        frame[error.offset_position] = "#ERROR!"
+    parse_delimited(sheet, "sep=,\n" + frame.write_csv(include_header=False), expected)
+    sheet.place_word, sheet.places, sheet.separator, sheet.decimal = "row", sheet.places - 1, None, "."
+
+
+def _n_expected(frame: pl.DataFrame, expected: Set[str]) -> int:
+    return max(
+        len(expected & {column_name(cell[:200]) for cell in row if cell}) for row in frame.head(_HEAD_ROWS).rows()
+    )

@@ -1,0 +1,121 @@
+"""Files of JSON records that a preset, or a mapping in the settings, recognises by their content."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from evalsift.errors import UnreadableError
+from evalsift.formats.documents import decode_json, json_records, load_json
+from evalsift.ingest.reader import Folder, Output, Reader, Unit
+from evalsift.ingest.side_files import listing
+
+_LINES = (".jsonl", ".ndjson")
+_LEADING_ERRORS = 50
+
+
+def find(folder: Folder) -> Iterator[Unit]:
+    is_json_sought = folder.is_file_named or bool(folder.settings.mappings)
+    suffixes = (*_LINES, ".json") if is_json_sought else _LINES
+    # What an agent left in a trial is its work, even if that was to run one of these harnesses.
+    names = [] if folder.is_in_trial else sorted(name for name in folder.files if name.lower().endswith(suffixes))
+    if not names:
+        return
+    from evalsift.ingest.readers.table.mapping import all_mappings
+
+    mappings = folder.walk.notes.get("mappings") or all_mappings(folder.settings.mappings)
+    folder.walk.notes["mappings"] = mappings
+    beside = listing(folder.path)[0] if folder.is_file_named else set(folder.files)
+    found = {name: match for name in names if (match := _recognised(folder, name, beside, mappings))}
+    for name in sorted(found, key=len):
+        if name in folder.files:
+            yield _unit(folder, name, beside, *found[name])
+
+
+def _recognised(
+    folder: Folder, name: str, beside: set[str], mappings: Mapping[str, dict[str, Any]]
+) -> tuple[dict[str, Any], dict[str, Any]] | None:
+    """The first mapping that detects the file, and the record by which it did."""
+    from evalsift.ingest.readers.table.mapping import file_facts, files_matching, first_value
+
+    for record in _first_records(folder, name):
+        for options in mappings.values():
+            record |= {"_file": file_facts(folder.join(name), options), "_side": None}
+            if not first_value(options, "detect", record) and "_side" in str(options["detect"]):
+                for side in files_matching(options.get("side", ()), record["_file"], beside)[:1]:
+                    with suppress(UnreadableError):
+                        record["_side"] = load_json(folder.join(side))
+            if first_value(options, "detect", record):
+                return options, record
+    return None
+
+
+def _first_records(folder: Folder, name: str) -> Iterator[dict[str, Any]]:
+    """The first record, and the next while they are of errors, which often lack what a mapping looks for."""
+    head = folder.head(name).lstrip()
+    line, newline, _ = head.partition(b"\n")
+    with suppress(UnreadableError):
+        if newline and isinstance(first := decode_json(line, name), dict) and not first.get("error"):
+            yield first
+            return
+    if head.startswith(b"[") or name.lower().endswith(_LINES) or (newline and line.rstrip().endswith(b"}")):
+        with suppress(UnreadableError):
+            for _, record in itertools.islice(json_records(folder.join(name), lambda reason: None), _LEADING_ERRORS):
+                yield record
+                if not record.get("error"):
+                    return
+
+
+def _unit(folder: Folder, name: str, beside: set[str], options: dict[str, Any], record: dict[str, Any]) -> Unit:
+    """The run that the file is part of: the files with its stem, their side file, and any grading of them."""
+    from evalsift.ingest.readers.table.columns import OBVIOUS_NAMES, checked_options
+    from evalsift.ingest.readers.table.mapping import file_facts, files_matching, first_value
+
+    facts, members = record["_file"], [name]
+    if "retries" in options.get("file", ""):
+        kin = {other: file_facts(folder.join(other), options) for other in beside if other.startswith(facts["stem"])}
+        alike = [other for other in kin if kin[other]["stem"] == facts["stem"] and other.endswith(name[-5:])]
+        members = sorted(
+            alike, key=lambda other: ("retries" in kin[other], *kin[other].get("retries", "")[:1], len(other), other)
+        )
+    if folder.is_file_named:
+        table = checked_options(folder.settings.table).items()
+        options = options | {
+            k: v for k, v in table if k in OBVIOUS_NAMES and first_value({k: v}, k, record) is not None
+        }
+    sides = files_matching(options.get("side", ()), facts, beside - set(members))[:1]
+    folder.claim(name, *members, *sides, *files_matching(options.get("ignore", ()), facts, beside))
+    paths = [folder.join(member) for member in members]
+    files, grading = (*paths, *map(folder.join, sides)), None
+    if "graded_by" in options:
+        from evalsift.ingest.readers.table.swe_grading import grading_of
+
+        rivals = (other for other in beside if other.endswith(_LINES) and not other.startswith(facts["stem"]))
+        is_only_run = not any(_recognised(folder, other, beside, {"": options}) for other in rivals)
+        task = str(first_value(options, "task_id", record))
+        grading = grading_of(folder.path, beside, facts["stem"], task, is_only_run)
+    if grading:
+        folder.claim_files(grading.files)
+        files += grading.files
+    context = {"options": options, "paths": paths, "side": folder.join(sides[0]) if sides else None, "grading": grading}
+    return Unit(paths[0], files, None, context)
+
+
+def read(unit: Unit, out: Output) -> None:
+    from evalsift.ingest.readers.table.swe_grading import Graded
+    from evalsift.ingest.readers.table.trials import read_trials
+
+    options, (path, *retries), side, grading = (unit.context[key] for key in ("options", "paths", "side", "grading"))
+    if "graded_by" not in options:
+        read_trials(path, options, out, retries, side)
+        return
+    graded = Graded(path, Unit(*grading) if grading else None, out)
+    try:
+        read_trials(path, options, graded, retries, side)
+    finally:
+        graded.finish()
+
+
+READER = Reader(
+    "records", "a .jsonl file from lm-evaluation-harness, verifiers, NeMo Gym or OpenHands", find, read, priority=42
+)
