@@ -96,7 +96,7 @@ def test_quotes_mean_nothing_in_a_plain_tab_separated_file(saved):
         ("task,label,score\na,x,1\nb,y", "line 3, the last, is cut off"),
         ("task,Task\na,b\n", "two columns are called `task`"),
         ('{"task": "a"}\n{"task": \n', "line 2"),
-        (b"PK\x03\x04...", "save the sheet as CSV"),
+        (b"PK\x03\x04...", "not a workbook that can be read"),
         (b"PAR1\x15\x00", "not valid Parquet"),
     ],
 )

@@ -21,6 +21,7 @@ _ERROR_WORDS = (
 )
 _NO_ERROR_WORDS = r"(?i)(?:^|[ _-])(?:no|without)[ _-]?errors?$"
 _FEW_WORDS = r"^[\w.:-]+(?: [\w.:-]+){0,2}$"
+_WORD = r"^\p{L}[\w +-]{0,40}$"
 _GRADES = {"C": "1", "P": "50%", "I": "0", "N": "0"}
 """Inspect's letters: correct, partial, incorrect and no answer."""
 
@@ -35,6 +36,7 @@ def outcomes(sheet: Sheet, columns: Mapping[str, str], mapped: Set[str]) -> tupl
     column = columns[field]
     nothing = pl.repeat(None, sheet.frame.height, dtype=pl.String, eager=True)
     words = cells.without_missing(sheet.text(columns["outcome"])) if "outcome" in columns else nothing
+    categories = _categories(sheet, column) if field == "reward" else nothing
     if field == "outcome":
         if field not in mapped and not words.str.contains(_PASS_WORDS).any():
             how = 'Map the one that does under [table] in evalsift.toml: reward = "your column"'
@@ -59,7 +61,22 @@ def outcomes(sheet: Sheet, columns: Mapping[str, str], mapped: Set[str]) -> tupl
         reward=pl.when(stated.is_null() | (stated == "superseded")).then(reward),
         status=pl.coalesce(stated, pl.when(is_unreadable).then(pl.lit("unreadable")), pl.lit("finished")),
         other_outcome=error,
+        reward_category=categories,
     ), column
+
+
+def _categories(sheet: Sheet, column: str) -> pl.Series:
+    """If most scores are words that stand for no number, they are taken out of the column and returned."""
+    text = cells.without_missing(sheet.text(column))
+    is_word = (text.str.contains(_WORD) & cells.to_booleans(text).is_null()).fill_null(False)
+    if 2 * is_word.sum() <= text.count() or _are_grades(text):
+        return text.clear(text.len())
+    sheet.frame = sheet.frame.with_columns(text.set(is_word, None))
+    return text.set(~is_word, None)
+
+
+def _are_grades(text: pl.Series) -> bool:
+    return text.is_in(["C", "I"]).any() and cells.without_missing(text).is_in(list(_GRADES)).all()
 
 
 def _status_columns(sheet: Sheet, columns: Mapping[str, str], mapped: Set[str]) -> list[str]:
@@ -83,7 +100,7 @@ def _rewards(sheet: Sheet, column: str) -> pl.Series:
     text = sheet.text(column)
     if sheet.frame[column].dtype == pl.String and text.str.contains(r"[^0-9.,-]").any():
         marks = cells.to_booleans(text).cast(pl.Int8).cast(pl.String)
-        if text.is_in(["C", "I"]).any() and cells.without_missing(text).is_in(list(_GRADES)).all():
+        if _are_grades(text):
             marks = text.replace(_GRADES)
         sheet.frame = sheet.frame.with_columns(marks.fill_null(text).alias(column))
     return sheet.numbers(column)

@@ -72,26 +72,33 @@ def add_run(records: Records, runs: list[Run], trials: Iterable[Trial], scorer: 
 def set_aside_ungraded(trials: list[Trial], path: str, out: Output) -> None:
     """No reward is a failure only if an error explains it and others were graded. Else a run would score 0."""
     finished = [trial for trial in trials if trial.status == "finished"]
-    is_graded = any(trial.reward is not None for trial in finished)
-    ungraded = [t for t in finished if t.reward is None and not (is_graded and (t.error_type or t.error_message))]
+    is_graded = any(map(has_result, finished))
+    ungraded = [t for t in finished if not has_result(t) and not (is_graded and (t.error_type or t.error_message))]
     for trial in ungraded:
         trial.status = "unfinished"
     if ungraded:
+        reason = f"{len(ungraded):,} of {len(finished):,} records have no result, and are not counted"
         mend = "Put their grading beside them, or give `reward` under [mappings] in evalsift.toml"
         out.add(
             Problem(
                 path,
-                f"{len(ungraded):,} of {len(finished):,} records have no result, and are not counted. {mend}",
+                f"{reason}. {mend}",
                 "bad_value",
             )
         )
+
+
+def has_result(trial: Trial) -> bool:
+    return trial.reward is not None or trial.reward_category is not None
 
 
 def _reported(records: Records, run: Run, scorer: str | None) -> Iterator[ReportedScore]:
     """The harness's figure for the reward is its `mean`. Those for the other scores keep their names."""
     given = first_value(records.options, "reported_score", records.first)
     scorers = {name for entry in records.entries.values() for name in entry.scores}
-    figures: dict[str | None, Any] = {name: value for name, value in given.items() if name in scorers} if isinstance(given, dict) else {}
+    figures: dict[str | None, Any] = (
+        {name: value for name, value in given.items() if name in scorers} if isinstance(given, dict) else {}
+    )
     for name, value in (figures or {None: given}).items():
         if is_number(value):
             metric = "mean" if name is None or name == scorer else name

@@ -40,6 +40,7 @@ _DERIVED_COLUMNS = {
     ),
     *("cost_usd", "is_success", "metadata", "path", "recorded_benchmark", "recorded_reward", "recorded_task"),
     *("relative_path", "root", "source", "task_details", "task_source"),
+    *("has_pass_mark", "metric_value", "is_reward_out_of_range"),
 }
 _SETTINGS = re.compile(
     r"(?:settings|config|sampling(?:_args|_params)?|generation_config)_(?!.*(?:seed|_id|_dir|path)$).+|temperature|top_[pk]"
@@ -230,7 +231,7 @@ def _fields(
         _TRIAL_NAMES.get(field, field): columns.get(field) for field in OBVIOUS_NAMES if field not in OUTCOME_FIELDS
     }
     if is_export:
-        wanted |= {name: name for name in _KINDS if name in sheet.columns and name not in ("reward", "status")}
+        wanted |= {name: name for name in _KINDS if name in sheet.columns and name not in results.columns}
     frame = pl.DataFrame([_converted(sheet, field, column).alias(field) for field, column in wanted.items()])
     frame = _with_errors(frame.hstack(results), sheet, wanted)
     if is_export:
