@@ -34,7 +34,7 @@ MOVED = {
     "classify.reference": "classify.rule_files",  # its `causes_page` is in docs/generate.py, outside the package
     #
     "cli.explaining": "cli.reporting",
-    "cli.figures": "cli.reporting",
+    "cli.figures": "cli.drawing cli.reporting",
     "cli.judging": "cli.reporting",
     "cli.nftbench": "cli.reporting",
     "derivations": "stages",

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import xml.etree.ElementTree as ET
 
 import altair as alt
@@ -17,6 +18,7 @@ from evalsift.present.charts.theme import SIZES
 from support import EXAMPLES, cli
 
 OPTIONS = {"confusion": {"columns": "blame"}, "file-activity": {"watch": "/app", "working_directory": "/app"}}
+WHATEVER_THE_POLICY = ("ranks", "blame", "causes", "tokens", "outages", "file-activity")
 SVG = "{http://www.w3.org/2000/svg}"
 
 
@@ -29,11 +31,37 @@ class Picture:
         self.text = " ".join(self.texts)
 
 
+def marks(chart, kind):
+    """The rows that the chart draws with one kind of mark."""
+    layers = specification(chart)["layer"]
+    return [row for each in layers if each["mark"]["type"] == kind for row in each["data"]["values"]]
+
+
+def scale(chart, *channels):
+    layers = specification(chart)["layer"]
+    found = (each["encoding"].get(channel, {}).get("scale") for each in layers for channel in channels)
+    return next(filter(None, found))["domain"]
+
+
+def colours(chart):
+    return dict(zip(scale(chart, "color", "fill"), chart.config["range"]["category"], strict=True))
+
+
+def lightness(colour):
+    linear = [((int(colour[n : n + 2], 16) / 255 + 0.055) / 1.055) ** 2.4 for n in (1, 3, 5)]
+    return 116 * (0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]) ** (1 / 3) - 16
+
+
 @pytest.mark.parametrize("name", CHARTS)
-def test_every_chart_fits_a_column_and_names_its_systems_and_policy(story, name):
-    picture = Picture(story.chart(name, width="one-column", **OPTIONS.get(name, {})))
+def test_every_chart_fits_a_column_marks_invalid_scores_and_leaves_colours_to_its_config(story, name):
+    chart = story.chart(name, width="one-column", **OPTIONS.get(name, {}))
+    picture = Picture(chart)
     assert picture.width == pytest.approx(SIZES["one-column"].width, rel=0.04)
-    assert "aurora-large" in picture.text and "Policy: exclude-infra" in picture.text
+    assert "aurora-large" in picture.text and "Policy:" not in picture.text
+    assert ("Policy: exclude-infra" in chart.description) == (name not in WHATEVER_THE_POLICY)
+    assert ("cirrus-1" in picture.text) == ("cirrus-1 †" in picture.text) == ("† Invalid" in chart.description)
+    layers = json.dumps({key: part for key, part in specification(chart).items() if key != "config"})
+    assert not re.search(r'"#[0-9a-f]{6}"|"white"|"scale": null', layers)
     assert "NaN" not in picture.svg and "undefined" not in picture.text and "null" not in picture.text
 
 
@@ -47,13 +75,13 @@ def test_charts_keep_their_width_with_75_long_names_and_missing_usage(crowd, nam
 
 
 def test_a_dozen_systems_get_a_panel_each(crowd):
-    picture = Picture(crowd.chart("pass-at-k", top=12))
+    picture = Picture(crowd.chart("pass-at-k", top=12, note=False))
     assert sum("instruct" in text for text in picture.texts) == 12
-    assert "Only the first 12 of 75" in picture.text
+    assert "Only the first 12 of 75" in crowd.chart("pass-at-k", top=12).description and "Only" not in picture.text
 
 
 def test_a_chart_is_valid_vega_lite_that_altair_can_go_on_with(story):
-    for name in ("leaderboard", "pass-at-k", "tier-labels", "frontier"):
+    for name in ("leaderboard", "ranks", "pass-at-k", "tier-labels", "frontier"):
         chart = story.chart(name)
         assert isinstance(chart, alt.TopLevelMixin)
         assert chart.properties(title="Mine").to_dict(validate=True)["title"] == "Mine"
@@ -62,20 +90,17 @@ def test_a_chart_is_valid_vega_lite_that_altair_can_go_on_with(story):
 def test_the_leaderboard_draws_the_reports_figures(story):
     chart = story.chart("leaderboard", policy="exclude-infra", weight="trial")
     row = story.report("leaderboard", weight="trial").filter(system="pilot / aurora-large").row(0, named=True)
-    drawn = [
-        each for rows in specification(chart)["datasets"].values() for each in rows if each.get("name") == row["system"]
-    ]
-    points = {each["kind"]: each["success_rate"] for each in drawn if "kind" in each}
+    points = {each["kind"]: each["score"] for each in marks(chart, "point") if each["name"] == row["system"]}
     assert points == pytest.approx({"exclude-infra": 31 / 41, "as run": 31 / 45})
-    [line] = [each for each in drawn if "ci_low" in each]
-    assert (line["ci_low"], line["ci_high"]) == pytest.approx((row["ci_low"], row["ci_high"]))
+    line = next(each for each in marks(chart, "rule") if "low" in each)
+    assert (line["low"], line["high"]) == pytest.approx((row["ci_low"], row["ci_high"]))
     texts = Picture(chart).texts
-    assert {"75.6%", "68.9%", "4/45", "no score"} <= set(texts) and "0.0%" not in texts
+    assert {"75.6%", "68.9%", "4/45", "no score", "as run"} <= set(texts) and "0.0%" not in texts
 
 
 def test_no_chart_of_rates_takes_a_collapsed_run_for_a_result(story):
     assert "cirrus" not in Picture(story.chart("tier-labels", policy="as-run")).text
-    assert "tinker / cirrus-1 (no score)" in Picture(story.chart("tasks")).texts
+    assert "tinker / cirrus-1 † (no score)" in Picture(story.chart("tasks")).texts
 
 
 def test_a_confusion_matrix_of_endings_marks_the_expected_one(tmp_path):
@@ -86,19 +111,16 @@ def test_a_confusion_matrix_of_endings_marks_the_expected_one(tmp_path):
 
 def test_a_blame_has_the_same_colour_in_every_chart(story):
     for name in ("blame", "causes", "outages"):
-        scales = [each["encoding"].get("color", {}).get("scale") for each in specification(story.chart(name))["layer"]]
-        [scale] = filter(None, scales)
-        assert "config" in scale["domain"]
-        assert scale["range"] == [palette.BLAME_COLOURS[blame] for blame in scale["domain"]]
+        shades = colours(story.chart(name))
+        assert "config" in shades and shades.items() <= palette.BLAME_COLOURS.items()
 
 
-@pytest.mark.parametrize("colours", [palette.BLAME_COLOURS.values(), palette.PART_COLOURS, palette.SCORE_RAMP])
-def test_colours_that_share_a_chart_differ_in_greyscale(colours):
-    def lightness(colour):
-        linear = [((int(colour[n : n + 2], 16) / 255 + 0.055) / 1.055) ** 2.4 for n in (1, 3, 5)]
-        return 116 * (0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]) ** (1 / 3) - 16
-
-    assert min(b - a for a, b in itertools.pairwise(sorted(map(lightness, colours)))) > 12
+@pytest.mark.parametrize("theme", palette.THEMES.values())
+def test_colours_that_share_a_chart_differ_in_greyscale_and_infra_stands_out_most(theme):
+    for roles in (palette.BLAME_COLOURS, [f"part {n}" for n in range(5)], [f"score ramp {n}" for n in range(3)]):
+        assert min(b - a for a, b in itertools.pairwise(sorted(lightness(theme[role]) for role in roles))) > 12
+    contrast = {blame: abs(lightness(theme[blame]) - lightness(theme["background"])) for blame in palette.BLAME_COLOURS}
+    assert max(contrast, key=contrast.get) == "infra"
 
 
 def test_markup_in_a_name_is_drawn_as_text(hostile):

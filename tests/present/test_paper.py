@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shlex
 
 import pytest
@@ -44,9 +45,9 @@ def test_the_recorded_command_gives_the_same_bytes_again(story, paper, tmp_path)
 def test_the_methods_say_what_was_excluded_and_why_and_how_sure_the_lead_is(paper):
     text = (paper / "methods.md").read_text(encoding="utf-8")
     assert "180 trials of 4 systems on 15 tasks of shell-chores" in text
-    assert "excluded 48 of 180 trials (26.7%)" in text and "configuration (quota 43)" in text
+    assert "left out 48 of 180 trials (26.7%)" in text and "43, all through an exhausted quota" in text
     assert "pilot / aurora-large, from 68.9% as run to 77.8%" in text
-    assert "invalid: tinker / cirrus-1" in text
+    assert "the score of tinker / cirrus-1 as invalid" in text
     assert "could not be told apart from pilot / boreal-pro" in text
     assert "Under the as-run and strict policies, pilot / boreal-pro was first, with 71.1% against 68.9%." in text
 
@@ -85,7 +86,13 @@ def test_provenance_changes_with_the_trials_and_not_with_the_store(hostile, tmp_
 
 def test_one_figure_can_be_exported_alone(story, tmp_path):
     assert cli("export", "paper", "--out", tmp_path, "--store", story.path, "--figure", "blame").code == 0
-    assert {name.split(".")[0] for name in contents(tmp_path)} == {"figures/blame", "methods", "preview", "provenance"}
+    assert {name.split(".")[0] for name in contents(tmp_path)} == {
+        "figures/blame",
+        "methods",
+        "numbers",
+        "preview",
+        "provenance",
+    }
 
 
 def test_what_cannot_be_exported_is_refused_before_anything_is_written(hostile, tmp_path):
@@ -117,6 +124,6 @@ def test_a_table_of_75_long_names_goes_on_over_several_pages(crowd, tmp_path):
 def test_on_terminal_bench_1_the_leader_is_not_told_apart_from_the_runner_up(corpus_store, tmp_path):
     corpus_store("terminal-bench-1").export_paper(tmp_path, tables="comparison")
     text = (tmp_path / "methods.md").read_text(encoding="utf-8")
-    assert "20250923_droid_claude-4-1-opus ranked first with 58.8%" in text
-    assert "could not be told apart from ob1-agent / ob1-sdk" in text
+    assert "20250923_droid_claude-4-1-opus ranked first with a success rate of 58.8%" in text
+    assert re.search("lead over ob1-agent / ob1-sdk was .*, which could be chance", text)
     assert "with no reward is left out, ob1-agent / ob1-sdk was first" in text

@@ -44,10 +44,9 @@ def table(session: Session, name: str) -> pl.DataFrame:
 
 def export(session: Session, out: Path) -> list[Path]:
     session.reset()
-    out.mkdir(parents=True, exist_ok=True)
-    for name in VIEWS:
-        with atomic.replacing(out / f"{name}.parquet") as temporary:
-            session.write_parquet(_ordered(name), temporary)
+    with atomic.exporting(out) as folder:
+        for name in VIEWS:
+            session.write_parquet(_ordered(name), folder / f"{name}.parquet")
     return [out / f"{name}.parquet" for name in VIEWS]
 
 

@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 
-from evalsift.cli import ingesting, reporting
+from evalsift.cli import drawing, ingesting, reporting
 from evalsift.cli.app import ChartCommand, ReportCommand, app, export_app, say
 from evalsift.errors import EvalsiftError
 
@@ -21,10 +21,10 @@ def load_commands() -> None:
     for command in (ingesting.run, ingesting.ingest, ingesting.classify, ingesting.prune):
         app.command()(command)
     app.command(cls=ReportCommand)(reporting.report)
-    app.command(cls=ChartCommand)(reporting.chart)
+    app.command(cls=ChartCommand)(drawing.chart)
     for query in (reporting.sql, reporting.explain, reporting.check, reporting.compare):
         app.command()(query)
-    for export in (reporting.tables, reporting.html, reporting.paper, reporting.nftbench):
+    for export in (reporting.tables, reporting.html, drawing.paper, reporting.nftbench):
         export_app.command()(export)
 
 

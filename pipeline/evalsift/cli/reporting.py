@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import sys
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -23,12 +22,12 @@ from evalsift.cli.app import (
     say,
     selection,
 )
+from evalsift.cli.drawing import Top
 from evalsift.errors import UsageError
 from evalsift.wording import group_name, inert
 
 _MOST_NAMED = 20
 _SIDE_HELP = "A system, a run, a path, or several joined by commas."
-Top = Annotated[int | None, typer.Option("--top", metavar="N", help="Keep the first N rows of the leaderboard.")]
 
 
 def report(
@@ -173,42 +172,6 @@ def compare(
             print_frame(flipped, format)
 
 
-def chart(
-    context: typer.Context,
-    name: Annotated[str | None, typer.Argument(help="The chart. Without one, they are listed.")] = None,
-    out: Annotated[
-        Path | None, typer.Option("--out", metavar="FILE", help="A .png, .svg, .pdf or .json.  [default: NAME.png]")
-    ] = None,
-    width: Annotated[str, typer.Option("--width", metavar="NAME", help="screen, one-column or two-column.")] = "screen",
-    top: Top = None,
-    by: ByOption = None,
-    policy: PolicyOption = None,
-    weight: WeightOption = None,
-    where: WhereOption = None,
-    store: StoreOption = None,
-    config: ConfigOption = None,
-) -> None:
-    """Draw one chart to a file, or list the charts.
-
-    Example: evalsift chart leaderboard --out leaderboard.pdf --width one-column
-    """
-    from evalsift.api.store import output_folder
-    from evalsift.present.charts import CHARTS, files
-
-    if name is None:
-        for known, kind in CHARTS.items():
-            print(f"{known:<{max(map(len, CHARTS)) + 2}}{kind.title}")
-        return
-    out = out or Path(f"{name}.png")
-    files.check_suffix(out)
-    path = output_folder(out.parent) / out.name
-    drawn = evalsift.open(store, config=config).chart(
-        name, **selection(by, where, policy, weight), width=width, top=top, **context.obj
-    )
-    files.save(drawn, path)
-    say(f"Wrote {out}. {drawn.description}")
-
-
 def tables(out: OutOption, store: StoreOption = None, config: ConfigOption = None) -> None:
     """Write the views as plain Parquet, for any other tool.
 
@@ -233,29 +196,6 @@ def html(
     """
     page = evalsift.open(store, config=config).export_html(out, **selection(by, where, policy, weight))
     say(f"Wrote {out / page.name}.")
-
-
-def paper(
-    out: OutOption,
-    width: Annotated[str, typer.Option("--width", metavar="NAME", help="one-column or two-column.")] = "two-column",
-    figure: Annotated[list[str] | None, typer.Option("--figure", metavar="NAME", help="Only this figure.")] = None,
-    table: Annotated[list[str] | None, typer.Option("--table", metavar="NAME", help="Only this table.")] = None,
-    top: Top = None,
-    by: ByOption = None,
-    policy: PolicyOption = None,
-    weight: WeightOption = None,
-    where: WhereOption = None,
-    store: StoreOption = None,
-    config: ConfigOption = None,
-) -> None:
-    """Write figures, tables, a methods paragraph and provenance for a paper.
-
-    Example: evalsift export paper --out paper/ --width one-column --figure leaderboard
-    """
-    files = evalsift.open(store, config=config).export_paper(
-        out, width=width, figures=figure, tables=table, top=top, **selection(by, where, policy, weight)
-    )
-    say(f"Wrote {len(files)} files to {out}. Start with {out / 'methods.md'} and {out / 'preview.tex'}.")
 
 
 def nftbench(out: OutOption, store: StoreOption = None, config: ConfigOption = None) -> None:

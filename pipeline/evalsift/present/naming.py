@@ -1,9 +1,58 @@
-"""The heading that each group of a report stands under, and its name there."""
+"""The heading that each group of a report stands under, its name there, and a selection of trials in words."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from evalsift.wording import group_name
+from evalsift.wording import group_name, listed, one_line
+
+_VALUE = r"'(?:[^']|'')*'|-?[0-9]+(?:\.[0-9]+)?"
+_COMPARISON = rf"(\w+)\s*(?:(<>|!=|<=|>=|=|<|>)\s*({_VALUE})|\s(in|not in)\s*\(((?:\s*(?:{_VALUE})\s*,?)+)\s*\))"
+_VERBS = {
+    **{"=": "is", "in": "is", "<>": "is not", "!=": "is not", "not in": "is none of"},
+    **{"<": "is below", ">": "is above", "<=": "is at most", ">=": "is at least"},
+}
+_MOST_VALUES = 5
+_CAUSE_NAMES = {"oom": "out of memory", "auth": "authentication"}
+_CAUSE_PHRASES = {
+    "agent_crash": "crashes of the agent",
+    "agent_setup": "agents that could not be installed",
+    "agent_timeout": "the agent's time limit",
+    "auth": "failed authentication",
+    "cancelled": "cancellation",
+    "content_filter": "a provider's content filter",
+    "context_window": "a full context window",
+    "disk_full": "a full disk",
+    "grader_error": "errors of the grader",
+    "harness_crash": "crashes of the harness",
+    "image_build": "images that could not be built or pulled",
+    "invalid_request": "requests that a provider rejected as invalid",
+    "model_unavailable": "a model that was not available",
+    "network": "network failures",
+    "no_answer": "attempts that submitted nothing",
+    "no_model_response": "a model that never answered",
+    "oom": "lack of memory",
+    "provider_error": "errors at a model's provider",
+    "quota": "an exhausted quota",
+    "rate_limit": "rate limits",
+    "reward_missing": "rewards that were missing",
+    "sandbox_lost": "sandboxes that died",
+    "sandbox_start": "sandboxes that did not start",
+    "spend_cap": "the run's spending cap",
+    "tests_not_run": "tests that did not run",
+    "tests_upload": "tests that could not be copied into the sandbox",
+    "timeout": "services that timed out",
+    "unrecognized": "errors that were not recognised",
+    "untrusted_evidence": "errors that the system could have forged",
+    "verifier_setup": "test runners that could not be installed",
+    "verifier_timeout": "tests that ran out of time",
+}
+MARKS = {
+    "invalid": "† Invalid: too many trials were lost or gave no result.",
+    "suspect": "* Suspect: trials failed for unknown reasons or during an outage.",
+    "partial": "§ Partial: some tasks or trials are missing.",
+}
+"""What a caption says of each status. It starts with the mark that follows a name."""
 
 
 def split(by: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -15,3 +64,33 @@ def split(by: Sequence[str]) -> tuple[list[str], list[str]]:
 def heading_and_name(row: Mapping[str, Any], by: Sequence[str]) -> tuple[str, str]:
     heading, rest = split(by)
     return group_name(row, heading) if heading else "", group_name(row, rest)
+
+
+def cause_name(cause: str) -> str:
+    return _CAUSE_NAMES.get(cause) or one_line(cause).replace("_", " ")
+
+
+def cause_phrase(cause: str, rule: str | None = None) -> str:
+    """A cause as words that can follow "through". A reader would take a bare rate limit for the model's."""
+    if cause == "rate_limit" and "registry" in (rule or ""):
+        return "an image registry's pull limit"
+    article = "the " if cause.endswith("_limit") else ""
+    return _CAUSE_PHRASES.get(cause) or f"{article}{cause_name(cause)}"
+
+
+def condition_words(where: str) -> str | None:
+    """`whose tier is hard`, if the SQL is only comparisons of columns with values, joined by `and`."""
+    between = re.sub(_COMPARISON, "?", where, flags=re.IGNORECASE)
+    if not re.fullmatch(r"[\s(]*\?(?:[\s)]*and[\s(]*\?)*[\s)]*", between, re.IGNORECASE):
+        return None
+    clauses = []
+    for column, sign, value, word, values in re.findall(_COMPARISON, where, re.IGNORECASE):
+        texts = [
+            text.removeprefix("'").removesuffix("'").replace("''", "'") for text in re.findall(_VALUE, value + values)
+        ]
+        if len(texts) > _MOST_VALUES or not column[0].isalpha():
+            return None
+        named = " or ".join(texts) if word.lower() == "in" else listed(texts)
+        subject = column.lower().removesuffix("_id").replace("_", " ")
+        clauses.append(f"whose {subject} {_VERBS[sign or word.lower()]} {one_line(named)}")
+    return listed(clauses)

@@ -48,9 +48,9 @@ def export(session: Session, out: Path) -> str:
         "summary.json": json.dumps(summary, indent=2, sort_keys=True) + "\n",
         "author_matrix.csv": _csv(_MATRIX_HEADER, _matrix_rows(summary)),
     }
-    out.mkdir(parents=True, exist_ok=True)
-    for name, text in texts.items():
-        atomic.write_bytes(out / name, text.encode())
+    with atomic.exporting(out) as folder:
+        for name, text in texts.items():
+            (folder / name).write_bytes(text.encode())
     return "".join(f"{line}\n" for line in _console_lines(summary))
 
 

@@ -21,6 +21,8 @@ OUTLINE = {
     "Scores": [
         Entry("chart", "leaderboard", is_on_page=False),
         Entry("chart", "exclusions", is_on_page=False),
+        Entry("chart", "ranks", is_on_page=False),
+        Entry("chart", "differences", is_on_page=False),
         Entry("table", "leaderboard", is_on_page=False),
         Entry("table", "comparison", is_on_page=False),
         Entry("table", "sensitivity", is_on_page=False),

@@ -15,7 +15,16 @@ from evalsift.store.sql_files import PACKAGE
 VERSION = metadata.version("evalsift")
 _LIBRARIES = ("altair", "duckdb", "polars", "vl-convert-python")
 _INPUTS = ("fingerprint", "n_trials", "n_runs", "n_tasks", "n_systems", "benchmarks", "formats")
-_SETTINGS = ("pass_threshold", "scorer", "invalid_threshold", "min_coverage", "aliases", "endings", "watch")
+_SETTINGS = (
+    "pass_threshold",
+    "scorer",
+    "benchmarks",
+    "invalid_threshold",
+    "min_coverage",
+    "aliases",
+    "endings",
+    "watch",
+)
 
 
 def record(scope: Scope, command: str) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from evalsift.analyze import catalog
 from evalsift.analyze.reports import check_scoring, dimension_names, run_report, without_repeats
 from evalsift.analyze.session import Session
 from evalsift.policies import DEFAULT_BY, DEFAULT_POLICY, DEFAULT_WEIGHT, WEIGHTS
+from evalsift.present import naming
 
 _frames: WeakKeyDictionary[Session, dict[str, pl.DataFrame]] = WeakKeyDictionary()
 
@@ -71,12 +72,25 @@ class Scope:
 
     @property
     def terms(self) -> str:
-        """The line that names the policy, under every figure and table."""
+        """The line that names the policy and the weighting that were asked for."""
         return f"Policy: {self.policy}; {WEIGHTS[self.weight]}." + self.restriction
+
+    def terms_of(self, report: pl.DataFrame) -> str:
+        """The policy and the weighting that a report says it used, which may be neither."""
+        policy = f"Policy: {self.policy}" if "policy" in report.columns else None
+        weight = WEIGHTS[report["weight"][0]] if "weight" in report.columns and report.height else None
+        terms = "; ".join(filter(None, [policy, weight]))
+        return terms and f"{terms[0].upper()}{terms[1:]}."
 
     @property
     def restriction(self) -> str:
-        return f" Only trials where {self.where}." if self.where else ""
+        """`where` for a reader of a caption: in words if it is simple, else by how many trials it keeps."""
+        if not self.where:
+            return ""
+        if words := naming.condition_words(self.where):
+            return f" Only trials {words} are included."
+        n_counted = replace(self, where=None).summary["n_trials"]
+        return f" Only a selection of {self.summary['n_trials']:,} of the {n_counted:,} trials is included."
 
     def _once(
         self, run: Callable[[Scope, str, dict[str, Any]], pl.DataFrame], name: str, options: dict[str, Any]

@@ -1,11 +1,126 @@
-"""Reports rearranged to show who leads: each leader against its rivals, and the policies side by side."""
+"""Reports rearranged to show who leads: the rows to show, each leader against its rivals, the policies side by side."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 
 from evalsift.analyze import leads as leaders
-from evalsift.analyze.leads import MOST_COMPARED
+from evalsift.analyze.leads import CORRECTION, MOST_COMPARED
+from evalsift.errors import UsageError
 from evalsift.policies import POLICIES
+from evalsift.present import cells, naming
+from evalsift.present.options import Options
 from evalsift.present.scope import Scope
+from evalsift.wording import counted, listed, suggest
+
+METRICS = {"success_rate": "Success rate", "mean_reward": "Mean reward"}
+_OF_MEAN_REWARD = {
+    "score": ("success_rate", "mean_reward"),
+    "low": ("ci_low", "mean_reward_ci_low"),
+    "high": ("ci_high", "mean_reward_ci_high"),
+    "as_run": ("as_run_rate", "as_run_mean_reward"),
+}
+
+
+def scored(board: pl.DataFrame) -> pl.DataFrame:
+    """Adds `score`, `low`, `high` and `as_run` in each row's own `metric`. They are null where there is no score."""
+    is_rate = pl.col("metric") != "mean_reward"
+    return board.with_columns(
+        pl.when("has_score").then(pl.when(is_rate).then(rate).otherwise(mean)).alias(name)
+        for name, (rate, mean) in _OF_MEAN_REWARD.items()
+    )
+
+
+def metrics_text(board: pl.DataFrame) -> str:
+    """What these rows are scored by, to start a caption."""
+    return listed(METRICS[metric] for metric in board["metric"].unique(maintain_order=True)).capitalize()
+
+
+def score_text(value: float | None, metric: str) -> str:
+    return cells.percent(value) if metric != "mean_reward" or value is None else _reward(value)
+
+
+def gap_text(value: float, metric: str) -> str:
+    """A difference with its sign and no unit: percentage points for rates."""
+    if metric == "mean_reward":
+        return "+" * (value >= 0) + _reward(value)
+    return cells.points(value).removesuffix(" pp").replace("-", "−")
+
+
+def interval_text(low: float | None, high: float | None, metric: str) -> str:
+    if metric != "mean_reward" or low is None or high is None:
+        return cells.interval(low, high)
+    return f"{_reward(low)} to {_reward(high)}"
+
+
+def _reward(value: float) -> str:
+    return cells.reward(value).replace("-", "−")
+
+
+def shown(scope: Scope, options: Options) -> pl.DataFrame:
+    """The rows of the leaderboard that `systems` and then `top` keep, in `order`, with `_heading` and `_name`."""
+    board = scope.board
+    names = [naming.heading_and_name(row, scope.by) for row in board.select(*scope.by, "n_trials").to_dicts()]
+    # Under a prefix, so that a user's own columns of these names can be dimensions.
+    board = board.with_columns(
+        _heading=pl.Series([heading for heading, _ in names], dtype=pl.String),
+        _name=pl.Series([name for _, name in names], dtype=pl.String),
+    ).with_columns(_system="system" if "system" in scope.by else "_name")
+    if options.systems:
+        board = board.filter(pl.col("_system").is_in(_named(options.systems, board["_system"], "--systems")))
+    board = board.head(options.top or board.height)
+    if options.order in ([], ["score"]):
+        return board
+    if options.order == ["name"]:
+        place = pl.col("_name").str.to_lowercase()
+    else:
+        known = scope.board["system"] if "system" in scope.by else pl.Series([name for _, name in names])
+        first = _named(options.order, known, "--order")
+        place = pl.col("_system").replace_strict(first, range(len(first)), default=len(first))
+    heading_place = pl.int_range(pl.len()).alias("_place")
+    board = board.with_columns(heading_place)
+    return board.sort(pl.col("_place").min().over("_heading"), place, "_place").drop("_place")
+
+
+def _named(given: Sequence[str], systems: pl.Series, option: str) -> list[str]:
+    """Names may be joined by commas, unless the whole is itself a name."""
+    known = set(systems.drop_nulls())
+    names = [part for text in given for part in ([text] if text in known else map(str.strip, text.split(",")))]
+    for name in names:
+        if name not in known:
+            raise UsageError(f"{option} names {name!r}, which is not on the leaderboard.{suggest(name, known)}")
+    return list(dict.fromkeys(names))
+
+
+def kept(frame: pl.DataFrame, scope: Scope, options: Options) -> pl.DataFrame:
+    """The rows of a report that are about the groups shown. One that is not about such groups stays whole."""
+    if not (options.top or options.systems or options.order) or not is_about_groups(frame, scope):
+        return frame
+    groups = shown(scope, options).select(scope.by)
+    if set(scope.by) <= set(frame.columns):
+        return groups.join(frame, on=scope.by, nulls_equal=True, maintain_order="left_right").select(frame.columns)
+    for side in (side for side in ("other", "b", "a") if side in frame.columns):
+        sides = groups.rename({"system": side})
+        frame = sides.join(frame, on=sides.columns, nulls_equal=True, maintain_order="left_right").select(frame.columns)
+    return frame
+
+
+def is_about_groups(frame: pl.DataFrame, scope: Scope) -> bool:
+    """Whether each row is about one of the leaderboard's groups, or about a pair of its systems."""
+    has_pairs = "other" in frame.columns or {"a", "b"} <= set(frame.columns)
+    return bool(scope.by) and set(scope.by) <= {*frame.columns, *["system"] * has_pairs}
+
+
+def left_off(scope: Scope, options: Options) -> str:
+    """The sentence that says so, if only some groups are shown."""
+    n_groups = scope.board.height
+    n_shown = shown(scope, options).height if options.systems else min(options.top or n_groups, n_groups)
+    noun = "system" if set(scope.by) <= {"benchmark", "system"} and len(scope.summary["benchmarks"]) == 1 else "row"
+    if n_shown == n_groups:
+        return ""
+    first = "" if options.systems else "the first "
+    return f"Only {first}{n_shown:,} of {counted(n_groups, noun)} {'is' if n_shown == 1 else 'are'} shown."
 
 
 def ranked(scope: Scope) -> pl.DataFrame:
@@ -20,13 +135,49 @@ def leads(scope: Scope, n_systems: int = MOST_COMPARED) -> pl.DataFrame:
 
 
 def across_policies(scope: Scope) -> pl.DataFrame:
-    """One row per group, with its rate, rank and number left out under each policy, side by side."""
-    wide = scope.board.select(*scope.by, "weight")
+    """One row per group, with its score, rank and number left out under each policy, side by side.
+
+    `places_moved` is how far apart its best and worst ranks are.
+    """
+    keys = [*scope.by, "weight"]
+    wide = scored(scope.board).select(*keys, "metric", "status")
     for policy in POLICIES:
         name = policy.replace("-", "_")
-        rate = pl.when("has_score").then("success_rate")
-        figures = {f"{name}_rate": rate, f"{name}_rank": pl.col("rank"), f"n_{name}": pl.col("n_excluded")}
-        keys = [*scope.by, "weight"]
-        board = scope.under(policy).board.select(*keys, **figures)
+        figures = {f"{name}_rate": "score", f"{name}_rank": "rank", f"n_{name}": "n_excluded"}
+        board = scored(scope.under(policy).board).select(*keys, **figures)
         wide = wide.join(board, on=keys, how="left", nulls_equal=True, maintain_order="left")
-    return wide.drop("n_as_run")
+    ranks = list(map(rank_column, POLICIES))
+    return wide.drop("n_as_run").with_columns(places_moved=pl.max_horizontal(ranks) - pl.min_horizontal(ranks))
+
+
+def rank_column(policy: str) -> str:
+    return f"{policy.replace('-', '_')}_rank"
+
+
+def moves_text(field: pl.DataFrame, names: Sequence[str]) -> str:
+    """How many of these rows of `across_policies` change rank, and which changes most."""
+    n_ranked, n_moved = field["places_moved"].count(), (field["places_moved"] > 0).sum()
+    if not n_moved:
+        return "No rank depends on the policy."
+    index = field["places_moved"].arg_max() or 0
+    row: dict[str, Any] = field.row(index, named=True)
+    ranks = {policy: row[rank_column(policy)] for policy in POLICIES if row[rank_column(policy)] is not None}
+    worst, best = max(ranks, key=ranks.__getitem__), min(ranks, key=ranks.__getitem__)
+    return (
+        f"The rank of {n_moved:,} of {counted(n_ranked, 'system')} depends on the policy; {names[index]} moves "
+        f"furthest, from {ordinal(ranks[worst])} under {worst} to {ordinal(ranks[best])} under {best}."
+    )
+
+
+def ordinal(n: int) -> str:
+    return f"{n}{'th' if n % 100 in (11, 12, 13) else {1: 'st', 2: 'nd', 3: 'rd'}.get(n % 10, 'th')}"
+
+
+def correction_text(leads: pl.DataFrame) -> str:
+    """How `p_corrected` was found for all these rows of `leads`, however few of them are shown."""
+    sizes = leads["benchmark"].value_counts()["count"]
+    if not (sizes > 1).any():
+        return "a two-sided paired sign-flip test"
+    family = f"its {sizes[0]:,} rivals" if len(sizes) == 1 else "all its rivals"
+    purpose = f"which allows for the leader having been picked from the data and tested against {family}"
+    return f"a two-sided paired sign-flip test with {CORRECTION}, {purpose}"

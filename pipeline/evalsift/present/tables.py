@@ -1,14 +1,14 @@
 """The tables of the report page and the paper export: a report's main columns, under headers that read as words."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
 
-from evalsift.analyze.leads import CORRECTION
-from evalsift.policies import POLICIES, WEIGHTS
-from evalsift.present import cells, standings
+from evalsift.policies import POLICIES
+from evalsift.present import cells, naming, standings
+from evalsift.present.options import Options
 from evalsift.present.scope import Scope
 from evalsift.wording import one_line
 
@@ -19,9 +19,10 @@ _KNOWN_SHARES = {
     "output_tokens": "usage_known_share",
 }
 _WRITERS: dict[str, Callable[[Any], str]] = {
-    **dict.fromkeys(("lead", "as_run_lead"), lambda lead: cells.points(lead).removesuffix(" pp").replace("-", "−")),
     **dict.fromkeys(("p_value", "p_corrected"), cells.p_value),
     "is_shown": lambda is_shown: "yes" if is_shown else "no",
+    "cause": naming.cause_name,
+    "mean_reward": cells.reward,
 }
 _HEADERS = {
     **{"success_rate": "Score", "as_run_rate": "As run", "ci": "95% interval", "n_excluded": "Left out"},
@@ -31,7 +32,7 @@ _HEADERS = {
         "as_run_lead": "As run",
         "p_value": "p",
         "p_corrected": "Corrected p",
-        "is_shown": "Lead shown",
+        "is_shown": "Beyond chance",
     },
     **{"k": "k", "pass_at_k": "pass@k", "pass_all_k": "pass^k"},
     **{"as_run_pass_at_k": "pass@k as run", "as_run_pass_all_k": "pass^k as run"},
@@ -46,6 +47,8 @@ _BY_POLICY = {
     for column, header in ((f"{policy}_rate", policy), (f"{policy}_rank", "Rank"), (f"n_{policy}", "Left out"))
     if column != "n_as-run"
 }
+_OTHER_POLICIES = ("n_scored_only", "n_strict", "scored_only_rank", "scored_only_rate", "strict_rank", "strict_rate")
+_MEAN_REWARD = {"success_rate": "score", "as_run_rate": "as_run", "ci_low": "low", "ci_high": "high"}
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Kind:
     """`rows` is a report's name, or a function that rearranges reports.
 
     `columns` follow the dimensions, and `ci` stands for both bounds. A dict gives them headers of their own.
+    `spare` are the columns to give up, in turn, where the table is too wide for its place in a paper.
     """
 
     title: str
@@ -61,6 +65,7 @@ class Kind:
     note: str = ""
     also_by: str | None = None
     not_by: tuple[str, ...] = ()
+    spare: tuple[str, ...] = ("n_tasks", "n_trials", "n_systems")
 
     def scope(self, scope: Scope) -> Scope:
         return scope.grouped(*(name for name in (*scope.by, self.also_by) if name and name not in self.not_by))
@@ -73,26 +78,40 @@ TABLES = {
     "leaderboard": Kind(
         "Success rate",
         lambda scope: scope.board,
-        ["rank", *_SCORE, "n_tasks", "status"],
+        ["rank", *_SCORE[:2], "mean_reward", *_SCORE[2:], "n_tasks", "status"],
         "Intervals take tasks as the sampling unit.",
     ),
     "comparison": Kind(
         "The leader against each other system, paired by task",
         standings.leads,
         ["leader", "other", "n_tasks", "lead", "ci", "as_run_lead", "p_value", "p_corrected", "is_shown"],
-        f"Leads are in percentage points. p is from a two-sided sign-flip test, with {CORRECTION}.",
+        spare=("is_shown", "n_tasks", "p_value"),
     ),
-    "sensitivity": Kind("Score and rank under each policy", standings.across_policies, _BY_POLICY),
+    "sensitivity": Kind(
+        "Score and rank under each policy", standings.across_policies, _BY_POLICY, spare=_OTHER_POLICIES
+    ),
     "exclusions": Kind(
         "From planned to scored trials",
         "exclusions",
         ["n_planned", "n_found", "n_finished", "n_scored", "n_infra", "n_config", "n_excluded", "n_tasks_lost"],
+        spare=("n_found", "n_planned", "n_tasks_lost", "n_infra", "n_config"),
     ),
-    "validity": Kind("Validity of each run", "validity", ["status", "n_trials", "n_lost", "reasons"], also_by="run"),
+    "validity": Kind(
+        "Validity of each run",
+        "validity",
+        ["status", "n_trials", "n_lost", "reasons"],
+        also_by="run",
+        spare=("reasons",),
+    ),
     "failures": Kind(
-        "Failures by blame and cause", "failures", ["blame", "cause", "n_trials", "share_of_trials", "n_excluded"]
+        "Failures by blame and cause",
+        "failures",
+        ["blame", "cause", "n_trials", "share_of_trials", "n_excluded"],
+        spare=("share_of_trials", "n_excluded"),
     ),
-    "outages": Kind("Outages", "outages", ["started_at", "ended_at", "blame", "cause", "n_trials"]),
+    "outages": Kind(
+        "Outages", "outages", ["started_at", "ended_at", "blame", "cause", "n_trials"], spare=("ended_at", "blame")
+    ),
     "tasks": Kind(
         "Tasks, broken ones first",
         "tasks",
@@ -106,25 +125,32 @@ TABLES = {
         "Success over repeated attempts",
         "pass-at-k",
         ["k", "n_tasks", "pass_at_k", "pass_all_k", "as_run_pass_at_k", "as_run_pass_all_k", "n_excluded"],
+        spare=("n_tasks", "as_run_pass_all_k", "pass_all_k"),
     ),
     "cost": Kind(
         "Tokens and cost",
         "cost",
         ["cost_usd", *_PER_UNIT, "cost_known_share", "input_tokens", "output_tokens", "usage_known_share"],
-        "Over all counted trials, whatever the policy. A total that starts with ≥ covers only some of them.",
+        "Cost per trial is over the trials that are scored, and the rest is over all trials.",
+        spare=("usage_known_share", "output_tokens", "input_tokens", "cost_known_share"),
     ),
     "waste": Kind(
         "Spend on attempts that gave no score",
         "waste",
         ["reason", "cause", "n_trials", "cost_usd", "share_of_cost", "share_of_time"],
+        spare=("share_of_time", "reason", "share_of_cost"),
     ),
     "file-activity": Kind(
         "Contact with the watched directories, and success",
         "file-activity",
         ["n_recorded", "contact_rate", "n_unclear", *_BY_CONTACT, "n_excluded"],
+        spare=("n_unclear", "n_recorded"),
     ),
     "executions": Kind(
-        "Outcomes of code executions", "executions", ["file", "outcome", "outcome_group", "n_executions", "share"]
+        "Outcomes of code executions",
+        "executions",
+        ["file", "outcome", "outcome_group", "n_executions", "share"],
+        spare=("outcome_group",),
     ),
     "problems": Kind("What could not be read", "problems", ["path", "kind", "reason"]),
 }
@@ -150,25 +176,51 @@ class Table:
     note: str
     columns: list[Column]
     data: pl.DataFrame
+    spare: tuple[str, ...] = ()
 
     @property
     def caption(self) -> str:
-        return f"{self.title}. {self.note}"
+        return f"{self.title}. {self.note}".strip()
 
 
 def table(scope: Scope, name: str, max_rows: int | None = None, top: int | None = None) -> Table:
     """`top` keeps the rows of the leaderboard's first groups, in a table that has rows for each."""
+    return _table(scope, name, Options(top=top), max_rows)[0]
+
+
+def printed(scope: Scope, name: str, options: Options, max_rows: int) -> Table:
+    """A table for a paper. As in the figures, a mark after a name stands for its status."""
+    made, frame = _table(scope, name, options, max_rows)
+    columns = {column.name: column for column in made.columns}
+    if name == "validity" or not scope.by or not (names := columns.get(scope.by[-1]) or columns.get("other")):
+        return made
+    keys = frame.rename({"other": "system"}, strict=False)
+    if not set(scope.by) <= set(keys.columns):
+        return made
+    board = scope.board.select(*scope.by, _status="status")
+    statuses = keys.join(board, on=scope.by, how="left", nulls_equal=True, maintain_order="left")["_status"]
+    marks = naming.MARKS if name == "leaderboard" else {"invalid": naming.MARKS["invalid"]}
+    texts = [
+        f"{text} {marks[status][0]}" if status in marks else text
+        for text, status in zip(names.texts, statuses, strict=True)
+    ]
+    columns[names.name] = replace(names, texts=texts)
+    if "baseline" not in statuses:
+        columns.pop("status", None)
+    keys_of_marks = [marks[status] for status in marks if status in statuses]
+    return replace(made, columns=list(columns.values()), note=" ".join([made.note, *keys_of_marks]).strip())
+
+
+def _table(scope: Scope, name: str, options: Options, max_rows: int | None) -> tuple[Table, pl.DataFrame]:
+    """The table, and the rows of its report that it shows."""
     kind = TABLES[name]
     inner = kind.scope(scope)
     data = inner.report(kind.rows) if isinstance(kind.rows, str) else kind.rows(inner)
     by = [name for name in inner.by if name in data.columns]
-    frame = data
-    if top and scope.by and set(scope.by) <= set(by):
-        frame = data.join(scope.board.head(top), on=scope.by, how="semi", nulls_equal=True, maintain_order="left")
-    frame = frame.head(max_rows or data.height)
-    notes = [kind.note, scope.terms if "policy" in data.columns else scope.restriction.strip()]
-    if "weight" in data.columns and "policy" not in data.columns:
-        notes.append(f"{WEIGHTS[scope.weight].capitalize()}.")
+    is_about_groups = standings.is_about_groups(data, scope)
+    kept = standings.kept(data, scope, options) if is_about_groups else data.head(options.top or data.height)
+    frame = kept.head(max_rows or data.height)
+    title, notes = kind.title, [kind.note, *_notes(scope, name, frame, data), scope.restriction.strip()]
     headers = {column: _header(column) for column in (*by, *kind.columns)}
     headers |= kind.columns if isinstance(kind.columns, dict) else {}
     for said_once in ("leader", "benchmark"):
@@ -176,11 +228,33 @@ def table(scope: Scope, name: str, max_rows: int | None = None, top: int | None 
             notes.insert(0, f"{said_once.capitalize()}: {one_line(str(data[said_once][0]))}.")
             del headers[said_once]
     if name == "leaderboard":
+        title = standings.metrics_text(frame) or title
+        if not (frame["has_graded_rewards"] & (frame["metric"] == "success_rate")).any():
+            del headers["mean_reward"]
         notes.append(rank_note(frame))
-    if frame.height < data.height:
+    if frame.height < (kept if is_about_groups else data).height:
         notes.append(f"Only {frame.height:,} of {data.height:,} rows are shown.")
+    elif kept.height < data.height:
+        notes.append(standings.left_off(scope, options))
     columns = [_column(frame, name, header) for name, header in headers.items()]
-    return Table(name, kind.title, " ".join(filter(None, notes)), columns, data)
+    own = scope.policy.replace("-", "_")
+    spare = tuple(column.replace(own, "exclude_infra") for column in kind.spare)
+    return Table(name, title, " ".join(filter(None, notes)), columns, data, spare), frame
+
+
+def _notes(scope: Scope, name: str, frame: pl.DataFrame, data: pl.DataFrame) -> list[str]:
+    """What must be said of the rows shown, and the policy and weighting behind them."""
+    if name == "comparison":
+        unit = "Leads in success rate are in percentage points." * ("success_rate" in frame["metric"])
+        test = f"p is from {standings.correction_text(data)}."
+        return [unit, test, f"Policy: {scope.policy}; tasks weighted equally."]
+    if name == "cost":
+        is_partial = (frame["cost_known_share"] < 1).any() or (frame["usage_known_share"] < 1).any()
+        return [
+            "A total that starts with ≥ covers only some of them." * is_partial,
+            scope.terms.removesuffix(scope.restriction),
+        ]
+    return [scope.terms_of(data)]
 
 
 def _header(name: str) -> str:
@@ -189,13 +263,23 @@ def _header(name: str) -> str:
 
 
 def _column(frame: pl.DataFrame, name: str, header: str) -> Column:
+    metrics = frame["metric"].to_list() if "metric" in frame.columns else ["success_rate"] * frame.height
+    if "mean_reward" in metrics and "mean_reward_ci_low" in frame.columns:
+        frame = standings.scored(frame).with_columns(**_MEAN_REWARD)
     if name == "ci":
         values = frame["ci_low"].to_list()
-        texts = [cells.interval(*bounds) for bounds in frame.select("ci_low", "ci_high").iter_rows()]
+        texts = list(map(standings.interval_text, values, frame["ci_high"], metrics))
         texts = [text.removesuffix("%") for text in texts] if "lead" in frame.columns else texts
     else:
         values, texts = frame[name].to_list(), [one_line(text) for text in cells.shown(frame[name])]
-    if write := _WRITERS.get(name):
+    if name in ("lead", "as_run_lead"):
+        texts = [
+            cells.ABSENT if gap is None else standings.gap_text(gap, unit)
+            for gap, unit in zip(values, metrics, strict=True)
+        ]
+    elif "mean_reward" in metrics and (name in _MEAN_REWARD or (name in _BY_POLICY and name.endswith("_rate"))):
+        texts = list(map(standings.score_text, values, metrics))
+    elif write := _WRITERS.get(name):
         texts = [cells.ABSENT if value is None else write(value) for value in values]
     if name == "rank":
         for index in _is_provisional(frame).arg_true():

@@ -68,6 +68,7 @@ class Settings(Section, frozen=True):
     watch: Watch = field(default_factory=Watch)
     table: dict[str, Any] = {}
     mappings: dict[str, dict[str, Any]] = {}
+    charts: dict[str, Any] = {}
     naming: dict[str, Naming] = {}
     rule_sets_seen: list[str] = []
 

@@ -1,18 +1,24 @@
 """The charts, by name. Each is drawn from a report, which holds all of its statistics."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import altair as alt
+import msgspec
 import polars as pl
-from altair.utils.schemapi import debug_mode
+from altair.utils.schemapi import SchemaValidationError, debug_mode
 
 from evalsift.analyze.session import Session
 from evalsift.errors import UsageError
-from evalsift.present.charts import activity, curves, failures, labels, outages, scores, spend, tasks
-from evalsift.present.charts.canvas import Canvas, Drawing, NothingToDrawError
-from evalsift.present.charts.theme import SIZES, finished
+from evalsift.present import options as choices
+from evalsift.present import standings
+from evalsift.present.charts import activity, curves, failures, labels, outages, ranks, scores, spend, tasks, theme
+from evalsift.present.charts.canvas import Canvas, Drawing, NothingToDrawError, sentences
+from evalsift.present.naming import MARKS
+from evalsift.present.options import Options
+from evalsift.present.palette import THEMES
 from evalsift.present.scope import Scope
 from evalsift.wording import suggest
 
@@ -27,13 +33,15 @@ class Kind:
 
 
 CHARTS = {
-    "leaderboard": Kind("Success rate, with intervals", scores.leaderboard, "leaderboard"),
-    "exclusions": Kind("Success rate as run and after exclusion, with bounds", scores.exclusions),
-    "blame": Kind("Whose fault the failures were", failures.blame),
+    "leaderboard": Kind("Scores, with intervals", scores.leaderboard, "leaderboard"),
+    "exclusions": Kind("Scores as run and after exclusion, with bounds", scores.exclusions),
+    "ranks": Kind("Rank under each policy", ranks.ranks),
+    "differences": Kind("The leader's lead over each other system", scores.differences),
+    "blame": Kind("Outcomes of trials, by blame", failures.blame),
     "causes": Kind("Causes of failure", failures.causes),
     "confusion": Kind("Confusion matrix", labels.confusion, "confusion"),
     "tier-labels": Kind("Success by tier and label", labels.tier_labels),
-    "tasks": Kind("Success on each task", tasks.tasks),
+    "tasks": Kind("Success rate of each task", tasks.tasks),
     "frontier": Kind("Success against cost", spend.frontier, "frontier"),
     "tokens": Kind("Tokens by kind", spend.tokens),
     "pass-at-k": Kind("Success over repeated attempts", curves.pass_at_k, "pass-at-k"),
@@ -45,12 +53,14 @@ CHARTS = {
 
 @dataclass(frozen=True)
 class Figure:
-    """A themed chart, the rows behind it, and its caption."""
+    """A themed chart, the rows behind it, and its caption. `configs` has the chart's `config` in each theme."""
 
     name: str
     chart: alt.TopLevelMixin
     data: pl.DataFrame
     caption: str
+    options: Options
+    configs: dict[str, dict[str, Any]]
 
 
 def kind_of(name: str) -> Kind:
@@ -67,32 +77,90 @@ def chart(
     policy: str | None = None,
     weight: str | None = None,
     where: str | None = None,
-    width: str = "screen",
-    top: int | None = None,
     **options: Any,
 ) -> alt.TopLevelMixin:
-    """One chart. `width` is `screen`, `one-column` or `two-column`; `top` keeps the leaderboard's first rows."""
-    return figure(Scope.of(session, by, policy, weight, where), name, width, top, **options).chart
+    """One chart. `options` are those of `Options`, over any in `evalsift.toml`, and those of the chart's report."""
+    return authored(Scope.of(session, by, policy, weight, where), name, options).chart
+
+
+def authored(scope: Scope, name: str, given: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Figure:
+    """A figure with the options `given`, then those under `[charts]`, then `defaults`."""
+    configured = choices.configured(scope.session.snapshot.settings.charts, CHARTS, name.replace("_", "-"))
+    return _figure(scope, name, defaults or {}, configured, given)
 
 
 def figure(scope: Scope, name: str, width: str = "screen", top: int | None = None, **options: Any) -> Figure:
-    """Raises `NothingToDrawError` if the store lacks the chart's data."""
+    """A figure that takes only its colours from `[charts]`. Raises `NothingToDrawError` if the store lacks its data."""
+    colors = choices.configured(scope.session.snapshot.settings.charts, CHARTS)["colors"]
+    return _figure(scope, name, {"colors": colors}, {"width": width, "top": top, **options})
+
+
+def _figure(scope: Scope, name: str, *layers: Mapping[str, Any]) -> Figure:
     name, kind = name.replace("_", "-"), kind_of(name)
-    if width not in SIZES:
-        raise UsageError(f"There is no width {width!r}. Use {', '.join(SIZES)}.")
-    if top is not None and top < 1:
-        raise UsageError(f"--top takes a number from 1 up, not {top}.")
-    if options and not kind.report:
-        raise UsageError(f"The {name} chart has no option --{next(iter(options)).replace('_', '-')}.")
-    canvas = Canvas(scope, SIZES[width], top, options)
+    options = choices.chosen(*({key: layer[key] for key in layer if key in choices.NAMES} for layer in layers))
+    others = {key: value for layer in layers for key, value in layer.items() if key not in choices.NAMES}
+    if others and not kind.report:
+        raise UsageError(f"The {name} chart has no option --{next(iter(others)).replace('_', '-')}.")
+    _check_colours(scope, options.colors)
+    canvas = Canvas(scope, options, others)
     # Altair would otherwise check every part against its schema as it is made, which takes most of the time.
     with debug_mode(False):
         try:
             drawing = kind.draw(canvas)
         except NothingToDrawError as lack:
             raise NothingToDrawError(f"There is nothing to draw in the {name} chart: {lack}.") from None
-        terms = scope.terms + canvas.left_off
-        shown = " ".join(filter(None, [drawing.note * canvas.size.has_title, terms, drawing.key]))
-        caption = f"{kind.title}. {drawing.note} {terms}"
-        themed = finished(drawing.chart, canvas.size, kind.title, shown, caption)
-    return Figure(name, themed, drawing.data, caption)
+    note = sentences(
+        drawing.note,
+        MARKS["invalid"] * drawing.drawn["is_invalid"].any(),
+        scope.terms_of(drawing.data) if drawing.terms is None else drawing.terms,
+        scope.restriction,
+        standings.left_off(scope, options),
+    )
+    title, benchmarks = drawing.title or kind.title, drawing.drawn["benchmark_name"].unique()
+    place = f" on {benchmarks[0]}" if len(benchmarks) == 1 and benchmarks[0] else ""
+    caption = sentences(f"{title}{place}.", note)
+    configs = {
+        each: theme.config(msgspec.structs.replace(options, theme=each), drawing.colours, drawing.ramp)
+        for each in THEMES
+    }
+    # `properties` and `configure` would each copy every layer twice.
+    drawing.chart.description, drawing.chart.config = caption, configs[options.theme]
+    _frame(drawing.chart, canvas, title, note)
+    return Figure(name, drawing.chart, drawing.data, caption, options, configs)
+
+
+def _frame(chart: Any, canvas: Canvas, title: str, note: str) -> None:
+    """Give the chart its whole width, and the words above it."""
+    size = canvas.size
+    lines = (
+        size.wrap(note, size.inner) if (size.has_title if canvas.options.note is None else canvas.options.note) else []
+    )
+    if isinstance(chart, alt.LayerChart):
+        chart.width, chart.autosize = size.width, {"type": "fit-x", "contains": "padding"}
+        if chart.title is not alt.Undefined:  # the heading of a lone panel
+            title = f"{title} on {' '.join(chart.title['text'])}"
+    if size.has_title:
+        chart.title = {"text": size.wrap(title, size.inner / 1.35), "subtitle": lines, "fontSize": size.font * 1.25}
+    elif lines:
+        chart.title = {"text": lines, "fontWeight": "normal"}
+
+
+def _check_colours(scope: Scope, colors: Mapping[str, str]) -> None:
+    for name, colour in colors.items():
+        try:
+            if not re.fullmatch("#([0-9a-fA-F]{3}){1,2}", colour):
+                alt.ColorName(colour).to_dict()
+        except SchemaValidationError:
+            raise UsageError(f"{colour!r} is no colour for {name}. Give one as #1f77b4 or steelblue.") from None
+    if colors and "system" in scope.by:
+        known = [
+            *Scope(scope.session).board["system"].drop_nulls(),
+            *THEMES["light"],
+            *spend.TOKEN_KINDS,
+            "input",
+            "output",
+        ]
+        for name in (name for name in colors if name not in known):
+            scope.session.snapshot.warn(
+                f"No system or blame is called {name!r}, so its colour is unused.{suggest(name, known)}"
+            )

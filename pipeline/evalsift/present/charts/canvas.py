@@ -1,16 +1,23 @@
 """What a chart is drawn from, and what drawing it gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import polars as pl
 
-from evalsift.errors import EvalsiftError
-from evalsift.present import naming
-from evalsift.present.cells import percent
-from evalsift.present.charts.theme import Size
+from evalsift.errors import EvalsiftError, UsageError
+from evalsift.present import standings
+from evalsift.present.charts.layers import Axis
+from evalsift.present.charts.size import Size
+from evalsift.present.options import Options
+from evalsift.present.palette import SERIES_COLOURS
 from evalsift.present.scope import Scope
+from evalsift.wording import counted, listed
+
+_SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-right")
+_MOST_NAMED = 3
 
 
 class NothingToDrawError(EvalsiftError):
@@ -19,51 +26,60 @@ class NothingToDrawError(EvalsiftError):
 
 @dataclass(frozen=True)
 class Drawing:
-    """A chart before it is themed, the report rows behind it, and how to read it. `key` stays in the picture."""
+    """A chart before it is themed, the report rows behind it, the groups that it shows, and how to read it.
+
+    `colours` and `ramp` are as `theme.config` takes them. `terms` and `title` replace the report's and the chart's.
+    """
 
     chart: Any
     data: pl.DataFrame
+    drawn: pl.DataFrame
     note: str
-    key: str = ""
+    colours: Sequence[str] = ()
+    ramp: str = "score"
+    terms: str | None = None
+    title: str | None = None
 
 
 @dataclass(frozen=True)
 class Canvas:
-    """`top` keeps the first groups of the leaderboard, and `options` go to the chart's report."""
+    """`report_options` go to the chart's report."""
 
     scope: Scope
-    size: Size
-    top: int | None = None
-    options: dict[str, Any] = field(default_factory=dict)
+    options: Options
+    report_options: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def size(self) -> Size:
+        return Size.of(self.options)
 
     @cached_property
     def groups(self) -> pl.DataFrame:
-        """The groups to draw, in the leaderboard's order, with a number, heading, name and aside."""
-        board = self.scope.board
-        require(board, "no trial is counted")
-        board = board.head(self.top or board.height)
-        names = [naming.heading_and_name(row, self.scope.by) for row in board.iter_rows(named=True)]
-        return pl.DataFrame(
-            {
-                "group": range(board.height),
-                "heading": [heading for heading, _ in names],
-                "name": [name for _, name in names],
-                "has_score": board["has_score"],
-                "aside": pl.Series(map(_aside, board.iter_rows(named=True)), dtype=pl.String),
-                **{f"by_{index}": board[name] for index, name in enumerate(self.scope.by)},
-            }
+        """The groups to draw, numbered in order. `name` has the mark of an invalid score, and `plain_name` has not."""
+        require(self.scope.board, "no trial is counted")
+        is_invalid = pl.col("status") == "invalid"
+        return standings.shown(self.scope, self.options).select(
+            group=pl.int_range(pl.len()),
+            benchmark_name="_heading",
+            # In print, the caption names a lone benchmark.
+            heading=pl.when(self.size.has_title | (pl.col("_heading").n_unique() > 1))
+            .then("_heading")
+            .otherwise(pl.lit("")),
+            name=pl.when(is_invalid).then(pl.col("_name") + " †").otherwise("_name"),
+            plain_name="_name",
+            system_name="_system",
+            has_score="has_score",
+            is_invalid=is_invalid,
+            **{f"by_{index}": name for index, name in enumerate(self.scope.by)},
         )
 
-    @property
-    def left_off(self) -> str:
-        n_groups = self.scope.board.height
-        return f" Only the first {self.top:,} of {n_groups:,} are shown." if self.top and self.top < n_groups else ""
+    def report(self, name: str) -> pl.DataFrame:
+        return self.scope.report(name, **self.report_options)
 
-    def full_names(self, rows: pl.DataFrame) -> pl.Series:
-        """Names that stand alone: with the benchmark if `rows` has several, and with what the policy left out."""
-        parts = ["heading", "name"] if rows["heading"].n_unique() > 1 else ["name"]
-        name = pl.concat_str(parts, separator=" · ")
-        return rows.select(pl.coalesce(pl.format("{} ({})", name, "aside"), name)).to_series()
+    def full_names(self, rows: pl.DataFrame, column: str = "name") -> pl.Series:
+        """Names that stand alone: with the benchmark, if `rows` has several."""
+        parts = ["heading", column] if rows["heading"].n_unique() > 1 else [column]
+        return rows.select(pl.concat_str(parts, separator=" · ")).to_series()
 
     def placed(self, frame: pl.DataFrame, *columns: str) -> pl.DataFrame:
         """`columns` of a report's rows for the groups drawn, in their order, with the columns of `groups`."""
@@ -73,15 +89,65 @@ class Canvas:
             return self.groups.join(rows, how="cross", maintain_order="left_right")
         return self.groups.join(rows, on=list(keys), nulls_equal=True, maintain_order="left_right").drop(*keys)
 
+    def score_axis(self, rows: pl.DataFrame, *columns: str, metric: str = "success_rate") -> Axis:
+        """The author's `domain`, or else an axis that fits these columns."""
+        title, format = standings.METRICS[metric], ",.10~f" if metric == "mean_reward" else ".0%"
+        if not (domain := self.options.domain):
+            values = pl.concat(rows[name].cast(pl.Float64) for name in columns).drop_nulls()
+            return Axis.fitting(title, values.to_list(), format)
+        if metric != "mean_reward" and domain[1] > 2:
+            raise UsageError("A success rate runs from 0 to 1, so give --domain as in 0.3,0.7.")
+        return Axis(title, *domain, format)
 
-def _aside(row: dict[str, Any]) -> str | None:
-    """What must stand beside any rate from which trials were excluded."""
-    if not row["has_score"]:
-        return f"no score: {row['n_excluded']:,} of {row['n_trials']:,} left out" if row["n_excluded"] else "no score"
-    return f"{percent(row['as_run_rate'])} as run, {row['n_excluded']:,} left out" if row["n_excluded"] else None
+    def colour(self, name: str, role: str | None = None) -> str:
+        """The author's colour for a system, blame or kind, or else its role in the theme."""
+        return self.options.colors.get(name, role or name)
+
+    def look(self, system: str) -> tuple[str, str]:
+        """A system's colour and shape. They go by its place in the whole store, so every figure gives it the same."""
+        place = self._places.get(system, 0)
+        return self.colour(system, f"series {place % len(SERIES_COLOURS)}"), _SHAPES[place % len(_SHAPES)]
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        if "system" in self.scope.by:
+            systems = Scope(self.scope.session).board["system"]
+        else:
+            systems = standings.shown(Scope(self.scope.session, self.scope.by), Options())["_system"]
+        return {name: place for place, name in enumerate(systems.unique(maintain_order=True))}
+
+    def own_colours(self, rows: pl.DataFrame) -> dict[str, str]:
+        """The systems among `rows` that the author gave a colour."""
+        return {name: colour for name, colour in self.options.colors.items() if name in rows["system_name"]}
+
+    def exclusions_note(self, rows: pl.DataFrame) -> str:
+        """What must stand beside scores from which trials were excluded, where the picture has no room for it."""
+        columns = ("metric", "score", "as_run", "n_excluded", "n_trials")
+        board = self.placed(standings.scored(self.scope.board), *columns).filter(
+            pl.col("group").is_in(rows["group"].implode())
+        )
+        moved = board.with_columns(name=self.full_names(board, "plain_name")).filter(pl.col("n_excluded") > 0)
+        moved = moved.drop_nulls(["score", "as_run"]).sort(
+            (pl.col("as_run") - pl.col("score")).round(9), maintain_order=True
+        )
+        if moved.is_empty():
+            return ""
+        effects = [
+            f"{row['name']} from {standings.score_text(row['as_run'], row['metric'])} as run to "
+            + standings.score_text(row["score"], row["metric"])
+            for row in moved.head(_MOST_NAMED).to_dicts()
+        ]
+        left_out = f"Leaving out {board['n_excluded'].sum():,} of {counted(int(board['n_trials'].sum()), 'trial')}"
+        if moved.height <= _MOST_NAMED:
+            return f"{left_out} takes {listed(effects)}."
+        return f"{left_out} changes {moved.height:,} scores; at most, it takes {effects[0]}."
 
 
 def require(frame: pl.DataFrame, lack: str) -> pl.DataFrame:
     if frame.is_empty():
         raise NothingToDrawError(lack)
     return frame
+
+
+def sentences(*parts: str | None) -> str:
+    return " ".join(part.strip() for part in parts if part)

@@ -8,7 +8,6 @@ from typing import Any
 
 import altair as alt
 import vl_convert
-from altair.utils.schemapi import debug_mode
 
 from evalsift.errors import UsageError
 from evalsift.store import atomic
@@ -18,10 +17,16 @@ _PRINT_PPI = 300
 
 
 def specification(chart: alt.TopLevelMixin) -> dict[str, Any]:
-    """The chart's Vega-Lite, whichever theme and data transformer the user has enabled in Altair."""
-    with debug_mode(False), alt.theme.enable("none"), alt.data_transformers.enable("default"):
-        spec: dict[str, Any] = chart.to_dict(validate=False)
-    return spec
+    """The Vega-Lite of one of evalsift's charts. `to_dict` gives the same, but visits every value of the data."""
+    return {"$schema": alt.SCHEMA_URL, **_plain(chart)}
+
+
+def _plain(part: Any) -> Any:
+    if isinstance(part, alt.SchemaBase):
+        return {key: _plain(value) for key, value in part._kwds.items() if value is not alt.Undefined}
+    if isinstance(part, dict):
+        return {key: _plain(value) for key, value in part.items()}
+    return list(map(_plain, part)) if isinstance(part, list) else part
 
 
 def check_suffix(path: Path) -> None:

@@ -1,97 +1,93 @@
-"""Heatmaps: a row layout whose plot is cut into columns."""
+"""Heatmaps: a row layout whose plot is cut into columns. A cell's `x` is the number of its column."""
 
 from collections.abc import Sequence
 from typing import Any
 
-import altair as alt
 import polars as pl
 
-from evalsift.present.charts.rows import Rows, pixels_across, pixels_down
-from evalsift.present.charts.theme import Size, layer, tooltips
-from evalsift.present.palette import INK, SCORE_RAMP
+from evalsift.present.charts.layers import Axis, Channel, end, layer, number, word
+from evalsift.present.charts.rows import Rows
+from evalsift.present.charts.size import Size
 
 _WIDEST_CELL_EM = 16
-_DARK = 0.62
+_STRONG = 0.62
 
 
-def heatmap(
-    size: Size, cells: pl.DataFrame, columns: Sequence[str], title: str, ramp: Sequence[str] = SCORE_RAMP
-) -> Any:
-    """`cells` has `heading`, `name`, `column`, a `share` that sets the colour, a `text` and a `short` one."""
-    keys = [key for key in ("group", "heading", "name") if key in cells.columns]
-    names = cells.select(keys).unique(maintain_order=True).with_row_index("row")
-    probe = Rows(size, names)
-    width = min((size.inner - probe.left) / len(columns), _WIDEST_CELL_EM * size.font)
-    is_upright = width < 4.5 * size.font and max(map(size.measure, columns)) > width - 2
-    headers = [size.wrap(name, 13 * size.font, 1) if is_upright else size.wrap(name, width - 2, 3) for name in columns]
-    n_lines = max(size.measure(lines[0]) / size.font / 1.15 if is_upright else len(lines) for lines in headers)
-    rows = Rows(size, names, spacing=None if names.height > 30 else 2, header_lines=n_lines)
+class Grid(Rows):
+    """Rows under the `headers` of `n_columns` columns, each at most `widest` points wide."""
 
-    left = {name: rows.left + index * width for index, name in enumerate(columns)}
-    cells = rows.at(cells.join(names, on=keys, maintain_order="left"), "row").with_columns(
-        x=pl.col("column").replace_strict(left, return_dtype=pl.Float64)
-    )
-    cells = cells.with_columns(x_end=pl.col("x") + width, x_middle=pl.col("x") + width / 2)
-    tiles = tile_layer(size, cells.drop_nulls("share"), title, ramp, tooltips("name:N", "column:N", "text:N"))
-    if max(map(size.measure, cells["text"].unique())) > width - 2:
-        cells = cells.with_columns(text="short")
-    fitting = [text for text in cells["text"].unique() if size.measure(text) <= width]
-    texts = cells.filter(pl.col("text").is_in(fitting)).select(
-        "x_middle", "y", "text", ink=pl.when(pl.col("share") > _DARK).then(pl.lit("white")).otherwise(pl.lit(INK))
-    )
-    figures = layer(texts).mark_text(baseline="middle")
-    return rows.chart(
-        tiles,
-        figures.encode(
-            x=pixels_across("x_middle"),
-            y=pixels_down("y"),
-            text=alt.Text("text:N"),
-            color=alt.Color("ink:N", scale=None),
-        ),
-        column_headers(rows, headers, [x + width / 2 for x in left.values()], is_upright),
-    ).resolve_scale(color="independent")
+    def __init__(
+        self,
+        size: Size,
+        rows: pl.DataFrame,
+        headers: Sequence[str],
+        widest: float,
+        *,
+        n_columns: int | None = None,
+        spacing: float | None = None,
+        left: float = 0,
+    ) -> None:
+        self.cell = min(Rows(size, rows, left=left).width / (n_columns or len(headers)), widest)
+        words = [word for header in headers for word in header.replace("_", "_ ").split()]
+        self._is_upright = self.cell < 4.5 * size.font and max(map(size.measure, words), default=0) > self.cell - 2
+        room, max_lines = (13 * size.font, 1) if self._is_upright else (self.cell - 2, 3)
+        self._headers = [size.wrap(name, room, max_lines) for name in headers]
+        heights = (
+            size.measure(lines[0]) / size.font / 1.15 if self._is_upright else len(lines) for lines in self._headers
+        )
+        super().__init__(size, rows, spacing=spacing, header_lines=max(heights, default=0), left=left)
 
+    def across(self, field: str = "x") -> Channel:
+        return number(field, scale={"domain": [0, round(self.width / self.cell, 3)], "nice": False}, axis=None)
 
-def tile_layer(
-    size: Size, cells: pl.DataFrame, title: str, ramp: Sequence[str], tooltip: list[Any], gap: float = 1
-) -> Any:
-    """Rectangles from `x` to `x_end` and `y_top` to `y_bottom`, coloured by `share`."""
-    key = alt.Legend(
-        title=title,
-        format=".0%",
-        values=[0, 0.5, 1],
-        direction="horizontal",
-        gradientLength=size.font * 10,
-        gradientThickness=size.font * 0.7,
-        titleLimit=0,
-    )
-    scale = alt.Scale(domain=[0, 0.5, 1], range=list(ramp), interpolate="lab")
-    return (
-        layer(cells)
-        .mark_rect(stroke="white", strokeWidth=gap * size.font / 10)
-        .encode(
-            x=pixels_across("x"),
-            x2=alt.X2("x_end:Q"),
-            y=pixels_down("y_top"),
-            y2=alt.Y2("y_bottom:Q"),
-            fill=alt.Fill("share:Q", scale=scale, legend=key),
+    def tiles(self, cells: pl.DataFrame, shades: Axis, tooltip: list[Channel], style: str | None = "tile") -> Any:
+        """Rectangles from `x` to `x_end` and `y_top` to `y_bottom`, coloured by `share`."""
+        stops = [shades.low, (shades.low + shades.high) / 2, shades.high]
+        key = {"title": shades.title, "format": shades.format, "values": stops, "direction": "horizontal"}
+        scale = {"domain": stops[::2], "range": "heatmap", "interpolate": "lab", "clamp": True}
+        return layer(
+            cells.drop_nulls("share"),
+            "rect",
+            style,
+            x=self.across(),
+            x2=end("x_end"),
+            y=self.y("y_top"),
+            y2=end("y_bottom"),
+            fill=number("share", scale=scale, legend=key),
             tooltip=tooltip,
         )
-    )
+
+    def headers(self, within_cell: float = 0.5) -> Any:
+        frame = pl.DataFrame(
+            {
+                "text": ["\n".join(lines) for lines in self._headers],
+                "x": [index + within_cell for index in range(len(self._headers))],
+                "y": [self.top - (0 if self._is_upright else 1.1 * len(lines) - 0.55) for lines in self._headers],
+            }
+        )
+        turned = {"angle": 270, "align": "left"} if self._is_upright else {}
+        return layer(frame, {"type": "text", **turned}, x=self.across(), y=self.y(), text=word("text"))
 
 
-def column_headers(rows: Rows, headers: Sequence[list[str]], centres: Sequence[float], is_upright: bool) -> Any:
-    font = rows.size.font
-    frame = pl.DataFrame(
-        {
-            "text": ["\n".join(lines) for lines in headers],
-            "x": centres,
-            "y": [rows.top - (0 if is_upright else font * (1.1 * len(lines) - 0.55)) for lines in headers],
-        }
-    )
-    turned: dict[str, Any] = {"angle": 270, "align": "left"} if is_upright else {}
-    text = layer(frame).mark_text(baseline="middle", **turned)
-    return text.encode(x=pixels_across("x"), y=pixels_down("y"), text=alt.Text("text:N"))
+def heatmap(size: Size, cells: pl.DataFrame, columns: Sequence[str], shades: Axis, left: float = 0) -> Any:
+    """`cells` has `heading`, `name`, `column`, a `share` that sets the colour, a `text` and a `short` one."""
+    keys = ["group", "heading", "name"]
+    names = cells.select(keys).unique(maintain_order=True).with_row_index("row")
+    spacing = None if names.height > 30 else 1.8
+    grid = Grid(size, names, columns, _WIDEST_CELL_EM * size.font, spacing=spacing, left=left)
+    x = pl.col("column").replace_strict(columns, range(len(columns)), return_dtype=pl.Int64)
+    cells = grid.at(cells.join(names, on=keys, maintain_order="left"), "row").with_columns(x=x, x_end=x + 1)
+    tiles = grid.tiles(cells, shades, [word("name"), word("column"), word("text")])
+    if max(map(size.measure, cells["text"].unique())) > grid.cell - 2:
+        cells = cells.with_columns(text="short")
+    fitting = [text for text in cells["text"].unique() if size.measure(text) <= grid.cell]
+    texts = cells.filter(pl.col("text").is_in(fitting)).with_columns(pl.col("x") + 0.5)
+    is_strong = (pl.col("share") > shades.low + _STRONG * (shades.high - shades.low)).fill_null(False)
+    figures = [
+        layer(texts.filter(kept), "text", style, x=grid.across(), y=grid.y(), text=word("text"))
+        for kept, style in ((is_strong, "inverse"), (~is_strong, None))
+    ]
+    return grid.chart(tiles, *figures, grid.headers())
 
 
 def whole_percent(column: str) -> pl.Expr:

@@ -1,17 +1,18 @@
 """Heatmaps for labelled benchmarks: the confusion matrix, and success by tier and label."""
 
-import altair as alt
 import polars as pl
 
-from evalsift.present.charts.canvas import Canvas, Drawing, require
+from evalsift.present.charts.canvas import Canvas, Drawing, require, sentences
 from evalsift.present.charts.grid import heatmap, whole_percent
+from evalsift.present.charts.layers import Axis, stacked
+from evalsift.present.charts.rows import Rows
 from evalsift.wording import counted
 
 _DIFFICULTIES = ("trivial", "easy", "low", "medium", "hard", "high", "expert", "extreme")
 
 
 def confusion(canvas: Canvas) -> Drawing:
-    report = canvas.scope.report("confusion", **canvas.options)
+    report = canvas.report("confusion")
     first = report.columns.index("is_expected" if "is_expected" in report.columns else "n_trials")
     rows, columns = report.columns[first - 2 : first]
     require(report, f"no trial has a {rows}. Attach task attributes with --tasks, or choose --rows and --columns")
@@ -26,7 +27,7 @@ def confusion(canvas: Canvas) -> Drawing:
     mark = pl.when(pl.col("is_expected")).then(pl.lit("• ")).otherwise(pl.lit(""))
     short = pl.concat_str(mark, whole_percent("share"))
     cells = cells.with_columns(short=short, text=pl.format("{} ({})", short, "n_scored"))
-    note = f"Rows are values of {rows}, and columns of {columns}. A cell gives its share of the row, and its trials."
+    note = f"Rows are values of {rows}, and columns of {columns}. A cell gives its share of the row's trials."
     if cells["is_expected"].any():
         note += " A dot marks the expected ending."
     return _matrices(canvas, cells, "Share of the row", report, note)
@@ -39,10 +40,11 @@ def tier_labels(canvas: Canvas) -> Drawing:
     short = whole_percent("share")
     text = pl.format("{} ({})", short, pl.col("n_trials") - pl.col("n_excluded"))
     cells = cells.with_columns(short=short, text=pl.when(pl.col("share").is_null()).then(short).otherwise(text))
-    note = "Rows are tiers and columns are labels. A cell gives its score, and its scored trials."
+    note = "Rows are tiers and columns are labels. A cell gives its success rate."
     if cells.height and not cells["has_score"].all():
         cells = require(cells.filter("has_score"), "no system with labels has a score")
         note += " Systems with no score are left off."
+    require(cells.drop_nulls("share"), "no trial with a label or a tier is judged by a pass mark")
     return _matrices(canvas, cells, "Success rate", report, note, is_sorted=False)
 
 
@@ -63,16 +65,18 @@ def _matrices(
 ) -> Drawing:
     """A matrix for each group. Those of one benchmark share their columns."""
     require(cells, "the rows kept have no labels")
-    cells = cells.with_columns(benchmark="heading", heading=canvas.full_names(cells), name="row_value")
+    exclusions = canvas.exclusions_note(cells)
+    cells = cells.with_columns(heading=canvas.full_names(cells), name="row_value")
     limit = int(canvas.size.inner * 0.6 / canvas.size.font)
-    blocks, n_left_off = [], 0
-    for part in cells.partition_by("benchmark", maintain_order=True):
+    blocks, n_left_off, left = [], 0, Rows(canvas.size, cells.unique("name")).left
+    for part in cells.partition_by("benchmark_name", maintain_order=True):
         columns = part["column"].unique(maintain_order=True).to_list()
         columns.sort(key=lambda name: (name.startswith(("no_ending", "no ")), "" if is_sorted else name))
         n_left_off += len(columns[limit:])
-        blocks.append(
-            heatmap(canvas.size, part.filter(pl.col("column").is_in(columns[:limit])), columns[:limit], title)
-        )
+        kept = part.filter(pl.col("column").is_in(columns[:limit]))
+        blocks.append(heatmap(canvas.size, kept, columns[:limit], Axis(title), left))
+    if any(" (" in row.get("text", "") for block in blocks for each in block.layer[1:3] for row in each.data["values"]):
+        note += " The number in brackets counts its scored trials."
     if n_left_off:
         note += f" There was no room for {counted(n_left_off, 'further column')}."
-    return Drawing(alt.VConcatChart(vconcat=blocks, spacing=canvas.size.font * 1.5), report, note)
+    return Drawing(stacked(blocks, canvas.size), report, cells, sentences(note, exclusions))

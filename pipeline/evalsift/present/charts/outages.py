@@ -1,12 +1,12 @@
 """The timeline of each outage, among the trials that ended around it."""
 
-import altair as alt
 import polars as pl
 
 from evalsift.present.charts.canvas import Canvas, Drawing, require
-from evalsift.present.charts.rows import Rows, pixels_down
-from evalsift.present.charts.theme import blame_colour, layer, tooltips
-from evalsift.present.palette import BLAME_COLOURS, INK
+from evalsift.present.charts.failures import outcome_colour
+from evalsift.present.charts.layers import Axis, end, layer, number, word
+from evalsift.present.charts.rows import Rows
+from evalsift.present.naming import cause_name
 
 _MAX_BURSTS = 40
 _SHORTEST_SPAN_S = 600
@@ -14,15 +14,16 @@ _STEPS = 250
 
 
 def outages(canvas: Canvas) -> Drawing:
-    size, report = canvas.size, canvas.scope.report("outages", **canvas.options)
+    size, report = canvas.size, canvas.report("outages")
     found = canvas.placed(report, "started_at", "duration_s", "cause", "n_trials", "is_timed")
     found = require(found.drop_nulls(["started_at", "duration_s"]), "no trials were lost in a burst")
     bursts = found.sort("n_trials", descending=True, maintain_order=True).head(_MAX_BURSTS)
     bursts = bursts.sort("heading", "started_at", "group").with_row_index("row")
+    causes = pl.Series([cause_name(str(cause)) for cause in bursts["cause"]])
     untimed = pl.when("is_timed").then(pl.lit("")).otherwise(pl.lit(" (untimed)"))
-    bursts = bursts.with_columns(name=pl.format("{}: {}{}", "name", pl.col("cause").str.replace_all("_", " "), untimed))
+    bursts = bursts.with_columns(name=pl.format("{}: {}{}", "name", causes, untimed))
     figures = {"Trials": [f"{n:,}" for n in bursts["n_trials"]]}
-    if size.inner > 50 * size.font:
+    if size.is_wide:
         figures["Began (UTC)"] = bursts["started_at"].dt.to_string("%Y-%m-%d %H:%M").to_list()
     rows = Rows(size, bursts, figures, spacing=2.8)
 
@@ -40,30 +41,30 @@ def outages(canvas: Canvas) -> Drawing:
         .sort("row", "time", "blame")
     )
     # Losses stand above the line and fair attempts below it, so that neither hides the other.
-    reach = pl.when(pl.col("blame").is_in(["passed", "model"])).then(0.7).otherwise(-0.7) * size.font
+    reach = pl.when(pl.col("blame").is_in(["passed", "scored", "model"])).then(0.7).otherwise(-0.7)
     ticks = rows.at(ticks, "row").with_columns(y_end=pl.col("y") + reach)
-    title = f"{unit} since the outage began"
-    spans = rows.at(bursts).select(
-        start=pl.lit(0.0), end=pl.col("duration_s") / unit_s, y=pl.col("y") - size.font * 0.9
-    )
+    axis = Axis(f"{unit} since the outage began", low, high, "~r")
+    spans = rows.at(bursts).select(start=pl.lit(0.0), end=pl.col("duration_s") / unit_s, y=pl.col("y") - 0.95)
+    colour, colours = outcome_colour(canvas, rows, ticks["blame"])
     marks = [
         rows.guides(),
-        layer(spans)
-        .mark_rule(color=INK, strokeWidth=size.font / 8, strokeCap="square")
-        .encode(x=rows.x("start", title, (low, high), "~r"), x2=alt.X2("end:Q"), y=pixels_down("y")),
-        layer(ticks.select("name", "blame", "time", "y", "y_end"))
-        .mark_rect(width=size.font / 5, stroke=INK, strokeWidth=size.font / 60)
-        .encode(
-            x=rows.x("time", title, (low, high), "~r"),
-            y=pixels_down("y"),
-            y2=alt.Y2("y_end:Q"),
-            color=blame_colour(size, [name for name in BLAME_COLOURS if name in ticks["blame"]]),
-            tooltip=tooltips("name:N", "blame:N", alt.Tooltip("time:Q", format=".1f", title=title)),
+        layer(
+            spans, {"type": "rule", "strokeCap": "square"}, "trace", x=rows.x(axis, "start"), x2=end("end"), y=rows.y()
+        ),
+        layer(
+            ticks,
+            {"type": "rect", "width": size.font / 5},
+            "edged",
+            x=rows.x(axis, "time"),
+            y=rows.y(),
+            y2=end("y_end"),
+            color=colour,
+            tooltip=[word("name"), word("blame"), number("time", format=".1f", title=axis.title)],
         ),
     ]
-    note = "A tick marks trials that ended: fair attempts below the line, others above. A black bar spans the outage."
+    note = "A tick marks trials that ended: fair attempts below the line, others above. A bar spans the outage."
     if not bursts["is_timed"].all():
         note += " Untimed losses have no ticks, and their bar spans their whole run."
     if bursts.height < found.height:
         note += f" Only the largest {bursts.height} of {found.height:,} outages are shown."
-    return Drawing(rows.chart(*marks), report, note)
+    return Drawing(rows.chart(*marks), report, bursts, note, colours, terms="")

@@ -1,115 +1,195 @@
-"""Charts of each system's score: with its interval, and against the score as run."""
+"""Charts of a dot and a line in each row: scores with intervals, scores against those as run, and leads."""
 
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import altair as alt
 import polars as pl
 
-from evalsift.present.cells import percent
-from evalsift.present.charts.canvas import Canvas, Drawing, require
-from evalsift.present.charts.rows import Rows, fixed, pixels_down
-from evalsift.present.charts.theme import layer, legend, tooltips
-from evalsift.present.palette import BAND, INK, SCORE
+from evalsift.present import standings
+from evalsift.present.cells import p_value
+from evalsift.present.charts.canvas import Canvas, Drawing, require, sentences
+from evalsift.present.charts.layers import (
+    FADED_IF_INVALID,
+    LEFT_EDGE,
+    Axis,
+    Channel,
+    category,
+    end,
+    layer,
+    legend,
+    number,
+    stacked,
+    word,
+)
+from evalsift.present.charts.rows import Rows
+from evalsift.present.naming import MARKS
+from evalsift.present.standings import gap_text, score_text
 
-_COLUMNS = ("rank", "status", "n_trials", "n_excluded", "success_rate", "ci_low", "ci_high", "as_run_rate")
-_FADED = alt.Opacity("strength:Q", scale=None)
+_COLUMNS = ("rank", "status", "n_trials", "n_excluded", "metric", "score", "low", "high", "as_run")
 _IS_UNRANKED = pl.col("has_score") & pl.col("rank").is_null() & pl.col("rank").is_not_null().any()
 _INTERVALS = {"task": "with tasks as the sampling unit", "wilson": "Wilson's, over trials", "run": "from run to run"}
+_DOUBTS = ("suspect", "partial")  # every chart marks an invalid score
+_AS_RUN = "as run"
+_BEYOND_CHANCE, _CHANCE = "more than chance", "could be chance"
 
 
 def leaderboard(canvas: Canvas) -> Drawing:
-    report = canvas.scope.report("leaderboard", **canvas.options)
-    board = _marked(canvas.placed(report, *_COLUMNS))
-    rows = Rows(canvas.size, board, _figures(board))
-    board, x = rows.at(board), rows.x("success_rate", "Success rate")
-    intervals = layer(board.drop_nulls("ci_low")).mark_rule(color=SCORE, strokeWidth=canvas.size.font / 7)
-    marks = [
-        rows.guides(),
-        intervals.encode(
-            x=rows.x("ci_low", "Success rate"), x2=alt.X2("ci_high:Q"), y=pixels_down("y"), opacity=_FADED
-        ),
-        _points(canvas, board, x),
-        *_no_score(rows, board),
-    ]
-    method = _INTERVALS[report["interval"][0]]
-    return Drawing(rows.chart(*marks), report, f"Lines are 95% intervals, {method}.", _key(board))
+    report = canvas.report("leaderboard")
+    board = canvas.placed(standings.scored(report), *_COLUMNS)
+    note = f"Lines are 95% intervals, {_INTERVALS[report['interval'][0]]}." if board["low"].count() else ""
+    return _scores(canvas, report, board, "interval", note)
 
 
 def exclusions(canvas: Canvas) -> Drawing:
     report = canvas.scope.report("leaderboard")
-    board = _marked(canvas.placed(report, *_COLUMNS, "best_case_rate"))
+    board = canvas.placed(standings.scored(report), *_COLUMNS, "best_case_rate")
     require(board.filter(pl.col("n_excluded") > 0), f"the {canvas.scope.policy} policy excludes no trial")
-    rows = Rows(canvas.size, board, _figures(board))
-    board, x = rows.at(board), rows.x("success_rate", "Success rate")
-    bounds = layer(board.filter(pl.col("n_excluded") > 0)).mark_rule(color=BAND, strokeWidth=canvas.size.font * 0.8)
-    marks = [
-        rows.guides(),
-        bounds.encode(x=rows.x("as_run_rate", "Success rate"), x2=alt.X2("best_case_rate:Q"), y=pixels_down("y")),
-        _points(canvas, board, x),
-        *_no_score(rows, board),
-    ]
+    has_bounds = (pl.col("n_excluded") > 0) & pl.col("score").is_not_null() & (pl.col("metric") == "success_rate")
+    board = board.with_columns(low=pl.when(has_bounds).then("as_run"), high=pl.when(has_bounds).then("best_case_rate"))
     note = "A band runs from the score had every excluded trial failed to the score had every one passed."
-    key = "" if canvas.size.has_title else "Bands: from all excluded trials failing to all passing."
-    return Drawing(rows.chart(*marks), report, note, f"{_key(board)} {key}".strip())
+    return _scores(canvas, report, board, "band", note if board["low"].count() else "")
 
 
-def _marked(board: pl.DataFrame) -> pl.DataFrame:
-    """Names carry a mark where the score should not be taken at face value."""
-    mark = pl.col("status").replace_strict({"invalid": " †", "suspect": " *", "partial": " §"}, default="")
-    unranked = pl.when(_IS_UNRANKED).then(pl.lit(" ‡"))
-    strength = pl.when(pl.col("status") == "invalid").then(0.35).otherwise(1.0)
-    rates = pl.when("has_score").then(pl.col("success_rate", "ci_low", "ci_high"))
-    return board.with_columns(rates, strength=strength, name=pl.col("name") + mark + unranked.otherwise(pl.lit("")))
+def _scores(canvas: Canvas, report: pl.DataFrame, board: pl.DataFrame, line: str, note: str) -> Drawing:
+    mark = pl.col("status").replace_strict({status: f" {MARKS[status][0]}" for status in _DOUBTS}, default="")
+    unranked = pl.when(_IS_UNRANKED).then(pl.lit(" ‡")).otherwise(pl.lit(""))
+    policy = canvas.scope.policy
+    board = board.with_columns(name=pl.col("name") + mark + unranked, kind=pl.lit(policy))
+    board = board.with_columns(as_run=pl.when(pl.col("score").is_not_null()).then("as_run"))
+    has_exclusions = bool(board["n_excluded"].sum())
+    has_as_run = board.filter(pl.col("n_excluded") > 0)["as_run"].count() > 0
+    colours = {policy: "score", _AS_RUN: "background"} | canvas.own_colours(board)
+    colour = _colour(canvas, colours, has_as_run)
+    outside = []
+
+    def panel(rows: Rows, part: pl.DataFrame) -> list[Any]:
+        axis = canvas.score_axis(part, "score", "low", "high", "as_run", metric=part["metric"][0])
+        outside.append(part.select((~axis.holds("score")).any() | (~axis.holds("low") | ~axis.holds("high")).any()))
+        hollow = part.filter(pl.col("n_excluded") > 0).with_columns(score="as_run", kind=pl.lit(_AS_RUN))
+        marks = _dots_and_lines(rows, axis, part, pl.concat([hollow, part]), colour, line)
+        if (unscored := part.filter(pl.col("score").is_null())).height:
+            words = {"type": "text", "text": "no score", "align": "left", "dx": 2}
+            marks.append(layer(unscored, words, "remark", x=LEFT_EDGE, y=rows.y()))
+        return marks
+
+    chart = _panels(canvas, board, lambda part: _figures(part, has_exclusions), panel)
+    keys = [MARKS[status] for status in _DOUBTS if status in board["status"]]
+    note = sentences(
+        note,
+        "Hollow dots are the scores as run, with no trial left out." * has_as_run,
+        "No trial was left out." * (not has_exclusions and policy != "as-run"),
+        "The axis cuts off what lies beyond it." * any(each.item() for each in outside),
+        *keys,
+        "‡ Not ranked." * board.select(_IS_UNRANKED.any()).item(),
+    )
+    title = standings.metrics_text(board) + " as run and after exclusion" * (line == "band")
+    return Drawing(chart, report, board, note, list(colours.values()), title=title)
 
 
-def _key(board: pl.DataFrame) -> str:
-    meanings = {"invalid": "† invalid", "suspect": "* many unexplained failures", "partial": "§ incomplete"}
-    present = [meaning for status, meaning in meanings.items() if status in board["status"]]
-    if not board["n_excluded"].sum():
-        present.insert(0, "No trial was left out")
-    if board.select(_IS_UNRANKED.any()).item():
-        present.append("‡ not ranked")
-    return f"{'; '.join(present)}." if present else ""
+def _figures(board: pl.DataFrame, has_exclusions: bool) -> dict[str, list[str]]:
+    def texts(column: str, absent: str) -> list[str]:
+        return [
+            absent if value is None else score_text(value, metric) for value, metric in board[column, "metric"].rows()
+        ]
 
-
-def _figures(board: pl.DataFrame) -> dict[str, list[str]]:
-    figures = {"Score": ["none" if rate is None else percent(rate) for rate in board["success_rate"]]}
-    if board["n_excluded"].sum():
-        pairs = board.select("success_rate", "as_run_rate").iter_rows()
-        figures["As\nrun"] = ["–" if rate is None else percent(as_run) for rate, as_run in pairs]
+    figures = {"Score": texts("score", "none")}
+    if has_exclusions:
+        figures["As\nrun"] = texts("as_run", "–")
         figures["Left\nout"] = [f"{n:,}/{of:,}" for n, of in board.select("n_excluded", "n_trials").iter_rows()]
     return figures
 
 
-def _points(canvas: Canvas, board: pl.DataFrame, x: alt.X) -> Any:
-    scored = board.drop_nulls("success_rate")
-    as_run = scored.filter(pl.col("n_excluded") > 0).with_columns(success_rate="as_run_rate", kind=pl.lit("as run"))
-    points = pl.concat([as_run, scored.with_columns(kind=pl.lit(canvas.scope.policy))])
-    fills = {canvas.scope.policy: SCORE} | ({"as run": "white"} if as_run.height else {})
-    key = (
-        legend(canvas.size, list(fills), symbolStrokeColor=INK, symbolStrokeWidth=0.6, symbolOpacity=1)
-        if as_run.height
-        else None
+def differences(canvas: Canvas) -> Drawing:
+    report = require(standings.leads(canvas.scope), "no benchmark has two ranked systems")
+    pairs = report.with_columns(system="other", score="lead", low="ci_low", high="ci_high")
+    columns = ("leader", "metric", "score", "low", "high", "as_run_lead", "p_corrected", "is_shown")
+    pairs = require(canvas.placed(pairs, *columns).drop_nulls("score"), "no system shown shares a task with the leader")
+    invalid = set(canvas.scope.board.filter(status="invalid").select("benchmark", "system").rows())
+    leaders = {
+        heading: leader + " †" * ((heading, leader) in invalid)
+        for heading, leader in pairs["benchmark_name", "leader"].rows()
+    }
+    pairs = pairs.with_columns(
+        kind=pl.when("is_shown").then(pl.lit(_BEYOND_CHANCE)).otherwise(pl.lit(_CHANCE)),
+        heading=pl.col("benchmark_name").replace_strict(
+            {name: f"{f'{name}: ' * (len(leaders) > 1)}{leader} against" for name, leader in leaders.items()}
+        ),
     )
-    font = canvas.size.font
-    return (
-        layer(points.select("name", "kind", "success_rate", "n_trials", "n_excluded", "y", "strength"))
-        .mark_point(size=font**2 * 0.42, stroke=INK, strokeWidth=font / 14)
-        .encode(
-            x=x,
-            y=pixels_down("y"),
-            opacity=_FADED,
-            fill=alt.Fill("kind:N", scale=alt.Scale(domain=list(fills), range=list(fills.values())), legend=key),
-            tooltip=tooltips(
-                "name:N", "kind:N", alt.Tooltip("success_rate:Q", format=".1%"), "n_trials:Q", "n_excluded:Q"
-            ),
-        )
+    colours = {_BEYOND_CHANCE: "score", _CHANCE: "background"} | canvas.own_colours(pairs)
+    colour = _colour(canvas, colours, has_key=True)
+    has_exclusions = pairs.select(((pl.col("score") - pl.col("as_run_lead")).abs() > 1e-9).any()).item()
+
+    def figures(part: pl.DataFrame) -> dict[str, list[str]]:
+        columns = {"Lead": "score"} | ({"As\nrun": "as_run_lead"} if has_exclusions else {})
+        texts = {
+            header: ["–" if gap is None else gap_text(gap, metric) for gap, metric in part[name, "metric"].rows()]
+            for header, name in columns.items()
+        }
+        return texts | {"p": ["–" if p is None else p_value(p) for p in part["p_corrected"]]}
+
+    def panel(rows: Rows, part: pl.DataFrame) -> list[Any]:
+        is_rate = part["metric"][0] != "mean_reward"
+        part = part.with_columns(pl.col("score", "low", "high") * (100 if is_rate else 1))
+        values = [0, *pl.concat(part["score", "low", "high"]).drop_nulls()]
+        axis = Axis.fitting("Lead (percentage points)" if is_rate else "Lead in mean reward", values, ",.10~f")
+        zero = pl.DataFrame({"zero": [0], "y": [part["y_top"].min()], "y_end": [rows.height]})
+        reference = layer(zero, "rule", "reference", x=rows.x(axis, "zero"), y=rows.y(), y2=end("y_end"))
+        return [reference, *_dots_and_lines(rows, axis, part, part, colour, "interval")]
+
+    note = sentences(
+        "Lines are 95% intervals for each pair alone, on the tasks that both were scored on.",
+        f"p is from {standings.correction_text(report)}.",
     )
+    drawn = pairs.with_columns(is_invalid=pl.col("is_invalid") | pl.col("heading").str.contains("†"))
+    terms = f"Policy: {canvas.scope.policy}; tasks weighted equally."
+    return Drawing(_panels(canvas, pairs, figures, panel), report, drawn, note, list(colours.values()), terms=terms)
 
 
-def _no_score(rows: Rows, board: pl.DataFrame) -> list[Any]:
-    unscored = board.filter(pl.col("success_rate").is_null()).select("y")
-    text = layer(unscored).mark_text(
-        text="no score", align="left", baseline="middle", color=INK, fontStyle="italic", dx=2
+def _panels(
+    canvas: Canvas,
+    board: pl.DataFrame,
+    figures: Callable[[pl.DataFrame], Mapping[str, Sequence[str]]],
+    marks: Callable[[Rows, pl.DataFrame], list[Any]],
+) -> Any:
+    """Success rates share an axis. Each benchmark that is scored by its mean reward has a scale of its own."""
+    scale = pl.when(pl.col("metric") == "mean_reward").then("benchmark_name")
+    parts = board.with_columns(scale=scale).partition_by("scale", maintain_order=True)
+    left = Rows(canvas.size, board, figures(board)).left if parts[1:] else 0
+    panels = []
+    for part in parts:
+        rows = Rows(canvas.size, part, figures(part), left=left)
+        panels.append(rows.chart(rows.guides(), *marks(rows, rows.at(part))))
+    return stacked(panels, canvas.size)
+
+
+def _colour(canvas: Canvas, colours: dict[str, str], has_key: bool) -> Channel:
+    """The first of `colours` is a filled dot's, the second a hollow one's, and the rest are systems' own."""
+    key = legend(canvas.size, list(colours)[:2], symbolType="circle", symbolOpacity=1) if has_key else None
+    return category("shade", list(colours), key)
+
+
+def _dots_and_lines(
+    rows: Rows, axis: Axis, lines: pl.DataFrame, dots: pl.DataFrame, colour: Channel, line: str
+) -> list[Any]:
+    filled, hollow, *own = colour["scale"]["domain"]
+    shade = pl.when(pl.col("system_name").is_in(own)).then("system_name").otherwise(pl.lit(filled))
+    lines = lines.drop_nulls("low").with_columns(axis.clipped("low", "high"), shade=shade)
+    dots = dots.filter(axis.holds("score")).with_columns(
+        shade=pl.when(pl.col("kind") == hollow).then("kind").otherwise(shade)
     )
-    return [text.encode(y=pixels_down("y"), **fixed(x=rows.left))] if unscored.height else []
+    stroke = category("shade", colour["scale"]["domain"])
+    look = {"stroke": stroke, "opacity": FADED_IF_INVALID} if line == "interval" else {}
+    tooltip = [word("name"), word("kind"), number("score", format=axis.format.replace(".0", ".1"))]
+    return [
+        layer(lines, "rule", line, x=rows.x(axis, "low"), x2=end("high"), y=rows.y(), **look),
+        layer(
+            dots,
+            "point",
+            "outlined",
+            x=rows.x(axis, "score"),
+            y=rows.y(),
+            fill=colour,
+            opacity=FADED_IF_INVALID,
+            tooltip=tooltip,
+        ),
+    ]

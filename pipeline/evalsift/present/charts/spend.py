@@ -1,27 +1,38 @@
 """Charts of what was spent: success against cost, and tokens by kind."""
 
 import math
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any
 
-import altair as alt
 import polars as pl
 
+from evalsift.present import standings
 from evalsift.present.cells import percent
-from evalsift.present.charts.canvas import Canvas, Drawing, require
+from evalsift.present.charts import point_names
+from evalsift.present.charts.canvas import Canvas, Drawing, require, sentences
 from evalsift.present.charts.failures import stacked_bars
-from evalsift.present.charts.rows import Rows, pixels_across, pixels_down
-from evalsift.present.charts.theme import Size, colour, layer, legend, tooltips
-from evalsift.present.palette import INK, MUTED, PART_COLOURS, SCORE
+from evalsift.present.charts.layers import (
+    FADED_IF_INVALID,
+    Channel,
+    category,
+    end,
+    layer,
+    layered,
+    legend,
+    number,
+    stacked,
+    word,
+)
+from evalsift.present.charts.rows import Rows
 from evalsift.wording import counted, listed
 
-_TOKEN_KINDS = ("cache read", "cache write", "other input", "other output", "reasoning")
-_KINDS = {"on the frontier": SCORE, "beaten by another": "white"}
+TOKEN_KINDS = ("cache read", "cache write", "other input", "other output", "reasoning")
+_BEST, _BEATEN, _INVALID = "on the frontier", "beaten", "invalid"
+_KINDS = {_BEST: ("score", "circle"), _BEATEN: ("background", "circle"), _INVALID: ("faint", "diamond")}
 _DOLLARS = "format(datum.value, abs(datum.value * 100 - round(datum.value * 100)) < 1e-9 ? '$,.2f' : '$,.3~r')"
 _MAX_LONE_PANELS = 3
 _MAX_NAMED = 12
-_SIDES: tuple[Literal["left"], Literal["right"]] = ("left", "right")
-Box = tuple[float, float, float, float]
 
 
 def tokens(canvas: Canvas) -> Drawing:
@@ -34,21 +45,20 @@ def tokens(canvas: Canvas) -> Drawing:
     if (groups["usage_known_share"] < 1).any():
         figures["Trials\nknown"] = list(map(percent, groups["usage_known_share"]))
     rows = Rows(canvas.size, groups, figures)
-    colours = {kind: shade for kind, shade in zip(_TOKEN_KINDS, PART_COLOURS, strict=True) if kind in parts["kind"]}
+    roles = {kind: f"part {index}" for index, kind in enumerate(TOKEN_KINDS) if kind in parts["kind"]}
     # "Other" means nothing where the kinds that it leaves out are absent.
     plain = {"other input": {"cache read", "cache write"}, "other output": {"reasoning"}}
-    names = {kind: kind.removeprefix("other ") for kind, parted in plain.items() if not parted & colours.keys()}
+    names = {kind: kind.removeprefix("other ") for kind, parted in plain.items() if not parted & roles.keys()}
     parts = parts.with_columns(pl.col("kind").replace(names))
-    colours = {names.get(kind, kind): shade for kind, shade in colours.items()}
-    bars = stacked_bars(rows, parts, "Share of tokens").encode(
-        color=colour("kind", colours, canvas.size, symbolType="square"),
-        tooltip=tooltips("name:N", "kind:N", alt.Tooltip("value:Q", format=".1%", title="share")),
-    )
-    note = "The agent's tokens, over the trials that record them, whatever the policy."
+    kinds = [names.get(kind, kind) for kind in roles]
+    colour = category("kind", kinds, legend(canvas.size, kinds, rows.right, symbolType="square"))
+    tooltip = [word("name"), word("kind"), number("value", format=".1%", title="share")]
+    note = "The agent's tokens, over all trials that record them."
     note += " Where a log does not tell them apart, cache counts as input and reasoning as output."
     if n_unknown := canvas.groups.height - groups.height:
         note += f" Left off, with no known usage: {n_unknown:,}."
-    return Drawing(rows.chart(bars), report, note)
+    chart = rows.chart(stacked_bars(rows, parts, "Share of tokens", colour, tooltip))
+    return Drawing(chart, report, groups, note, list(map(canvas.colour, kinds, roles.values())), terms="")
 
 
 def _rounded_count(n: float) -> str:
@@ -59,131 +69,144 @@ def _rounded_count(n: float) -> str:
 
 
 def frontier(canvas: Canvas) -> Drawing:
-    report = canvas.scope.report("frontier", **canvas.options)
-    columns = ("is_pareto", "success_rate", "ci_low", "ci_high", "cost_per_trial_usd", "cost_known_share", "left_out")
-    placed = canvas.placed(report, *columns)
-    points = require(placed.drop_nulls("is_pareto"), "no ranked system has a known cost")
-    points = points.with_columns(kind=pl.col("is_pareto").replace_strict(dict(zip((True, False), _KINDS, strict=True))))
-    points = points.with_row_index("number", 1)
-    parts = points.partition_by("heading", maintain_order=True)
+    report = canvas.report("frontier")
+    columns = (
+        "is_pareto",
+        "metric",
+        "score",
+        "low",
+        "high",
+        "cost_per_trial_usd",
+        "scored_cost_known_share",
+        "left_out",
+    )
+    placed = canvas.placed(standings.scored(report), *columns)
+    is_point = pl.col("is_pareto").is_not_null() | pl.col("is_invalid")
+    points = placed.filter(is_point).drop_nulls(["score", "cost_per_trial_usd"])
+    require(points, "no ranked system has a known cost")
+    kind = pl.when("is_invalid").then(pl.lit(_INVALID)).when("is_pareto").then(pl.lit(_BEST)).otherwise(pl.lit(_BEATEN))
+    points = points.with_columns(kind=kind)
+    parts = points.partition_by("benchmark_name", maintain_order=True)
     drawn = [part for part in parts if part.height > 1] or parts[:_MAX_LONE_PANELS]
-    panels = [_panel(canvas.size, part, has_key=not points["is_pareto"].all()) for part in drawn]
-    note = "The line joins the systems that no other beats on both cost and score. Whiskers are 95% intervals."
-    if (least_known := points.select(pl.col("cost_known_share").min()).item()) < 1:
-        note += f" Costs are over the trials that have one: at least {percent(least_known)} of each system's."
-    if n_lone := len(parts) - len(panels):
-        note += f" Left off, with a single system: {counted(n_lone, 'benchmark')}."
-    if any(part.height > _MAX_NAMED for part in parts):
-        note += " Among many points, only the frontier's have names and whiskers."
-    numbered = points.filter(pl.col("number").is_in([number for _, numbers in panels for number in numbers]))
-    key = "; ".join(f"{n}: {name}" for n, name in zip(numbered["number"], canvas.full_names(numbered), strict=True))
-    for (reason,), part in placed.drop_nulls("left_out").group_by("left_out", maintain_order=True):
-        note += f" Left off ({reason}): {listed(part['name'].unique(maintain_order=True).to_list(), 3)}."
-    chart = alt.VConcatChart(vconcat=[panel for panel, _ in panels], spacing=canvas.size.font * 1.5)
-    return Drawing(chart, report, note, key and f"{key}.")
+    points, absent = pl.concat(drawn), placed.join(points, on="group", how="anti", maintain_order="left")
+    own = canvas.own_colours(points)
+    looks = {kind: look for kind, look in _KINDS.items() if kind in points["kind"]}
+    key = legend(canvas.size, list(looks), symbolOpacity=1) if len(looks) > 1 else None
+    looks |= {name: (colour, "circle") for name, colour in own.items()}
+    fill = category("shade", list(looks), key)
+    shape = word("shade", scale={"domain": list(looks), "range": [shape for _, shape in looks.values()]}, legend=key)
+    letters: dict[str, str] = {}
+    panels = [_panel(canvas, part, letters, {"fill": fill, "shape": shape}, list(own)) for part in drawn]
+
+    least_known = points.select(pl.col("scored_cost_known_share").min()).item()
+    note = sentences(
+        "The line joins the systems that no other beats on both cost and score."
+        * any(each.has_line for each in panels),
+        "Whiskers are 95% intervals." * any(each.has_whiskers for each in panels),
+        "Not every point is named." * any(each.has_unnamed for each in panels),
+        "The axis cuts off what lies beyond it." * any(each.is_cut for each in panels),
+        "; ".join(f"{letter}: {name}" for letter, name in letters.items()) + "." * bool(letters),
+        f"Costs are over the scored trials that have one, at least {percent(least_known)} of each system's."
+        * (least_known < 1),
+        f"Left off, with a single system: {counted(len(parts) - len(drawn), 'benchmark')}." * (len(parts) > len(drawn)),
+        *(
+            f"Left off ({reason}): {_few(part['plain_name'].unique(maintain_order=True).to_list())}."
+            for (reason,), part in absent.drop_nulls("left_out").group_by("left_out", maintain_order=True)
+        ),
+        canvas.exclusions_note(points),
+    )
+    metrics = points["metric"].unique()
+    title = f"{standings.METRICS[metrics[0]] if len(metrics) == 1 else 'Score'} against cost"
+    chart = stacked([each.chart for each in panels], canvas.size)
+    return Drawing(chart, report, points, note, [colour for colour, _ in looks.values()], title=title)
 
 
-def _panel(size: Size, points: pl.DataFrame, has_key: bool) -> tuple[Any, list[int]]:
-    """One benchmark's plot, and the points that have a number in place of a name."""
-    font = size.font
-    width, height = size.inner - font * 6, min(size.inner * 0.6, font * (26 if points.height > 3 else 14))
+def _few(names: list[str]) -> str:
+    return listed(names) if len(names) <= 2 else counted(len(names), "system")
+
+
+@dataclass(frozen=True)
+class _Panel:
+    """One benchmark's plot, and what the caption must say of it."""
+
+    chart: Any
+    has_line: bool
+    has_whiskers: bool
+    has_unnamed: bool
+    is_cut: bool
+
+
+def _panel(
+    canvas: Canvas, points: pl.DataFrame, letters: dict[str, str], look: dict[str, Channel], own: list[str]
+) -> _Panel:
+    size, font = canvas.size, canvas.size.font
+    width, height = size.inner - font * 5, min(size.inner * 0.72, font * (26 if points.height > 3 else 14))
+    is_own = pl.col("system_name").is_in(own)
+    is_featured = (pl.col("kind") == _BEST) | is_own | (points.height <= _MAX_NAMED)
+    points = points.with_columns(pl.when(is_featured).then(pl.col("low", "high")), is_featured=is_featured)
+    scores = canvas.score_axis(points, "score", "low", "high", metric=points["metric"][0])
+    is_cut = points.select(pl.any_horizontal(~scores.holds(name) for name in ("score", "low", "high")).any()).item()
     costs = points["cost_per_trial_usd"].to_list()
     is_log = min(costs) > 0 and max(costs) > 10 * min(costs)
     domain = [min(costs) / 1.6, max(costs) * 1.6] if is_log else [0, max(costs) * 1.15 or 1]
-    warp = math.log if is_log else float
-    across = [(warp(cost) - warp(domain[0])) / (warp(domain[1]) - warp(domain[0])) * width for cost in costs]
-    points = points.with_columns(across=pl.Series(across), down=(1 - pl.col("success_rate")) * height)
-    featured = points if points.height <= _MAX_NAMED else points.filter("is_pareto")
-    names = _placed_names(size, points, featured, width, height)
+    warp, unwarp = (math.log, math.exp) if is_log else (float, float)
+    x_zero, x_unit = warp(domain[0]), (warp(domain[1]) - warp(domain[0])) / width
+    y_unit = (scores.high - scores.low) / height
+    points = points.with_columns(
+        scores.clipped("low", "high"),
+        across=pl.Series([(warp(cost) - x_zero) / x_unit for cost in costs]),
+        down=(scores.high - pl.col("score")) / y_unit,
+        shade=pl.when(is_own & ~pl.col("is_invalid")).then("system_name").otherwise("kind"),
+    ).filter(scores.holds("score"))
+    best, whiskers = points.filter(kind=_BEST).sort("across", "down"), points.drop_nulls("low")
 
-    decades = [m * 10.0**e for e in range(-7, 6) for m in ((1, 3) if domain[1] > 200 * domain[0] else (1, 2, 5))]
-    ticks = [tick for tick in decades if domain[0] <= tick <= domain[1]] if is_log else alt.Undefined
-    x_axis = alt.Axis(
-        title="Cost per trial" + " (log scale)" * is_log,
-        labelExpr=_DOLLARS,
-        tickCount=30 if is_log else 5,
-        values=ticks,
-        labelOverlap=True,
+    strokes = [
+        (x - 1, (scores.high - high) / y_unit, x + 1, (scores.high - low) / y_unit)
+        for x, low, high in whiskers.select("across", "low", "high").rows()
+    ]
+    for (x, y), (next_x, next_y) in pairwise(best.select("across", "down").rows()):
+        strokes += [(x, y - 1, next_x, y + 1), (next_x - 1, next_y, next_x + 1, y)]
+    featured = points.filter("is_featured").sort(pl.col("kind") != _BEST, "across")
+    names = point_names.placed(
+        size,
+        featured["name", "across", "down"].rows(),
+        points["across", "down"].rows(),
+        strokes,
+        (width, height),
+        letters,
     )
-    x = alt.X(
-        "cost_per_trial_usd:Q",
-        scale=alt.Scale(type="log" if is_log else "linear", domain=domain, nice=False),
-        axis=x_axis,
-    )
-    y_axis, y_scale = alt.Axis(title="Success rate", format=".0%", tickCount=5), alt.Scale(domain=[0, 1])
-    y = alt.Y("success_rate:Q", scale=y_scale, axis=y_axis)
-    fill = alt.Fill(
-        "kind:N",
-        scale=alt.Scale(domain=list(_KINDS), range=list(_KINDS.values())),
-        legend=legend(size, list(_KINDS), symbolStrokeColor=INK, symbolStrokeWidth=0.6) if has_key else None,
-    )
-    tooltip = tooltips(
-        "name:N",
-        "aside:N",
-        alt.Tooltip("success_rate:Q", format=".1%"),
-        alt.Tooltip("cost_per_trial_usd:Q", format="$.3r"),
-    )
-    layers = [
-        layer(featured)
-        .mark_rule(color=MUTED, opacity=0.35, strokeWidth=font / 10)
-        .encode(x=x, y=alt.Y("ci_low:Q", scale=y_scale, axis=y_axis), y2=alt.Y2("ci_high:Q")),
-        layer(points.filter("is_pareto"))
-        .mark_line(color=SCORE, strokeWidth=font / 9, interpolate="step-after")
-        .encode(x=x, y=y),
-        layer(points)
-        .mark_point(size=font**2 * 0.45, stroke=INK, strokeWidth=font / 14, opacity=1)
-        .encode(x=x, y=y, fill=fill, tooltip=tooltip),
+    # Back from points to dollars and scores, so that the names follow their dots if the chart is resized.
+    names = names.with_columns(
         *(
-            layer(names.filter(side=side))
-            .mark_text(align=side, baseline="top")
-            .encode(x=pixels_across("x"), y=pixels_down("top"), text=alt.Text("text:N"))
-            for side in _SIDES
+            pl.Series(name, [unwarp(x_zero + x * x_unit) for x in names[name]], pl.Float64)
+            for name in ("x", "x_dot", "x_name")
+        ),
+        pl.col("y", "y_dot", "y_name") * -y_unit + scores.high,
+    )
+
+    x_axis: dict[str, Any] = {"title": "Cost per trial" + " (log scale)" * is_log, "labelExpr": _DOLLARS, "grid": False}
+    x_axis |= {"tickCount": 30 if is_log else 5, "labelOverlap": True}
+    if is_log:
+        decades = [m * 10.0**e for e in range(-7, 6) for m in ((1, 3) if domain[1] > 50 * domain[0] else (1, 2, 5))]
+        x_axis["values"] = [tick for tick in decades if domain[0] <= tick <= domain[1]]
+
+    def at(x: str = "cost_per_trial_usd", y: str = "score") -> dict[str, Any]:
+        scale = {"type": "log" if is_log else "linear", "domain": domain, "nice": False}
+        return {"x": number(x, scale=scale, axis=x_axis), "y": scores.channel(y, 7, grid=False)}
+
+    tooltip = [word("name"), number("score", format=scores.format.replace(".0", ".1"))]
+    tooltip.append(number("cost_per_trial_usd", format="$.3r"))
+    layers = [
+        layer(whiskers, "rule", "whisker", y2=end("high"), **at(y="low")),
+        layer(best, {"type": "line", "interpolate": "step-after"}, "trace", **at()),
+        layer(names.filter("is_far"), "rule", "pointer", x2=end("x_name"), y2=end("y_name"), **at("x_dot", "y_dot")),
+        layer(points, "point", "outlined", opacity=FADED_IF_INVALID, tooltip=tooltip, **at(), **look),
+        *(
+            layer(names.filter(side=side), {"type": "text", "align": side}, None, text=word("text"), **at("x", "y"))
+            for side in ("left", "right")
         ),
     ]
-    title = alt.Title(size.wrap(points["heading"][0], width, 1), fontSize=font, frame="group")
-    return alt.LayerChart(layer=layers, width=width, height=height, title=title), names["number"].drop_nulls().to_list()
-
-
-def _placed_names(
-    size: Size, points: pl.DataFrame, featured: pl.DataFrame, width: float, height: float
-) -> pl.DataFrame:
-    """Each featured point's name, where it covers nothing else; failing that, its number. The frontier's go first."""
-    gap, room = size.font * 0.5, max(width / 3.5, size.font * 14)
-    taken: list[Box] = [(x - gap, y - gap, x + gap, y + gap) for x, y in points.select("across", "down").iter_rows()]
-    strokes, names = _strokes(points, featured, height), []
-    for point in featured.sort("is_pareto", descending=True, maintain_order=True).iter_rows(named=True):
-        whole = [*size.wrap(point["name"], room, 2), *filter(None, [point["aside"]])]
-        for lines in (whole, [str(point["number"])]):
-            boxes = _boxes_around(
-                point["across"], point["down"], max(map(size.measure, lines)), len(lines) * size.font * 1.1, gap
-            )
-            inside = (box for box in boxes if min(box) >= 0 and box[2] <= width and box[3] <= height)
-            if free := [box for box in inside if not any(_overlap(box, other) for other in taken)]:
-                box = min(free, key=lambda box: sum(_overlap(box, stroke) for stroke in strokes))
-                taken.append(box)
-                side, x = ("right", box[2]) if box[2] < point["across"] else ("left", box[0])
-                names.append(("\n".join(lines), side, x, box[1], None if lines is whole else point["number"]))
-                break
-    schema = {"text": pl.String, "side": pl.String, "x": pl.Float64, "top": pl.Float64, "number": pl.Int64}
-    return pl.DataFrame(names, schema, orient="row")
-
-
-def _strokes(points: pl.DataFrame, featured: pl.DataFrame, height: float) -> list[Box]:
-    """The whiskers and the frontier's steps, which a name crosses only if it must."""
-    whiskers = featured.drop_nulls("ci_low").select("across", "ci_low", "ci_high").rows()
-    boxes = [(x - 1, (1 - high) * height, x + 1, (1 - low) * height) for x, low, high in whiskers]
-    for (x, y), (next_x, next_y) in pairwise(sorted(points.filter("is_pareto").select("across", "down").rows())):
-        boxes += [(x, y - 1, next_x, y + 1), (next_x - 1, next_y, next_x + 1, y)]
-    return boxes
-
-
-def _boxes_around(x: float, y: float, wide: float, tall: float, gap: float) -> list[Box]:
-    """Places for a name, best first: a frontier leaves room above left and below right of its points."""
-    before, after, above, below = x - gap - wide, x + gap, y - gap / 2 - tall, y + gap / 2
-    corners = [(before, above), (after, below), (after, above), (before, below), (after, y - tall / 2)]
-    corners += [(before, y - tall / 2), (x - wide / 2, above - gap / 2), (x - wide / 2, y + gap)]
-    return [(left, top, left + wide, top + tall) for left, top in corners]
-
-
-def _overlap(a: Box, b: Box) -> bool:
-    return min(a[2], b[2]) - max(a[0], b[0]) > 1e-6 and min(a[3], b[3]) - max(a[1], b[1]) > 1e-6
+    heading = points["heading"].first()
+    title = {"title": {"text": size.wrap(str(heading), width, 1)}} if heading else {}
+    chart = layered(layers, width, height, **title)
+    return _Panel(chart, best.height > 1, whiskers.height > 0, names.height < points.height, is_cut)

@@ -33,8 +33,8 @@ def export(
 ) -> Path:
     """Write `index.html` in the folder `out`."""
     content = page(Scope.of(session, by, policy, weight, where))
-    out.mkdir(parents=True, exist_ok=True)
-    atomic.write_bytes(out / "index.html", content)
+    with atomic.exporting(out) as folder:
+        (folder / "index.html").write_bytes(content)
     return out / "index.html"
 
 

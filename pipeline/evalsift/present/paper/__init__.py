@@ -4,7 +4,10 @@ import json
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from string import Template
+from typing import Any
 
+import msgspec
 import polars as pl
 
 from evalsift.analyze.session import Session
@@ -13,9 +16,10 @@ from evalsift.present import charts, formats, latex, outline, provenance
 from evalsift.present.charts import files
 from evalsift.present.charts.canvas import NothingToDrawError
 from evalsift.present.charts.theme import SIZES
-from evalsift.present.paper import floats, methods
+from evalsift.present.options import Options, chosen, configured
+from evalsift.present.paper import floats, macros, methods
 from evalsift.present.scope import Scope
-from evalsift.present.tables import TABLES, Table, table
+from evalsift.present.tables import TABLES, Table, printed
 from evalsift.store import atomic
 from evalsift.wording import suggest
 
@@ -23,32 +27,38 @@ WIDTHS = ("one-column", "two-column")
 _MAX_ROWS = 2_000
 _MAX_GROUPS = 150
 _PAGE_HEIGHT_PT = 8.5 * 72
-_PREAMBLE = r"""\documentclass[twocolumn]{article}
+_DEFAULTS = {"width": "two-column"}
+_PREAMBLE = Template(r"""\documentclass[$columns]{article}
 \usepackage{booktabs,graphicx}
-\setlength{\textwidth}{6.75in}\setlength{\columnsep}{0.25in}\setlength{\oddsidemargin}{-0.125in}
+\setlength{\textwidth}{${width}bp}\setlength{\columnsep}{0.25in}\setlength{\oddsidemargin}{${margin}bp}
 \setlength{\textheight}{9.4in}\setlength{\topmargin}{-0.8in}
+\input{numbers}
 \begin{document}
 {\raggedright\setlength{\parskip}{1ex}\input{methods}\par}
-"""
+""")
 
 
 def export(
     session: Session,
     out: Path,
     *,
-    width: str = "two-column",
     figures: str | Sequence[str] | None = None,
     tables: str | Sequence[str] | None = None,
-    top: int | None = None,
     by: str | Sequence[str] | None = None,
     policy: str | None = None,
     weight: str | None = None,
     where: str | None = None,
+    **given: Any,
 ) -> list[Path]:
-    """Write every figure and table that there is data for, or only those named, with the methods and provenance."""
+    """Write every figure and table that there is data for, or only those named, with the methods and provenance.
+
+    `given` are the fields of `Options`, which apply to all of them.
+    """
     scope = Scope.of(session, by, policy, weight, where)
-    if width not in WIDTHS:
-        raise UsageError(f"There is no width {width!r} for a paper. Use {' or '.join(WIDTHS)}.")
+    given = {key: value for key, value in given.items() if value is not None}
+    options = chosen(_DEFAULTS, configured(session.snapshot.settings.charts, charts.CHARTS), given)
+    if options.is_for_screen:
+        raise UsageError(f"There is no width {options.width!r} for a paper. Use {', '.join(WIDTHS)} or a length.")
     named = {"figure": _names(figures, "figure", list(charts.CHARTS)), "table": _names(tables, "table", list(TABLES))}
     if not scope.summary["has_trials"]:
         raise EvalsiftError(f"There is nothing to export: {_why_no_trials(scope)}.")
@@ -57,40 +67,53 @@ def export(
         entry for entries in outline.outline(scope).values() for entry in entries if entry.is_in_paper and is_whole
     ]
     figure_names = named["figure"] or [entry.name for entry in entries if entry.kind == "chart"]
-    drawn = list(_figures(scope, figure_names, width, _MAX_GROUPS if top is None else top, is_whole))
+    drawn = list(_figures(scope, figure_names, given, is_whole))
     table_names = named["table"] or [entry.name for entry in entries if entry.kind == "table"]
-    made = [table(scope, name, _MAX_ROWS, top) for name in table_names]
-    paragraphs = methods.paragraphs(scope)
-    if not is_whole and (empty := [each.name for each in made if each.data.is_empty()]):
+    made = [printed(scope, name, options, _MAX_ROWS) for name in table_names]
+    if not is_whole and (empty := [each.name for each in made if not each.columns[0].texts]):
         raise EvalsiftError(f"The {empty[0]} table has no rows for these trials.")
-    made = [each for each in made if each.data.height]
-
+    paragraphs = methods.paragraphs(scope)
     texts = {
         "methods.md": "\n\n".join(map(formats.markdown_text, paragraphs)) + "\n",
         "methods.tex": "\n\n".join(map(latex.escape, paragraphs)) + "\n",
+        "numbers.tex": macros.definitions(scope),
     }
-    pictures = []
-    for figure in drawn:
-        paths = [out / "figures" / f"{figure.name}{suffix}" for suffix in (".pdf", ".svg", ".png")]
-        is_tall = files.save(figure.chart, *paths) > _PAGE_HEIGHT_PT
-        if is_tall:
-            session.snapshot.warn(f"The {figure.name} figure is taller than a page. Narrow it with --top or --where.")
-        pictures += paths
-        texts[f"figures/{figure.name}.csv"] = _csv(figure.data)
-        texts[f"figures/{figure.name}.tex"] = _figure_float(figure, width, is_tall)
-    for each in made:
-        texts |= _table_files(each, width)
-    parts = [f"\\input{{{name}}}\n" for name in texts if name.endswith(".tex") and "/" in name]
-    texts["preview.tex"] = _PREAMBLE + "".join(parts) + "\\end{document}\n"
 
-    written = sorted([*pictures, *(out / name for name in (*texts, "provenance.json"))])
-    record = provenance.record(scope, _command(scope, width, named, top))
-    record["files"] = [path.relative_to(out).as_posix() for path in written]
-    texts["provenance.json"] = json.dumps(record, indent=2, ensure_ascii=False, default=str) + "\n"
-    for name, text in texts.items():
-        (out / name).parent.mkdir(parents=True, exist_ok=True)
-        atomic.write_bytes(out / name, text.encode(errors="backslashreplace"))
-    return written
+    with atomic.exporting(out) as folder:
+        pictures = []
+        for figure in drawn:
+            names = [f"figures/{figure.name}{suffix}" for suffix in (".pdf", ".svg", ".png")]
+            is_tall = files.save(figure.chart, *(folder / name for name in names)) > _PAGE_HEIGHT_PT
+            if is_tall:
+                session.snapshot.warn(f"The {figure.name} figure is taller than a page. Narrow it with --top.")
+            pictures += names
+            texts[f"figures/{figure.name}.csv"] = _csv(figure.data)
+            texts[f"figures/{figure.name}.tex"] = _figure_float(figure, is_tall)
+        for each in made:
+            texts |= _table_files(each, options) if each.columns[0].texts else {}
+        texts["preview.tex"] = _preview([name for name in texts if name.endswith(".tex") and "/" in name], options)
+        written = sorted([*pictures, *texts, "provenance.json"])
+        record = provenance.record(scope, _command(scope, named, given))
+        record |= {"charts": session.snapshot.settings.charts, "files": written}
+        texts["provenance.json"] = json.dumps(record, indent=2, ensure_ascii=False, default=str) + "\n"
+        for name, text in texts.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_bytes(text.encode(errors="backslashreplace"))
+    return [out / name for name in written]
+
+
+def _preview(floats: list[str], options: Options) -> str:
+    """A page of two columns of 3.25 inches, or else of one column as wide as the author asked."""
+    is_standard = options.width in WIDTHS
+    width = SIZES["two-column"].width if is_standard else options.points
+    layout = {
+        "columns": "twocolumn" if is_standard else "onecolumn",
+        "width": f"{width:g}",
+        "margin": f"{234 - width / 2:g}",
+    }
+    # LaTeX holds back only so many floats.
+    inputs = [f"\\input{{{name}}}\n" + "\\clearpage\n" * (index % 8 == 7) for index, name in enumerate(floats)]
+    return _PREAMBLE.substitute(layout) + "".join(inputs) + "\\end{document}\n"
 
 
 def _why_no_trials(scope: Scope) -> str:
@@ -111,17 +134,17 @@ def _names(given: str | Sequence[str] | None, kind: str, known: list[str]) -> li
     return list(dict.fromkeys(names))
 
 
-def _figures(scope: Scope, names: list[str], width: str, top: int, may_skip: bool) -> Iterator[charts.Figure]:
+def _figures(scope: Scope, names: list[str], given: dict[str, Any], may_skip: bool) -> Iterator[charts.Figure]:
     for name in names:
         try:
-            yield charts.figure(scope, name, width, top)
+            yield charts.authored(scope, name, given, _DEFAULTS | {"top": _MAX_GROUPS})
         except NothingToDrawError:
             if not may_skip:
                 raise
 
 
-def _figure_float(figure: charts.Figure, width: str, is_tall: bool) -> str:
-    environment = "figure*" if width == "two-column" else "figure"
+def _figure_float(figure: charts.Figure, is_tall: bool) -> str:
+    environment = floats.environment("figure", figure.options.points)
     size = r"height=0.85\textheight,width=\linewidth,keepaspectratio" if is_tall else r"width=\linewidth"
     lines = [
         rf"\begin{{{environment}}}[tp]",
@@ -132,15 +155,12 @@ def _figure_float(figure: charts.Figure, width: str, is_tall: bool) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _table_files(made: Table, width: str) -> dict[str, str]:
+def _table_files(made: Table, options: Options) -> dict[str, str]:
     header, is_numeric = [each.header for each in made.columns], [each.is_numeric for each in made.columns]
     rows = list(zip(*(each.texts for each in made.columns), strict=True))
-    tex = floats.fitted_table(header, rows, is_numeric, made.caption, f"tab:{made.name}", SIZES[width].width)
     markdown = f"{formats.markdown_table(header, rows, is_numeric)}\n{formats.markdown_text(made.caption)}\n"
-    return {
-        f"tables/{made.name}.{suffix}": text
-        for suffix, text in (("tex", tex), ("md", markdown), ("csv", _csv(made.data)))
-    }
+    texts = {"tex": floats.fitted_table(made, options.points), "md": markdown, "csv": _csv(made.data)}
+    return {f"tables/{made.name}.{suffix}": text for suffix, text in texts.items()}
 
 
 def _csv(frame: pl.DataFrame) -> str:
@@ -148,9 +168,16 @@ def _csv(frame: pl.DataFrame) -> str:
     return formats.render(frame.with_columns(pl.selectors.float().round(9) + 0.0), "csv")
 
 
-def _command(scope: Scope, width: str, named: dict[str, list[str]], top: int | None) -> str:
-    options = {"width": width, "policy": scope.policy, "weight": scope.weight, "by": ",".join(scope.by)}
-    given = [*options.items(), ("where", scope.where), ("top", top)]
-    given += [(kind, name) for kind, names in named.items() for name in names]
-    words = [word for key, value in given if value is not None for word in (f"--{key}", str(value))]
+def _command(scope: Scope, named: dict[str, list[str]], given: dict[str, Any]) -> str:
+    options = msgspec.to_builtins(chosen(given))
+    pairs = [("policy", scope.policy), ("weight", scope.weight), ("by", ",".join(scope.by)), ("where", scope.where)]
+    pairs += [
+        (key, options.get(key, given[key])) for key in ("width", "top", "theme", "font", "font_size") if key in given
+    ]
+    pairs += [("domain", ",".join(map(str, options["domain"])) if "domain" in options else None)]
+    pairs += [("colors", f"{name}={colour}") for name, colour in options.get("colors", {}).items()]
+    lists = named | {key: options.get(key, []) for key in ("systems", "order")}
+    pairs += [(key, name) for key, names in lists.items() for name in names]
+    words = [word for key, value in pairs if value is not None for word in (f"--{key.replace('_', '-')}", str(value))]
+    words += ["--note" if options["note"] else "--no-note"] if "note" in options else []
     return shlex.join(["evalsift", "export", "paper", "--out", "DIR", *words])

@@ -5,166 +5,232 @@ from typing import Any
 
 import polars as pl
 
-from evalsift.analyze.leads import CORRECTION, MOST_COMPARED
-from evalsift.analyze.steps.compare import SIGNIFICANCE
+from evalsift.analyze.leads import MOST_COMPARED
+from evalsift.analyze.significance import SIGNIFICANCE
 from evalsift.policies import LOST, POLICIES
 from evalsift.present import naming, standings
-from evalsift.present.cells import interval, p_value, percent, points
-from evalsift.present.findings import score
+from evalsift.present.cells import p_value, percent
 from evalsift.present.provenance import VERSION
 from evalsift.present.scope import Scope
-from evalsift.store.settings import rule_set_name
+from evalsift.present.standings import gap_text, interval_text, score_text
+from evalsift.store.settings import Scoring, rule_set_name
 from evalsift.wording import counted, listed
 
+Row = dict[str, Any]
+_POLICY_WORDS = {
+    "as-run": "We scored every trial as it ran, counting one with no reward as a failure.",
+    "exclude-infra": "We excluded failures attributed to infrastructure or to the experiment's configuration.",
+    "strict": "We excluded failures attributed to infrastructure or to the experiment's configuration, "
+    "unless the system under test could have forged the evidence.",
+    "scored-only": "We excluded every trial that received no reward.",
+}
 _BLAME_WORDS = {
-    "infra": "infrastructure",
-    "config": "the experiment's configuration",
-    "model": "the system under test",
-    "unknown": "no known party",
+    "infra": "Infrastructure",
+    "config": "The experiment's configuration",
+    "model": "The systems themselves",
+    "unknown": "Unknown causes",
 }
 _UNCOUNTED = {
-    "n_unfinished": "unfinished",
-    "n_unreadable": "unreadable",
-    "n_never_attempted": "never attempted",
-    "n_not_scored": "never meant to be scored",
-    "n_superseded": "superseded by a retry",
-    "n_duplicate": "copies of another",
+    "n_unfinished": "never finished",
+    "n_unreadable": "could not be read",
+    "n_never_attempted": "never started",
+    "n_not_scored": "had no grading planned",
+    "n_superseded": "a retry replaced",
+    "n_duplicate": "repeated another record",
 }
-_MOST_NAMED = 5
+_MOST_NAMED = 3
+_MOST_CAUSES = 5
 
 
 def paragraphs(scope: Scope) -> list[str]:
-    """The methods, and then a paragraph of results for each benchmark with ranked systems."""
-    methods = " ".join([*_trials(scope), *_exclusions(scope), *_estimates(scope)])
-    return [methods, *_results(scope)]
+    """The trials, the exclusions and the statistics; then a paragraph of results for each ranked benchmark."""
+    return [*(" ".join(part(scope)) for part in (_trials, _exclusions, _estimates)), *_results(scope)]
 
 
 def _trials(scope: Scope) -> Iterator[str]:
     counts, settings = scope.summary, scope.session.snapshot.settings
     yield (
         f"We analysed {counted(counts['n_trials'], 'trial')} of {counted(counts['n_systems'], 'system')} on "
-        f"{counted(counts['n_tasks'], 'task')} of {listed(list(map(str, counts['benchmarks'])), _MOST_NAMED)}, "
+        f"{counted(counts['n_tasks'], 'task')} of {listed(list(map(str, counts['benchmarks'])), _MOST_CAUSES)}, "
         f"from {counted(counts['n_runs'], 'run')}.{scope.restriction}"
     )
     funnel = scope.report("exclusions")
-    if uncounted := [f"{words} ({n:,})" for name, words in _UNCOUNTED.items() if (n := funnel[name].sum())]:
-        yield f"We did not count further trial records that were {listed(uncounted)}."
+    uncounted = [(int(n), words) for name, words in _UNCOUNTED.items() if (n := funnel[name].sum())]
+    if uncounted:
+        (n_first, first), *rest = uncounted
+        parts = [f"{counted(n_first, 'further trial')} that {first}", *(f"{n:,} that {words}" for n, words in rest)]
+        yield f"We did not count {listed(parts)}."
     if n_missing := funnel["n_not_found"].sum():
         yield f"No record was found of {counted(int(n_missing), 'planned trial')}."
-    scorer = f" from the scorer {settings.scorer}" if settings.scorer else ""
-    yield f"A trial passed if its reward{scorer} was at least {settings.pass_threshold:g}."
-    own = counts["n_decided_by_user"]
+    yield from _pass_marks(scope)
+    own, rules = counts["n_decided_by_user"], rule_set_name(settings.rules)
     yield (
-        f"Each failure was given a blame and a cause from its logs by evalsift {VERSION}, with the "
-        f"{rule_set_name(settings.rules)} rules" + (f"; we set {own:,} of these verdicts ourselves." if own else ".")
+        f"We attributed each failure to a cause from its logs, using evalsift {VERSION} with "
+        + ("its default rules" if rules == "default" else f"the {rules} rules")
+        + (f", and set {own:,} of these verdicts ourselves." if own else ".")
     )
 
 
+def _pass_marks(scope: Scope) -> Iterator[str]:
+    """One sentence for each way in which benchmarks are scored."""
+    settings, ways = scope.session.snapshot.settings, dict[str, list[str]]()
+    board = scope.board if "benchmark" in scope.by else scope.grouped("benchmark").board
+    for benchmark, metric in board["benchmark", "metric"].unique(maintain_order=True).rows():
+        own = settings.benchmarks.get(benchmark, Scoring())
+        scorer = own.scorer or settings.scorer
+        reward = f"its reward from the {scorer} scorer" if scorer else "its reward"
+        mark = settings.pass_threshold if own.pass_threshold is None else own.pass_threshold
+        if metric == "mean_reward":
+            way = f"a trial was measured by {reward}, with no pass mark"
+        elif own.pass_categories:
+            way = f"a trial passed if it was graded {' or '.join(own.pass_categories)}"
+        else:
+            way = f"a trial passed if {reward} was at least {mark:g}"
+        ways.setdefault(way, []).append(str(benchmark))
+    for way, benchmarks in ways.items():
+        yield f"On {listed(benchmarks, _MOST_NAMED)}, {way}." if len(ways) > 1 else f"{way[0].upper()}{way[1:]}."
+
+
 def _exclusions(scope: Scope) -> Iterator[str]:
-    counts, board = scope.summary, scope.board
-    yield f"Under the {scope.policy} policy, {POLICIES[scope.policy]}."
-    failures = scope.grouped().report("failures").sort("n_excluded", descending=True, maintain_order=True)
-    if not counts["n_excluded"]:
-        yield "No trial was excluded."
-    else:
-        parts = []
-        for (blame,), causes in failures.filter(pl.col("n_excluded") > 0).group_by("blame", maintain_order=True):
-            named = ", ".join(f"{cause.replace('_', ' ')} {n:,}" for cause, n in causes["cause", "n_excluded"].rows())
-            parts.append(f"{causes['n_excluded'].sum():,} attributed to {_BLAME_WORDS.get(blame, blame)} ({named})")
+    counts = scope.summary
+    yield _POLICY_WORDS[scope.policy]
+    failures = scope.grouped("rule").report("failures")
+    if counts["n_excluded"]:
         part = f"{counts['n_excluded']:,} of {counted(counts['n_trials'], 'trial')}"
-        share = percent(counts["n_excluded"] / counts["n_trials"])
-        yield f"This excluded {part} ({share}): {listed(parts)}."
-        lifts = (
-            board.filter("has_score")
-            .with_columns(lift=(pl.col("success_rate") - pl.col("as_run_rate")).round(9))
-            .drop_nulls("lift")
-        )
-        for row in (
-            lifts.sort("lift", descending=True, maintain_order=True)
-            .head(1)
-            .filter(pl.col("lift") > 0)
-            .iter_rows(named=True)
-        ):
-            yield (
-                "Exclusion removes only failures, so it is unbiased only if the lost trials resemble the rest; "
-                f"its largest effect was on {_name(row, scope)}, from {percent(row['as_run_rate'])} as run to "
-                f"{percent(row['success_rate'])}."
-            )
+        yield f"This policy, {scope.policy}, left out {part} ({percent(counts['n_excluded'] / counts['n_trials'])})."
+        yield from _causes(failures.filter(pl.col("n_excluded") > 0))
+        yield from _largest_effect(scope)
         if n_emptied := int(scope.report("exclusions")["n_tasks_lost"].sum()):
             yield f"In {counted(n_emptied, 'case')} a system had no scored trial of a task, which its score then omits."
+    elif scope.policy != "as-run":
+        yield "No trial met that condition."
     kept = failures.group_by("blame").agg((pl.col("n_trials") - pl.col("n_excluded")).sum().alias("n"))
     if n_kept := int(kept.filter(pl.col("blame").is_in(LOST))["n"].sum()):
         yield f"The scores include {counted(n_kept, 'failure')} attributed to infrastructure or configuration."
     if n_unknown := int(kept.filter(blame="unknown")["n"].sum()):
         yield f"We counted {counted(n_unknown, 'failure')} of unknown cause against the systems."
     if counts["n_unchecked"]:
-        n_failures = counted(counts["n_trials"] - counts["n_passed"], "failure")
+        n_failures = counted(counts["n_failures"], "failure")
         yield f"For {counts['n_unchecked']:,} of {n_failures} there were no logs to check for infrastructure trouble."
 
 
+def _causes(excluded: pl.DataFrame) -> Iterator[str]:
+    words = list(map(naming.cause_phrase, excluded["cause"], excluded["rule"]))
+    causes = excluded.with_columns(words=pl.Series(words)).group_by("blame", "words").agg(n=pl.col("n_excluded").sum())
+    causes = causes.sort(-pl.col("n").sum().over("blame"), "blame", -pl.col("n"), "words")
+    for (blame,), part in causes.group_by("blame", maintain_order=True):
+        rows = part["words", "n"].rows()
+        if len(rows) > _MOST_CAUSES + 1:
+            rows[_MOST_CAUSES:] = [("other causes", sum(n for _, n in rows[_MOST_CAUSES:]))]
+        detail = f": {listed(f'{n:,} through {words}' for words, n in rows)}"
+        if len(rows) == 1:
+            detail = f", {'all ' * (rows[0][1] > 1)}through {rows[0][0]}"
+        yield f"{_BLAME_WORDS.get(blame, blame)} accounted for {part['n'].sum():,}{detail}."
+
+
+def _largest_effect(scope: Scope) -> Iterator[str]:
+    yield "Exclusion removes only failures, so it is unbiased only if the excluded trials resemble the rest."
+    lift = (pl.col("score") - pl.col("as_run")).round(9)
+    board = standings.scored(scope.board)
+    # A gain in success rate cannot be weighed against one in reward.
+    board = board.filter(metric="success_rate") if "success_rate" in board["metric"] else board
+    for row in board.filter(lift > 0).sort(lift, descending=True, maintain_order=True).head(1).to_dicts():
+        as_run, score = (score_text(row[name], row["metric"]) for name in ("as_run", "score"))
+        yield f"Its largest effect was on {_name(row, scope)}, from {as_run} as run to {score}."
+
+
 def _estimates(scope: Scope) -> Iterator[str]:
-    yield {
-        "task": "A score is the mean over tasks of each task's pass rate.",
-        "trial": "A score is the share of scored trials that passed.",
-    }[scope.weight]
-    yield (
-        "Intervals are 95% Wilson intervals at an effective sample size that treats tasks, not trials, as independent."
-    )
-    invalid = scope.board.filter(status="invalid")
-    if invalid.height:
-        named = [f"{_name(row, scope)} ({row['reasons']})" for row in invalid.iter_rows(named=True)]
-        yield f"We mark as invalid: {listed(named, _MOST_NAMED)}."
-    if standings.leads(scope).height:
-        is_cut = (standings.ranked(scope)["benchmark"].value_counts()["count"] > MOST_COMPARED).any()
-        yield (
-            "Systems were compared on the tasks that both were scored on, by a two-sided paired sign-flip test with "
-            + CORRECTION
-            + (f" among each benchmark's first {MOST_COMPARED}." if is_cut else ".")
+    metrics, is_by_task = set(scope.board["metric"]), scope.weight == "task"
+    if "success_rate" in metrics:
+        rate = (
+            "the mean over tasks of each task's pass rate" if is_by_task else "the share of scored trials that passed"
         )
+        yield f"A success rate is {rate}."
+        yield "Its 95% interval is Wilson's, at an effective sample size that treats tasks, not trials, as independent."
+    if "mean_reward" in metrics:
+        yield f"A mean reward weights {'tasks' if is_by_task else 'trials'} equally."
+        yield "Its 95% interval is Student's, with standard errors clustered by task."
+    if (leads := standings.leads(scope)).height:
+        is_cut = (standings.ranked(scope)["benchmark"].value_counts()["count"] > MOST_COMPARED).any()
+        rivals = f"each of the next {MOST_COMPARED - 1} systems" if is_cut else "each other system"
+        yield (
+            f"We compared the leader with {rivals} on the tasks that both were scored on, by "
+            f"{standings.correction_text(leads)}."
+        )
+    if invalid := [_name(row, scope) for row in scope.board.filter(status="invalid").to_dicts()]:
+        whose = f"{len(invalid):,} scores, including those of {listed(invalid[:2])},"
+        if len(invalid) <= _MOST_NAMED:
+            whose = f"the score{'s' * (len(invalid) > 1)} of {listed(invalid)}"
+        yield f"We regard {whose} as invalid, because too many trials were lost or gave no result."
 
 
 def _results(scope: Scope) -> Iterator[str]:
-    ranked, leads = standings.ranked(scope), standings.leads(scope)
+    ranked, leads = standings.scored(standings.ranked(scope)), standings.leads(scope)
     for field in ranked.partition_by("benchmark", maintain_order=True) if ranked.height else []:
         first = field.row(0, named=True)
-        verb = "scored" if field.height == 1 else "tied for first at" if field["rank"][1] == 1 else "ranked first with"
-        sentences = [
-            f"On {first['benchmark']}, {first['system']} {verb} {score(first)}, with a 95% interval of "
-            f"{interval(first['ci_low'], first['ci_high'])}."
-        ]
-        if first["status"] != "valid":
-            sentences.append(f"That score is {first['status']}: {first['reasons']}.")
-        rivals = leads.filter(pl.col("benchmark").eq_missing(first["benchmark"])).drop_nulls("p_corrected")
-        for rival in rivals.head(1).iter_rows(named=True):
-            sentences.append(
-                f"Its lead over {rival['other']} was {points(rival['lead'])} on "
-                f"{counted(rival['n_tasks'], 'shared task')} "
-                f"(95% interval {interval(rival['ci_low'], rival['ci_high']).removesuffix('%')}; "
-                f"corrected {p_value(rival['p_corrected'], named=True)})."
-            )
-        if close := rivals.filter(~pl.col("is_shown"))["other"].to_list():
-            sentences.append(
-                f"At the {SIGNIFICANCE:.0%} level, it could not be told apart from {listed(close, _MOST_NAMED)}."
-            )
-        if beaten := rivals.filter("is_shown")["other"].to_list():
-            sentences.append(f"It was significantly better than {listed(beaten, _MOST_NAMED)}.")
+        on_benchmark = pl.col("benchmark").eq_missing(first["benchmark"])
+        sentences = [*_leader(first, field), *_rivals(leads.filter(on_benchmark).drop_nulls("p_corrected"))]
+        if field.height > 1:
+            moves = standings.across_policies(scope).filter(on_benchmark)
+            sentences.append(standings.moves_text(moves, moves["system"].to_list()))
         yield " ".join([*sentences, *_other_leaders(scope, first)])
 
 
-def _other_leaders(scope: Scope, first: dict[str, Any]) -> Iterator[str]:
+def _leader(first: Row, field: pl.DataFrame) -> Iterator[str]:
+    verb = "had" if field.height == 1 else "tied for first with" if field["rank"][1] == 1 else "ranked first with"
+    metric = first["metric"]
+    bounds = "" if first["low"] is None else f" (95% interval {interval_text(first['low'], first['high'], metric)})"
+    score = f"a {standings.METRICS[metric].lower()} of {score_text(first['score'], metric)}{bounds}"
+    yield f"On {first['benchmark']}, {first['system']} {verb} {score}."
+    if first["n_excluded"]:
+        as_run = score_text(first["as_run"], metric)
+        yield f"With its {counted(first['n_excluded'], 'excluded trial')} counted, it scored {as_run}."
+    if first["status"] in naming.MARKS:
+        status, _, reason = naming.MARKS[first["status"]][2:].partition(": ")
+        yield f"That score is {status.lower()}, since {reason}"
+
+
+def _rivals(rivals: pl.DataFrame) -> Iterator[str]:
+    for rival in rivals.head(1).to_dicts():
+        metric = rival["metric"]
+        lead = gap_text(rival["lead"], metric).removeprefix("+") + " percentage points" * (metric == "success_rate")
+        bounds = interval_text(rival["ci_low"], rival["ci_high"], metric).removesuffix("%")
+        evidence = [f"95% interval {bounds}"] * (rival["ci_low"] is not None)
+        evidence.append("corrected " * (rivals.height > 1) + p_value(rival["p_corrected"], named=True))
+        yield (
+            f"Its lead over {rival['other']} was {lead} on {counted(rival['n_tasks'], 'shared task')}, which "
+            f"{'is more than' if rival['is_shown'] else 'could be'} chance ({'; '.join(evidence)})."
+        )
+    if rivals.height > 1:
+        close, level = rivals.filter(~pl.col("is_shown"))["other"].to_list(), f"At the {SIGNIFICANCE:.0%} level"
+        if not close or len(close) == rivals.height:
+            yield f"{level}, it was better than {'none of the' if close else 'all'} {rivals.height:,} other systems."
+        else:
+            rest = listed(close) if len(close) <= _MOST_NAMED else f"the remaining {len(close):,}"
+            yield (
+                f"{level}, it was better than {rivals.height - len(close):,} of the {rivals.height:,} other systems, "
+                f"and could not be told apart from {rest}."
+            )
+
+
+def _other_leaders(scope: Scope, first: Row) -> Iterator[str]:
     """The policies under which the leader is not first."""
     upsets: dict[str, list[str]] = {}
     for policy in POLICIES:
-        field = standings.ranked(scope.under(policy)).filter(pl.col("benchmark").eq_missing(first["benchmark"]))
-        for own in field.filter(pl.col("rank") > 1, system=first["system"]).iter_rows(named=True):
+        field = standings.scored(standings.ranked(scope.under(policy)))
+        field = field.filter(pl.col("benchmark").eq_missing(first["benchmark"]))
+        for own in field.filter(pl.col("rank") > 1, system=first["system"]).to_dicts():
             rival = field.row(0, named=True)
-            outcome = f"{rival['system']} was first, with {score(rival)} against {score(own)}"
+            ahead, behind = (score_text(row["score"], row["metric"]) for row in (rival, own))
+            outcome = f"{rival['system']} was first, with {ahead} against {behind}"
+            if rival["n_excluded"] or own["n_excluded"]:
+                outcome += f", after {rival['n_excluded']:,} and {own['n_excluded']:,} of their trials were excluded"
             upsets.setdefault(outcome, []).append(policy)
     for outcome, policies in upsets.items():
         terms = "policies" if policies[1:] else f"policy, in which {POLICIES[policies[0]]}"
         yield f"Under the {listed(policies)} {terms}, {outcome}."
 
 
-def _name(row: dict[str, object], scope: Scope) -> str:
+def _name(row: Row, scope: Scope) -> str:
     heading, name = naming.heading_and_name(row, scope.by)
     return f"{name} on {heading}" if heading and len(scope.summary["benchmarks"]) > 1 else name
