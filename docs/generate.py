@@ -30,6 +30,7 @@ MADE_OF = {
         TABLES["test_counts"],
         TABLES["observations"],
         TABLES["verdicts"],
+        TABLES["behaviours"],
         TABLES["costs"],
     ),
     "tasks": (RESOLVED, TABLES["tasks"]),

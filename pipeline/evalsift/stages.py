@@ -71,6 +71,12 @@ def _classify(snapshot: Snapshot) -> Tables:
     return verdicts.build(snapshot)
 
 
+def _flag(snapshot: Snapshot) -> Tables:
+    from evalsift.classify import flags
+
+    return flags.build(snapshot)
+
+
 def _join(snapshot: Snapshot) -> Tables:
     from evalsift.analyze import all_trials
 
@@ -131,5 +137,11 @@ STAGES = (
         settings=("rules", "rule_sets_seen", "overrides", "causes"),
         files=_rule_files,
     ),
-    Derivation(("all_trials",), _join, needs=("resolved", "task_attributes", "verdicts", "costs")),
+    Derivation(("behaviours", "flag_evidence"), _flag, needs=("resolved", "exit_codes", "test_counts", "observations")),
+    Derivation(
+        ("all_trials",),
+        _join,
+        needs=("resolved", "task_attributes", "verdicts", "behaviours", "costs"),
+        settings=("tags", "annotations"),
+    ),
 )

@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from evalsift.classify import annotations, tags
+from evalsift.errors import UsageError
 from evalsift.store.settings import rule_set_name
 from evalsift.store.snapshot import Snapshot
 from evalsift.store.tables.resolved import RESERVED, column_name
@@ -34,7 +36,36 @@ def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
         .with_columns(cost_usd=pl.coalesce("reported_cost_usd", "computed_cost_usd"))
         .with_columns(*(pl.when("is_billed").then(name) for name in _USAGE), is_counted=pl.col("reason").is_null())
     )
-    return {"all_trials": trials}
+    return {"all_trials": _with_own_columns(_with_flags(trials, snapshot), snapshot)}
+
+
+def _with_flags(trials: pl.LazyFrame, snapshot: Snapshot) -> pl.LazyFrame:
+    """A pass that an override made void fails from here on, with a reward of 0. `recorded_reward` keeps its own."""
+    found = snapshot.derived("flag_evidence").group_by("copy_id").agg(is_doubtful=pl.any("is_doubt"), _found="flag")
+    is_kept = pl.col("pass_override").ne_missing("void")
+    return (
+        trials.join(snapshot.derived("behaviours"), on="copy_id", how="left", maintain_order="left")
+        .join(found, on="copy_id", how="left", maintain_order="left")
+        .with_columns(
+            flags=pl.concat_list("flags", pl.col("_found").fill_null([])).list.unique().list.sort(),
+            is_doubtful=pl.col("is_doubtful").fill_null(False) & pl.col("pass_override").is_null(),
+            is_success=pl.col("is_success") & is_kept,
+            reward=pl.when(is_kept).then("reward").otherwise(0.0),
+        )
+        .drop("_found")
+    )
+
+
+def _with_own_columns(trials: pl.LazyFrame, snapshot: Snapshot) -> pl.LazyFrame:
+    """The user's tags and annotations."""
+    settings = snapshot.settings
+    own = [(name, "copy_id", tags.column) for name in settings.tags]
+    own += [(name, "trial_id", annotations.column) for name in settings.annotations]
+    for name, key, column in own:
+        if name in RESERVED or name in trials.collect_schema():
+            raise UsageError(f"`trials` has a column {name!r} already. Give your tag or annotation another name.")
+        trials = trials.join(column(snapshot, name), on=key, how="left", maintain_order="left")
+    return trials
 
 
 def _with_task_attributes(trials: pl.LazyFrame, tasks: pl.LazyFrame) -> pl.LazyFrame:

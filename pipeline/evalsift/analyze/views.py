@@ -26,6 +26,7 @@ VIEWS = {
     "reported_trials": "all",
     "verdicts": "all",
     "rule_hits": "all",
+    "flag_evidence": "all",
     "test_results": "all",
     "executions": "trial_id, path, seq",
     "file_actions": "trial_id, position",

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from evalsift.classify import unquoting
+from evalsift.classify.channels import transcript_channels
 from evalsift.classify.rule import STEP_CHANNELS
 from evalsift.store.snapshot import Snapshot
 from evalsift.store.tables import FACTS
@@ -50,12 +51,6 @@ class Evidence:
         has_score = pl.any_horizontal(pl.col("reward", "reward_category").is_not_null())
         trials = trials.with_columns(pl.col("is_success").fill_null(has_score))
         calls = snapshot.fact("tool_calls").filter(pl.col("actor") == "agent")
-        order = pl.coalesce("event_seq", 0) * 2**24 + pl.col("seq")
-        unpaired = snapshot.fact("messages").filter(pl.col("role") == "tool")
-        outputs = [
-            calls.select("copy_id", seq=order, name="error_type", text="output", tool="name"),
-            unpaired.select("copy_id", seq=order, text="text"),
-        ]
         codes = pl.concat(
             [
                 snapshot.derived("exit_codes").select("copy_id", "seq", "exit_code"),
@@ -63,10 +58,7 @@ class Evidence:
             ]
         ).filter(pl.col("exit_code") != 0)
         steps = {
-            "tool_output": pl.concat(outputs, how="diagonal").filter(
-                pl.col("text").is_not_null() | pl.col("name").is_not_null()
-            ),
-            "tool_input": calls.select("copy_id", seq=order, name="name", text="arguments"),
+            **transcript_channels(snapshot),
             "exit_code": codes.select(
                 "copy_id", "seq", name=pl.lit(None, pl.String), text=pl.format("exit code {}", "exit_code")
             ),

@@ -7,7 +7,8 @@ from evalsift.formats.tables import read_table
 from evalsift.store.tables.verdicts import BLAMES
 
 NAMING_COLUMNS = ("trial_id", "trial", "trial_name", "path")
-_NARROWING_COLUMNS = ("benchmark", "system", "run", "task_id", "attempt")
+_VERDICT_COLUMNS = ("blame", "cause", "pass_override")
+NARROWING_COLUMNS = ("benchmark", "system", "run", "task_id", "attempt")
 _SHORTEST_PREFIX = 6
 _ROWS_NAMED = 5
 
@@ -18,7 +19,7 @@ def read_labels(path: str) -> pl.DataFrame:
         table = read_table(path, expected=(*NAMING_COLUMNS, "blame", "cause", "error_message"))
     except UnreadableError as error:
         raise UsageError(f"Cannot read {error}") from error
-    if not {"blame", "cause"} & set(table.columns):
+    if not set(_VERDICT_COLUMNS) & set(table.columns):
         raise UsageError(f"{path} needs a column `blame` or `cause`. It has {', '.join(table.columns) or 'none'}.")
     texts = (
         pl.col(name).cast(pl.String).str.strip_chars() for name, kind in table.schema.items() if not kind.is_nested()
@@ -26,11 +27,13 @@ def read_labels(path: str) -> pl.DataFrame:
     table = table.select(text.replace("", None) for text in texts).drop("row", strict=False).with_row_index("row", 1)
     table = table.with_columns(
         (pl.col(name).str.to_lowercase() if name in table else pl.lit(None, pl.String)).alias(name)
-        for name in ("blame", "cause")
+        for name in _VERDICT_COLUMNS
     )
     for row, blame in table.filter(~pl.col("blame").is_in(BLAMES)).select("row", "blame").head(1).rows():
         raise UsageError(f"In {path}, row {row}: the blame is one of {', '.join(BLAMES)}, not {blame!r}.")
-    return table.filter(pl.col("blame").is_not_null() | pl.col("cause").is_not_null())
+    for row, word in table.filter(~pl.col("pass_override").is_in(["void", "clear"]))["row", "pass_override"].rows():
+        raise UsageError(f"In {path}, row {row}: `pass_override` is void or clear, not {word!r}.")
+    return table.filter(pl.any_horizontal(pl.col(_VERDICT_COLUMNS).is_not_null()))
 
 
 def find_trials(labels: pl.DataFrame, trials: pl.LazyFrame, path: str) -> tuple[pl.DataFrame, list[str]]:
@@ -40,7 +43,7 @@ def find_trials(labels: pl.DataFrame, trials: pl.LazyFrame, path: str) -> tuple[
     `attempt` narrow that down, as they must where one log file holds many trials.
     """
     naming = [name for name in NAMING_COLUMNS if name in labels]
-    narrowing = [name for name in _NARROWING_COLUMNS if name in labels]
+    narrowing = [name for name in NARROWING_COLUMNS if name in labels]
     if not naming and "task_id" not in narrowing:
         raise UsageError(f"{path} needs a column that names each trial: {', '.join(NAMING_COLUMNS)} or task_id.")
     known = trials.select("trial_id", "trial_name", "path", *(pl.col(name).cast(pl.String) for name in narrowing))
@@ -68,7 +71,7 @@ def find_trials(labels: pl.DataFrame, trials: pl.LazyFrame, path: str) -> tuple[
 
 def one_per_trial(labels: pl.DataFrame, path: str) -> pl.DataFrame:
     """Rows may repeat a trial, but may not disagree about it."""
-    distinct = labels.unique(["trial_id", "blame", "cause"], keep="first", maintain_order=True)
+    distinct = labels.unique(["trial_id", *_VERDICT_COLUMNS], keep="first", maintain_order=True)
     clashing = distinct.filter(pl.col("trial_id").is_duplicated())
     if clashing.height:
         first = clashing.filter(trial_id=clashing["trial_id"][0])

@@ -24,7 +24,7 @@ _MARK = "\x1f"
 _BEFORE_CHARS, MATCH_CHARS, _AFTER_CHARS = 80, 240, 160
 
 
-def _regex(patterns: str | list[str]) -> str:
+def regex(patterns: str | list[str]) -> str:
     return "(?im)" + "|".join(f"(?:{pattern})" for pattern in listed(patterns))
 
 
@@ -36,18 +36,18 @@ def _test(rule: Rule, has_headline: bool) -> pl.Expr:
     if rule.error_type:
         tests.append(pl.col("type").str.contains(f"(?i)^(?:{'|'.join(listed(rule.error_type))})$"))
     if rule.pattern:
-        found = pl.col("line").str.contains(_regex(rule.pattern))
+        found = pl.col("line").str.contains(regex(rule.pattern))
         # `^` may be meant as the start of the message, which comes after the error's type.
         is_anchored = has_headline and any("^" in pattern.replace("[^", "") for pattern in listed(rule.pattern))
-        tests.append(found | pl.col("text").str.contains(_regex(rule.pattern)) if is_anchored else found)
+        tests.append(found | pl.col("text").str.contains(regex(rule.pattern)) if is_anchored else found)
     return pl.all_horizontal(tests).fill_null(False)
 
 
-def _quote(rule: Rule) -> pl.Expr:
+def quote(rule: Rule) -> pl.Expr:
     """The match with some of its line on either side, or else the start of the text."""
     opening = pl.col("line").str.head(MATCH_CHARS)
     if rule.pattern:
-        marked = pl.col("line").str.replace(_regex(rule.pattern), f"{_MARK}${{0}}{_MARK}")
+        marked = pl.col("line").str.replace(regex(rule.pattern), f"{_MARK}${{0}}{_MARK}")
         before, found, after = (marked.str.splitn(_MARK, 3).struct[index] for index in range(3))
         around = (
             before.str.tail(_BEFORE_CHARS).str.split("\n").list.last()
@@ -77,8 +77,8 @@ def match(rules: Sequence[tuple[int, Rule]], channel: str, batch: pl.DataFrame) 
     quotes = [
         distinct.filter(columns[rule.name])
         .lazy()
-        .filter(~pl.col("line").str.contains(_regex(rule.exclude)) if rule.exclude else True)
-        .select("key", position=position, evidence=_quote(rule))
+        .filter(~pl.col("line").str.contains(regex(rule.exclude)) if rule.exclude else True)
+        .select("key", position=position, evidence=quote(rule))
         for position, rule in rules
         if columns[rule.name].any()
     ]
@@ -90,7 +90,7 @@ def match(rules: Sequence[tuple[int, Rule]], channel: str, batch: pl.DataFrame) 
 def earliest(batches: Iterable[tuple[str, pl.DataFrame]], pattern: str) -> list[tuple[str, pl.DataFrame]]:
     """Each trial's first match of `pattern`, in place of all its texts."""
     found = [
-        batch.with_columns(text=pl.col("text").str.extract(_regex(pattern), 0)).drop_nulls("text")
+        batch.with_columns(text=pl.col("text").str.extract(regex(pattern), 0)).drop_nulls("text")
         for _, batch in batches
     ]
     if not found:

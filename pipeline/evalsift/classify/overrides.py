@@ -17,7 +17,7 @@ _REASON_COLUMNS = ("reason", "note", "evidence", "comment")
 def apply_overrides(
     verdicts: pl.DataFrame, rule_set: RuleSet, trials: pl.LazyFrame, snapshot: Snapshot
 ) -> pl.DataFrame:
-    """A row gives a `blame`, a `cause` or both. It cannot make a pass fail, nor a failure pass."""
+    """A row gives a `blame`, a `cause` or a `pass_override`. It can make a pass fail, but not a failure pass."""
     from evalsift.classify.labelled_trials import find_trials, one_per_trial, read_labels
 
     path = str(snapshot.settings.overrides)
@@ -31,32 +31,39 @@ def apply_overrides(
     reasons = [pl.col(name) for name in _REASON_COLUMNS if name in labels]
     source = pl.format("{}, row {}", pl.lit(PurePath(path).name), "row")
     given = one_per_trial(labels, path).select(
-        "trial_id", "blame", "cause", evidence=redact(pl.coalesce(*reasons, source))
+        "trial_id", "blame", "cause", "pass_override", evidence=redact(pl.coalesce(*reasons, source))
     )
-    given = given.join(copies, on="trial_id")
-    if n_passes := given.filter("is_success").height:
+    blame, passed, said = pl.coalesce("blame", "blame_right"), pl.col("is_success"), pl.col("pass_override")
+    given = given.join(copies, on="trial_id").join(causes, on="cause", how="left")
+    # Blaming the model for a pass can only mean that it should not count.
+    given = given.with_columns(
+        pass_override=pl.when(passed).then(said.fill_null(pl.when(blame == "model").then(pl.lit("void"))))
+    )
+    if n_idle := given.filter(passed, said.is_null())["trial_id"].n_unique():
         warnings.append(
-            f"In {path}, rows about a trial that passed were not used, since a pass has no blame: {n_passes}."
+            f"In {path}, rows about a trial that passed were not used, since a pass has no blame: {n_idle}. "
+            "To make one fail, set its `pass_override` to void."
         )
+    if n_void := given.filter(said == "void")["trial_id"].n_unique():
+        warnings.append(f"In {path}, rows that make a pass void, so that it counts as a failure: {n_void}.")
     for warning in warnings:
         snapshot.warn(warning)
 
-    blame = pl.coalesce("blame", "blame_right")
     is_as_declared = blame == pl.col("blame_right")
-    changes = (
-        given.filter(~pl.col("is_success"))
-        .join(causes, on="cause", how="left")
-        .select(
-            "copy_id",
-            "evidence",
-            blame=blame,
-            cause=pl.col("cause").fill_null("overridden"),
-            rule=pl.lit("override"),
-            decided_by=pl.lit("override"),
-            is_forgeable=pl.lit(False),
-            is_retryable=pl.when(is_as_declared).then("is_retryable").otherwise(blame == "infra"),
-            is_terminating=pl.when(is_as_declared).then("is_terminating").otherwise(blame == "config"),
-            is_infra_hit=blame.is_in(LOST),
-        )
+    new_blame = blame.fill_null("model")
+    changes = given.filter((said == "void") | (~passed & blame.is_not_null())).select(
+        "copy_id",
+        "evidence",
+        "pass_override",
+        blame=new_blame,
+        cause=pl.col("cause").fill_null("overridden"),
+        rule=pl.lit("override"),
+        decided_by=pl.lit("override"),
+        is_forgeable=pl.lit(False),
+        is_retryable=pl.when(is_as_declared).then("is_retryable").otherwise(new_blame == "infra"),
+        is_terminating=pl.when(is_as_declared).then("is_terminating").otherwise(new_blame == "config"),
+        is_infra_hit=new_blame.is_in(LOST),
     )
-    return verdicts.update(changes, on="copy_id")
+    cleared = given.filter(said == "clear").select("copy_id", "pass_override")
+    changes = pl.concat([changes, cleared], how="diagonal")
+    return verdicts.with_columns(pass_override=pl.lit(None, pl.String)).update(changes, on="copy_id", how="full")

@@ -17,6 +17,11 @@ PHASES = (*SETUP_PHASES, "agent", "verifier", "unknown")
 TRANSCRIPT_CHANNELS = {
     "tool_output": "What a tool call returned. `name` is the harness's name for the call's failure, if any.",
     "tool_input": "The arguments of a tool call, as JSON. `name` is the tool.",
+    "assistant": "What the model said.",
+    "last_message": "The last thing that it said.",
+    "reasoning": "Its recorded reasoning.",
+    "prompt": "The system and user messages that set the task.",
+    "user": "Every message in the user's role: the task, a simulated user's turns, the scaffold's reminders.",
 }
 STEP_CHANNELS = (*TRANSCRIPT_CHANNELS, "exit_code")
 CHANNELS = {

@@ -68,9 +68,13 @@ def built_in(name: str) -> RuleSet:
             f"There is no rule set {name!r}.{suggest(name, built_in_names())} "
             f"Use {', '.join(built_in_names())}, or the path of a .toml file."
         )
-    file = _read(FOLDER / f"{name}.toml")
+    return load_built_in(FOLDER / f"{name}.toml")
+
+
+def load_built_in(path: Path) -> RuleSet:
+    file = _read(path)
     base = built_in(file.extends) if file.extends else RuleSet((), {}, {}, {})
-    return _extended(base, file, name, is_users=False)
+    return _extended(base, file, path.stem, is_users=False)
 
 
 def refuse(file: str, rule: str, reason: str) -> NoReturn:

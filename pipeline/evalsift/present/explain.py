@@ -63,7 +63,7 @@ def _summary(explanation: Explanation) -> Iterator[tuple[str, str]]:
         yield "Verdict", f"{trial['blame']} / {trial['cause']}: {_consequence(trial)}"
         yield "Rule", _decider(trial, explanation.rule_set)
         yield "Evidence", trial["evidence"] or "none"
-        yield "Checked", _CHECKED[trial["evidence_level"]]
+        yield "Checked", _CHECKED.get(trial["evidence_level"], "by you")
     elif trial["is_success"]:
         yield "Verdict", "none, since a pass has no blame"
     if trial["flags"]:

@@ -61,9 +61,17 @@ def current(store: Path, config: str | os.PathLike[str] | None) -> Remembered:
     now = _read_config(path) if path else {}
     now.pop("store", None)
     seen = remembered.config_seen
-    values = {k: v for k, v in msgspec.to_builtins(remembered.settings).items() if k in now or k not in seen}
-    values |= {key: value for key, value in now.items() if value != seen.get(key)}
+    earlier = msgspec.to_builtins(remembered.settings)
+    values = _edited(earlier, seen, now)
+    # Each tag is a key of its own, so that editing one in the file keeps those that `evalsift tag` made.
+    values["tags"] = _edited(*(each.get("tags", {}) for each in (earlier, seen, now)))
     return Remembered(_validated(values, str(path)), str(path) if path else None, now)
+
+
+def _edited(values: dict[str, Any], seen: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:
+    """`values` with the edits that turned `seen` into `now`."""
+    kept = {key: value for key, value in values.items() if key in now or key not in seen}
+    return kept | {key: value for key, value in now.items() if value != seen.get(key)}
 
 
 def reminder(remembered: Remembered) -> str | None:

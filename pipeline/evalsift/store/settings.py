@@ -47,6 +47,15 @@ class Scoring(Section, frozen=True):
     pass_categories: list[str] | None = None
 
 
+class Tag(Section, frozen=True):
+    """A pattern that becomes a column of `trials`. `tool` is a pattern for the name of the tool that was called."""
+
+    pattern: str | list[str]
+    channel: str | list[str] = []
+    exclude: str | list[str] = []
+    tool: str | None = None
+
+
 class Settings(Section, frozen=True):
     """Everything that a store remembers. Paths are absolute."""
 
@@ -69,6 +78,8 @@ class Settings(Section, frozen=True):
     table: dict[str, Any] = {}
     mappings: dict[str, dict[str, Any]] = {}
     charts: dict[str, Any] = {}
+    tags: dict[str, str | Tag] = {}
+    annotations: dict[str, Annotated[str, Meta(pattern=r"^[0-9a-f]+$")]] = {}
     naming: dict[str, Naming] = {}
     rule_sets_seen: list[str] = []
 

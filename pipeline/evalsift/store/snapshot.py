@@ -92,6 +92,11 @@ class Snapshot:
 
         return pl.scan_parquet(self.derived_path(table), glob=False, hive_partitioning=False)
 
+    def derive(self, derivation: Derivation) -> pl.LazyFrame:
+        """The table of a derivation that the settings call for, such as one tag's, kept like any other."""
+        self._by_table[derivation.tables[0]] = derivation
+        return self.derived(derivation.tables[0])
+
     def is_derived(self, table: str) -> bool:
         return table in self._by_table
 

@@ -64,6 +64,8 @@ def as_object(text: str | None) -> dict[str, Any]:
         value = msgspec.json.decode(text or "{}")
     except (msgspec.MsgspecError, RecursionError, UnicodeError):
         value = text
+    if isinstance(value, str) and value != text and value.startswith('{"'):  # some agents record the JSON as a string
+        return as_object(value)
     return value if isinstance(value, dict) else {"input": value}
 
 

@@ -3,7 +3,7 @@
 A later release may add columns and tables: parts that lack a column read it as null.
 """
 
-from evalsift.store.tables import activity, costs, verdicts
+from evalsift.store.tables import activity, costs, flags, verdicts
 from evalsift.store.tables.declare import COPY_ID, LOAD_ID, Column, Row, Table
 from evalsift.store.tables.transcripts import CHANNELS, Message, ModelCall, RecordedTest, SandboxEvent, Signal, ToolCall
 from evalsift.store.tables.trials import (
@@ -39,7 +39,7 @@ FACTS = {
         *activity.FACT_TABLES,
     )
 }
-DERIVED = {table.name: table for table in (*verdicts.TABLES, *activity.TABLES, *costs.TABLES)}
+DERIVED = {table.name: table for table in (*verdicts.TABLES, *activity.TABLES, *costs.TABLES, *flags.TABLES)}
 
 __all__ = [
     "CHANNELS",

@@ -26,6 +26,7 @@ class Resolved(Row):
     recorded_benchmark: A[str | None, "The benchmark as the log spells it."]
     recorded_task: A[str | None, "The task as the log spells it."]
     recorded_reward: A[float | None, "The reward before any `--scorer`."]
+    is_doubtful: A[bool, "It is a pass with a flag that gives reason to doubt it. False does not mean earned."]
     cost_usd: A[float | None, "The reported cost, else the computed one."]
     reason: A[str | None, "`unfinished`, `unreadable`, `superseded`, `duplicate`, `never_attempted` or `not_scored`."]
     n_trials: A[int, "The counted trials."]
@@ -46,9 +47,9 @@ INTERNAL = ("load_id", "copy_id", "slot_id", "alias_id", "revision", "n_records"
 RESERVED = {
     *("has_pass_mark", "metric_value", "is_reward_out_of_range"),
     *(column.name for table in (FACTS["trials"], DERIVED["verdicts"], DERIVED["costs"]) for column in table.columns),
-    *(column.name for table in ("test_counts", "observations") for column in DERIVED[table].columns),
+    *(column.name for table in ("test_counts", "observations", "behaviours") for column in DERIVED[table].columns),
     *INTERNAL,
-    *("task_id", "is_success", "reason", "run", "root", "relative_path", "cost_usd", "grp"),
+    *("task_id", "is_success", "reason", "run", "root", "relative_path", "cost_usd", "grp", "is_doubtful"),
     *("recorded_benchmark", "recorded_task", "recorded_reward", "is_excluded", "policy", "weight", "rank"),
 }
 """Names that a user's attribute cannot take; it gets a prefix instead."""

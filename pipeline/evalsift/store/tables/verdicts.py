@@ -22,6 +22,7 @@ class Verdict(Row):
     is_terminating: A[bool | None, "Whether the cause dooms the trials that follow until someone mends it."]
     flags: A[list[str] | None, "Trouble that the trial met but that did not decide its verdict; empty if none."]
     is_infra_hit: A[bool | None, "Whether infra or config trouble ended the attempt, even if the trial then passed."]
+    pass_override: A[str | None, "`void` or `clear`, if your override made a pass fail or cleared its doubt."]
 
 
 class RuleHit(Row):

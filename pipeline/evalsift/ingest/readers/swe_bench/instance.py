@@ -218,6 +218,8 @@ def _evidence(
         if passed or failed:
             explanation = "\n".join(map(str, failed)) or None
             yield Score("tests_status", len(passed) / (len(passed) + len(failed)), group, explanation=explanation)
+        elif group == "FAIL_TO_PASS":  # tests that were skipped are in neither list
+            yield Score("tests_status", None, group)
         if group in _TEST_LISTS:
             for status, tests in (("passed", passed), ("failed", failed)):
                 yield from (RecordedTest(str(test), status, "harness", group.lower()) for test in tests)

@@ -35,10 +35,19 @@ _EXPORT_MARKS = {"trial_id", "recorded_task", "relative_path", "is_success"}
 _DERIVED_COLUMNS = {
     *(
         column.name
-        for table in ("verdicts", "costs", "observations", "test_counts")
+        for table in ("verdicts", "costs", "observations", "behaviours", "test_counts")
         for column in DERIVED[table].columns
     ),
-    *("cost_usd", "is_success", "metadata", "path", "recorded_benchmark", "recorded_reward", "recorded_task"),
+    *(
+        "cost_usd",
+        "is_doubtful",
+        "is_success",
+        "metadata",
+        "path",
+        "recorded_benchmark",
+        "recorded_reward",
+        "recorded_task",
+    ),
     *("relative_path", "root", "source", "task_details", "task_source"),
     *("has_pass_mark", "metric_value", "is_reward_out_of_range"),
 }

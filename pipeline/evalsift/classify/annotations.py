@@ -1,0 +1,107 @@
+"""A user's own labels for trials. Each column is kept in the store as a file named for its content."""
+
+import hashlib
+import io
+import os
+from pathlib import Path
+
+import polars as pl
+
+from evalsift.classify.labelled_trials import NAMING_COLUMNS, NARROWING_COLUMNS, find_trials
+from evalsift.errors import UnreadableError, UsageError
+from evalsift.formats.tables import column_name as tidy_name
+from evalsift.formats.tables import read_sheet
+from evalsift.store import atomic
+from evalsift.store.manifest import cannot_write
+from evalsift.store.redaction import redact
+from evalsift.store.snapshot import Snapshot
+from evalsift.store.tables.resolved import RESERVED, column_name
+
+_KEYS = (*NAMING_COLUMNS, *NARROWING_COLUMNS)
+
+
+def column(snapshot: Snapshot, name: str) -> pl.LazyFrame:
+    """`trial_id` and one annotation."""
+    path = _path(snapshot.store, snapshot.settings.annotations[name])
+    try:
+        return pl.read_parquet(path.read_bytes()).lazy().rename({"value": name})
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise UsageError(f"Cannot read {path}, which holds {name!r}. `evalsift untag {name}` forgets it.") from error
+
+
+def save(snapshot: Snapshot, source: pl.DataFrame | str | os.PathLike[str]) -> tuple[dict[str, str], list[str]]:
+    """Store each column that does not name the trial. Returns entries for `Settings.annotations`, and warnings."""
+    label = "the frame" if isinstance(source, pl.DataFrame) else os.fspath(source)
+    table = _of_frame(source) if isinstance(source, pl.DataFrame) else _of_file(label)
+    keys, given = (
+        [name for name in table.columns if name in _KEYS],
+        [name for name in table.columns if name not in _KEYS],
+    )
+    if not given:
+        raise UsageError(f"There is nothing to attach: {label} has only columns that name trials ({', '.join(keys)}).")
+    named = table.select(pl.col(keys).cast(pl.String)).with_row_index("row", 1)
+    found, warnings = find_trials(named, snapshot.derived("resolved"), label)
+    if found.is_empty():
+        raise UsageError(f"No row of {label} names exactly one trial in the store. A column `trial_id` does.")
+    table = table[found["row"] - 1]
+    columns = snapshot.derived("all_trials").collect_schema().names()
+    taken = {*RESERVED, *columns} - snapshot.settings.annotations.keys()
+    entries = {}
+    for name in given:
+        values = found.select("row", "trial_id", value=table[name]).drop_nulls("value")
+        free = column_name(name, "annotation", {*taken, *entries})
+        if free != name:
+            warnings.append(
+                f"The column {name!r} of {label} is attached as {free!r}, since `trials` cannot take that name."
+            )
+        entries[free] = _write(snapshot.store, _one_per_trial(values, name, label))
+    return entries, warnings
+
+
+def _of_file(path: str) -> pl.DataFrame:
+    try:
+        sheet = read_sheet(path, expected=_KEYS)
+        return pl.DataFrame(
+            [(sheet.text if name in _KEYS else sheet.inferred)(name).alias(name) for name in sheet.columns]
+        )
+    except UnreadableError as error:
+        raise UsageError(f"Cannot read {error}") from error
+
+
+def _of_frame(frame: pl.DataFrame) -> pl.DataFrame:
+    names = [tidy_name(name) or "unnamed" for name in frame.columns]
+    if len(set(names)) < len(names):
+        raise UsageError(f"Two columns of the frame differ only in case or punctuation: {', '.join(frame.columns)}.")
+    for name, dtype in frame.schema.items():
+        if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+            raise UsageError(
+                f"The column {name!r} holds {dtype}. An annotation is text, a number, a time or a boolean."
+            )
+    words = pl.selectors.categorical() | pl.selectors.enum() | pl.selectors.by_dtype(pl.Null)
+    plain = frame.with_columns(words.cast(pl.String), pl.selectors.float().fill_nan(None))
+    return plain.rename(dict(zip(frame.columns, names, strict=True)))
+
+
+def _one_per_trial(values: pl.DataFrame, name: str, label: str) -> pl.DataFrame:
+    distinct = values.unique(["trial_id", "value"], keep="first").sort("trial_id", "row")
+    clashing = distinct.filter(pl.col("trial_id").is_duplicated())
+    if clashing.height:
+        rows, trial_id = clashing["row"], clashing["trial_id"][0]
+        raise UsageError(f"In {label}, rows {rows[0]} and {rows[1]} disagree about `{name}` for trial {trial_id}.")
+    value = pl.col("value")
+    return distinct.select("trial_id", value=redact(value) if values.schema["value"] == pl.String else value)
+
+
+def _write(store: Path, values: pl.DataFrame) -> str:
+    values.write_parquet(content := io.BytesIO())
+    digest = hashlib.blake2b(content.getvalue(), digest_size=10).hexdigest()
+    try:
+        _path(store, digest).parent.mkdir(exist_ok=True)
+        atomic.write_bytes(_path(store, digest), content.getvalue())
+    except OSError as error:
+        raise cannot_write(store, error) from error
+    return digest
+
+
+def _path(store: Path, digest: str) -> Path:
+    return store / "annotations" / f"{digest}.parquet"

@@ -1,0 +1,35 @@
+"""Flags for what an agent did, and for passes that deserve doubt. None changes a verdict or a score."""
+
+import polars as pl
+
+from evalsift.classify.flags import behaviour, doubts, files
+from evalsift.classify.flags.record import Record
+from evalsift.store.snapshot import Snapshot
+from evalsift.store.tables.flags import BEHAVIOURS, DOUBTS
+
+_EVIDENCE_CHARS = 500
+
+
+def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
+    """The tables `behaviours` and `flag_evidence`."""
+    record = Record(snapshot)
+    activity = files.activity(record)
+    found = behaviour.flags(record, activity) | doubts.flags(record, activity)
+    evidence = pl.concat(
+        rows.select("copy_id", "evidence", flag=pl.lit(flag), is_doubt=pl.lit(flag in DOUBTS))
+        for flag, rows in found.items()
+    )
+    shown = pl.col("evidence").min().str.replace_all(r"\s+", " ").str.strip_chars().str.head(_EVIDENCE_CHARS)
+    evidence = evidence.group_by("copy_id", "flag", "is_doubt").agg(shown).sort("copy_id", "flag")
+    is_known = behaviour.is_known(record, activity)
+    behaviours = record.trials.select(
+        "copy_id",
+        **{
+            flag: pl.when(pl.col("copy_id").is_in(found[flag]["copy_id"].implode()))
+            .then(True)
+            .when(is_known[flag])
+            .then(False)
+            for flag in BEHAVIOURS
+        },
+    )
+    return {"behaviours": behaviours.lazy(), "flag_evidence": evidence.lazy()}

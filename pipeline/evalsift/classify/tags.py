@@ -1,0 +1,79 @@
+"""A user's pattern, as a column of `trials` or as the texts that match it."""
+
+import re
+
+import msgspec
+import polars as pl
+
+from evalsift.classify import matching, unquoting
+from evalsift.classify.channels import as_typed, transcript_channels
+from evalsift.classify.rule import NAMED_CHANNELS, TRANSCRIPT_CHANNELS, Rule, listed
+from evalsift.classify.rule_files import check_rule
+from evalsift.errors import UsageError
+from evalsift.store.settings import Tag
+from evalsift.store.snapshot import Derivation, Snapshot
+from evalsift.store.tables import CHANNELS as STORED_CHANNELS
+from evalsift.wording import suggest
+
+CHANNELS = (*TRANSCRIPT_CHANNELS, *STORED_CHANNELS)
+DEFAULT_CHANNELS = ("assistant", "reasoning", "tool_input", "tool_output")
+_TOOL_CHANNELS = ("tool_input", "tool_output")
+
+
+def as_rule(tag: str | Tag, name: str = "") -> Rule:
+    """A tag as a rule that is known to be sound. A search is a tag with no name."""
+    tag = Tag(tag) if isinstance(tag, str) else tag
+    given = [each.strip() for names in listed(tag.channel) for each in names.split(",")]
+    channels = list(dict.fromkeys(given or (_TOOL_CHANNELS if tag.tool else DEFAULT_CHANNELS)))
+    rule = Rule(name, channel=channels, pattern=listed(tag.pattern), exclude=listed(tag.exclude))
+    rule = msgspec.structs.replace(rule, error_type=[tag.tool] if tag.tool else [])
+    opening = f"Cannot make the tag {name!r}" if name else "Cannot search"
+    if not rule.pattern:
+        raise UsageError(f"{opening}: it needs a pattern.")
+    for channel in set(channels) - set(CHANNELS):
+        hint = suggest(channel, CHANNELS)
+        raise UsageError(f"{opening}: there is no channel {channel!r}.{hint} Use {', '.join(CHANNELS)}.")
+    if tag.tool and not set(channels) <= set(_TOOL_CHANNELS):
+        raise UsageError(f"{opening}: `tool` goes with the channels tool_input and tool_output.")
+    try:
+        check_rule(rule, "")
+    except UsageError as error:
+        raise UsageError(f"{opening}: {str(error).removeprefix(f'In , rule {name!r}: ')}") from None
+    return rule
+
+
+def texts(snapshot: Snapshot, rule: Rule) -> pl.LazyFrame:
+    """Every text on the rule's channels, as `copy_id`, `channel`, `step`, `seq`, `name`, `line` and `is_match`."""
+    transcript, line, name = transcript_channels(snapshot), pl.col("line"), pl.col("name")
+
+    def of(channel: str) -> pl.LazyFrame:
+        text = pl.col("text")
+        if channel in transcript:
+            rows = transcript[channel].with_columns(name=pl.col("tool") if channel == "tool_output" else name)
+            text = as_typed(text.fill_null("")) if channel == "tool_input" else text
+        else:
+            rows = snapshot.fact("signals").filter(channel=channel)
+            rows = rows.with_columns(step=pl.lit(None, pl.Int64), seq=pl.lit(None, pl.Int64))
+            text = unquoting.headline(name, text) if channel in NAMED_CHANNELS else text
+        return rows.select("copy_id", "step", "seq", "name", channel=pl.lit(channel), line=text)
+
+    is_match = line.str.contains(matching.regex(rule.pattern))
+    if rule.exclude:
+        is_match &= ~line.str.contains(matching.regex(rule.exclude))
+    if rule.error_type:
+        is_match &= name.str.contains(f"(?i)^(?:{rule.error_type[0]})$")
+    return pl.concat(map(of, rule.channels)).drop_nulls("line").with_columns(is_match=is_match.fill_null(False))
+
+
+def column(snapshot: Snapshot, name: str) -> pl.LazyFrame:
+    """`copy_id` and the tag, for each trial with a text on its channels. Each tag is stored apart from the others."""
+    if not re.fullmatch("[a-z][a-z0-9_]{0,62}", name):
+        raise UsageError(
+            f"Cannot make the tag {name!r}: a name is a letter, then letters, digits and _, in lower case."
+        )
+    tag, table = snapshot.settings.tags[name], f"tag_{name}"
+
+    def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
+        return {table: texts(snapshot, as_rule(tag, name)).group_by("copy_id").agg(pl.any("is_match").alias(name))}
+
+    return snapshot.derive(Derivation((table,), build, stamp=lambda settings: tag))
