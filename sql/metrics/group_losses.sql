@@ -6,7 +6,7 @@ with totals as (
     select
         grp,
         sum(columns('^n_(trials|scored|unknown|lost|not_lost|rewarded|results|without_result|unfinished)$'))::bigint,
-        sum(columns('^n_(categories|hit_but_rewarded|in_outage)$'))::bigint,
+        sum(columns('^n_(categories|hit_but_rewarded|in_outage|doubtful)$'))::bigint,
         sum(n_due)::bigint as n_due_found,
         sum(n_owed)::bigint as n_owed_found,
         sum(greatest(task.n_lost - task.n_excluded, 0))::bigint as n_lost_but_scored,

@@ -13,6 +13,7 @@ with kinds_of_trial as (
         is_forgeable,
         case when reward is not null then 0 end as any_reward,
         is_success and is_infra_hit as is_hit_pass,
+        is_doubtful,
         case when blame is not null then loss_stage(phase, n_model_calls, n_tool_calls, output_tokens, agent_s) end
             as stage,
         count(*) as n,
@@ -40,6 +41,7 @@ select
     sum(if(is_excluded and stage = 'before_start', n, 0))::bigint as n_before_start,
     sum(if(is_excluded and stage = 'cut_off', n, 0))::bigint as n_cut_off,
     sum(if(blame = 'unknown' and not is_excluded, n, 0))::bigint as n_unknown,
+    sum(if(is_doubtful, n, 0))::bigint as n_doubtful,
     sum(if(is_hit_pass and is_excluded_under(policy, 'infra', false, 0), n, 0))::bigint as n_hit_passes
 from judged_kinds
 group by grp, policy, benchmark, task_id;

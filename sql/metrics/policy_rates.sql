@@ -1,4 +1,4 @@
--- What would each group score under each policy, and had the doubtful trials gone otherwise?
+-- What would each group score under each policy, and had the uncertain trials gone otherwise?
 -- One row per group and policy. The `sensitivity` report explains the columns.
 --: keep = true
 create or replace view policy_rates as
@@ -10,6 +10,7 @@ with totals as (
         sum(task.n_trials - n_scored)::bigint as n_excluded,
         sum(columns('^n_(before_start|cut_off|unknown)$'))::bigint,
         sum(n_hit_passes)::bigint as n_infra_hit_passes,
+        sum(n_doubtful)::bigint as n_doubtful_passes,
         count(*) filter (n_scored > 0) as n_tasks,
         weighted_rate(n_passed, n_scored) as success_rate,
         rate_interval(n_passed, n_scored) as ci,
@@ -18,6 +19,8 @@ with totals as (
         weighted_rate(n_passed, n_scored - task.n_unknown) as unknown_excluded_rate,
         weighted_rate(n_passed + task.n_unknown, n_scored) as unknown_passed_rate,
         weighted_rate(n_passed - n_hit_passes, n_scored - n_hit_passes) as infra_hit_dropped_rate,
+        weighted_rate(n_passed - n_doubtful, n_scored - n_doubtful) as doubtful_dropped_rate,
+        weighted_rate(n_passed - n_doubtful, n_scored) as doubtful_failed_rate,
         weighted_rate(n_passed + task.n_unknown + task.n_trials - n_scored, task.n_trials) as all_passed_rate,
         weighted_rate(total_reward, n_scored) as mean_reward
     from policy_counts as task

@@ -30,6 +30,7 @@ run_tasks as (
         count(*) filter (is_counted and reward is null and reward_category is not null) as n_categories,
         count(*) filter (is_counted and not has_pass_mark and is_infra_hit and blame is null) as n_hit_but_rewarded,
         count(*) filter (is_counted and is_in_outage and not is_lost(blame)) as n_in_outage,
+        count(*) filter (is_counted and is_doubtful) as n_doubtful,
         bool_and(is_scripted) as is_scripted,
         -- Without a time, a fatal failure cannot be shown to be over.
         max(coalesce(started_at, 'infinity')) filter (is_fatal) as fatal_started_at,
@@ -46,7 +47,7 @@ all_runs as (
         -- A run that lost the task altogether sets the need only if every run did.
         coalesce(max(n_launched) filter (has_kept_a_trial), max(n_launched)) as n_due,
         sum(n_rewarded)::bigint as n_rewarded,
-        sum(columns('^n_(results|categories|hit_but_rewarded|in_outage)$'))::bigint,
+        sum(columns('^n_(results|categories|hit_but_rewarded|in_outage|doubtful)$'))::bigint,
         bool_and(is_scripted) as is_scripted,
         max(columns('_at$'))
     from run_tasks

@@ -16,6 +16,7 @@ signs as (
         getvariable('invalid_threshold') - 1e-12 as threshold,
         coalesce(lost_share >= threshold, false) as has_many_lost,
         coalesce(unknown_share >= threshold, false) as has_many_unknown,
+        coalesce(n_doubtful / nullif(n_not_lost, 0) >= threshold, false) as has_many_doubtful,
         -- The policy scores lost trials as failures, even if a rerun made them up.
         coalesce(n_lost_but_scored / nullif(n_scored, 0) >= threshold, false) as scores_many_lost,
         -- With no pass mark, a trial that has a reward is never lost, even if an outage cut it short.
@@ -41,6 +42,7 @@ select
         when is_unscorable or is_terminated or has_many_lost or conflict_messages is not null then 'invalid'
         when is_baseline then 'baseline'
         when has_many_unknown or scores_many_lost or scores_many_hit or n_in_outage > 0 then 'suspect'
+        when has_many_doubtful then 'suspect'
         when is_unfinished or n_covered_tasks < n_benchmark_tasks then 'partial'
         else 'valid'
     end as status

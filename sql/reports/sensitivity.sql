@@ -3,6 +3,7 @@
 -- passed. `elsewhere_rate` is how often the excluded tasks pass in other runs, and `common_rate` the score on the tasks
 -- that all ranked groups were scored on. `best_rank`, `worst_rank` and `always_above` hold under any policy, however
 -- the excluded and unknown trials would have ended; they leave sampling error to `compare`.
+-- `doubtful_dropped_rate` leaves the doubtful passes out, and `doubtful_failed_rate` counts them as failures.
 --: group = "Can the scores be trusted?"
 --: by = ["benchmark", "system"]
 --: options = { interval = "task" }
@@ -54,6 +55,9 @@ select
     elsewhere_rate,
     n_infra_hit_passes,
     infra_hit_dropped_rate,
+    n_doubtful_passes,
+    doubtful_dropped_rate,
+    doubtful_failed_rate,
     case when is_ranked then coalesce(n_common_tasks, 0) end as n_common_tasks,
     common_rate,
     best_rank,

@@ -62,7 +62,7 @@ def _with_own_columns(trials: pl.LazyFrame, snapshot: Snapshot) -> pl.LazyFrame:
     own = [(name, "copy_id", tags.column) for name in settings.tags]
     own += [(name, "trial_id", annotations.column) for name in settings.annotations]
     for name, key, column in own:
-        if name in RESERVED or name in trials.collect_schema():
+        if name in RESERVED or name == "n_trials" or name in trials.collect_schema():
             raise UsageError(f"`trials` has a column {name!r} already. Give your tag or annotation another name.")
         trials = trials.join(column(snapshot, name), on=key, how="left", maintain_order="left")
     return trials

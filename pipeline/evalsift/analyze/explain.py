@@ -3,14 +3,14 @@
 import os
 import re
 from dataclasses import dataclass, field
-from typing import Any
 
 from evalsift.analyze.session import Session
+from evalsift.analyze.transcripts import Record as Record
+from evalsift.analyze.transcripts import transcripts
 from evalsift.classify.evidence import Evidence
 from evalsift.errors import UsageError
 from evalsift.store.settings import rule_set_name
 
-Record = dict[str, Any]
 _CONTEXT_LINES = 6
 _LINE_CHARS = 400
 _STEP_CHARS = 600
@@ -37,16 +37,7 @@ where closeness = (select min(closeness) from named)
 group by trial_id
 order by 2, 3, 1
 """
-_TRIAL = """
-select
-    copy_id, trial_id, path, source, benchmark, system, task_id, attempt, reason as uncounted_reason, reward,
-    is_success, error_type, error_message, phase, agent_s, n_model_calls, n_tool_calls, blame, cause, rule, evidence,
-    decided_by, is_forgeable, is_retryable, is_terminating, evidence_level, coalesce(flags, []) as flags
-from all_trials
-where trial_id = $trial_id
-order by not is_billed, reason nulls first, path
-limit 1
-"""
+_COPY = "select copy_id from trial_keys where trial_id = $trial_id order by not is_counted limit 1"
 _RULES = """
 select rule, cause, channel, evidence, is_winner
 from derived_rule_hits
@@ -60,18 +51,8 @@ union all
 select 'tool_output', output from fact_tool_calls where copy_id = $copy_id and $channel = 'tool_output'
 union all
 select 'tool_input', arguments from fact_tool_calls where copy_id = $copy_id and $channel = 'tool_input'
-"""
-_STEPS = f"""
-with steps as (
-    select event_seq, 0 as part, seq, role as kind, null as tool, text, null as output
-    from fact_messages where copy_id = $copy_id and trim(text) <> ''
-    union all
-    select event_seq, 1, seq, 'tool_call', name, arguments, output from fact_tool_calls where copy_id = $copy_id
-)
-select event_seq as step, kind, tool, left(text, {_STEP_CHARS}) as text, right(output, {_STEP_CHARS}) as output
-from steps
-order by event_seq desc nulls last, part desc, seq desc
-limit {_N_STEPS}
+union all
+select 'messages', concat_ws(chr(10), reasoning, text) from fact_messages where copy_id = $copy_id
 """
 _FILES = """
 select seq, actor, kind, path, is_success, is_conditional, relation, command
@@ -85,7 +66,8 @@ class Explanation:
 
     `trial` has the columns of `trials` that bear on it. `context` is the lines around the evidence, `rules` every
     rule that fired (the winner first), `steps` the end of the transcript, and `files` the file actions in order.
-    `unquoted` is the trial's errors as rules read them, without what they quote.
+    `unquoted` is the trial's errors as rules read them, without what they quote. `verifier_output` is what the tests
+    printed, and `flags` holds the trial's rows of `flag_evidence`.
     """
 
     trial: Record
@@ -95,29 +77,41 @@ class Explanation:
     steps: list[Record]
     files: list[Record]
     unquoted: list[str] = field(default_factory=list)
+    verifier_output: str | None = None
+    flags: list[Record] = field(default_factory=list)
 
 
 def explain(session: Session, trial: str | os.PathLike[str]) -> Explanation:
     """`trial` is an id, a prefix of one, the trial's name, or a path to it or to a file in it."""
     session.reset()
-    trial_id = _find(session, os.fspath(trial))
-    row = session.frame(_TRIAL, {"trial_id": trial_id}).row(0, named=True)
-    copy = {"copy_id": row.pop("copy_id")}
+    trial_id = find_trial(session, trial)
+    [transcript] = transcripts(session, [trial_id])
+    copy = session.frame(_COPY, {"trial_id": trial_id}).row(0, named=True)
+    printed = [log["text"] for log in transcript.logs if log["channel"] == "verifier_output"]
+    steps = [step for step in transcript.steps if step["kind"] == "tool_call" or (step["text"] or "").strip()]
     rules = session.frame(_RULES, copy).to_dicts()
     winner = next((rule for rule in rules if rule["is_winner"] and rule["channel"]), None)
     return Explanation(
-        trial=row,
+        trial=transcript.trial,
         rule_set=rule_set_name(session.snapshot.settings.rules),
         context=_context(session, copy, winner) if winner else None,
         rules=rules,
-        steps=session.frame(_STEPS, copy).reverse().to_dicts(),
+        steps=[_shortened(step) for step in steps[-_N_STEPS:]],
         files=session.frame(_FILES, {"trial_id": trial_id}).to_dicts(),
         unquoted=Evidence.of_store(session.snapshot).errors_of(copy["copy_id"]),
+        verifier_output="\n".join(printed) or None,
+        flags=transcript.flags,
     )
 
 
-def _find(session: Session, name: str) -> str:
-    name = name.strip()
+def _shortened(step: Record) -> Record:
+    text, output = step["text"], step["output"]
+    return step | {"text": text and text[:_STEP_CHARS], "output": output and output[-_STEP_CHARS:]}
+
+
+def find_trial(session: Session, trial: str | os.PathLike[str]) -> str:
+    """The id of the one trial that `trial` names."""
+    name = os.fspath(trial).strip()
     if not name:
         raise UsageError("Name a trial: its id, the start of its id, its name or its path.")
     path = os.path.realpath(os.path.expanduser(name))

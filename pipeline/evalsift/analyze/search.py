@@ -1,5 +1,7 @@
 """Find the messages, calls and logs that match a pattern."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from evalsift.analyze.session import Session
@@ -7,7 +9,16 @@ from evalsift.classify import matching, tags
 from evalsift.store.settings import Tag
 from evalsift.wording import counted, listed
 
+Patterns = str | Sequence[str]
 _TRIALS = "select copy_id, trial_id, benchmark, system, task_id, is_success, blame from selection where is_counted"
+
+
+def query(pattern: Patterns, channel: Patterns | None, exclude: Patterns | None, tool: str | None) -> Tag:
+    """The arguments that a search and a tag share."""
+    pattern, channel, exclude = (
+        each if isinstance(each, str) else list(each or ()) for each in (pattern, channel, exclude)
+    )
+    return Tag(pattern, channel, exclude, tool)
 
 
 def search(session: Session, query: Tag, where: str | None) -> tuple[pl.DataFrame, str]:

@@ -16,18 +16,20 @@ from evalsift.store import config as configuration
 from evalsift.store.manifest import cannot_write, read_manifest
 from evalsift.store.settings import Settings, rule_set_name
 from evalsift.store.snapshot import Snapshot
-from evalsift.wording import inert
+from evalsift.wording import inert, suggest
 
 if TYPE_CHECKING:
     import altair as alt
     import polars as pl
 
-    from evalsift.analyze.explain import Explanation
     from evalsift.analyze.reports import Result
+    from evalsift.analyze.search import Patterns
     from evalsift.analyze.session import Session
     from evalsift.analyze.user_sql import UserSql
     from evalsift.api import PathLike
     from evalsift.ingest.run import IngestCounts
+    from evalsift.present.explain import Explanation
+    from evalsift.present.transcript import SideBySide, Transcript
 
 T = TypeVar("T")
 log = logging.getLogger("evalsift")
@@ -139,8 +141,86 @@ class Store:
     def explain(self, trial: str) -> Explanation:
         """Why a trial, given by id, prefix or path, got its verdict."""
         from evalsift.analyze import explain
+        from evalsift.present.explain import Explanation
 
-        return self.read(lambda session: explain.explain(session, trial))
+        return Explanation(**vars(self.read(lambda session: explain.explain(session, trial))))
+
+    def transcript(self, trial: str, other: str | None = None) -> Transcript | SideBySide:
+        """A trial's prompt, messages, calls, tests and verdict. With `other`, the two side by side."""
+        from evalsift.analyze.explain import find_trial
+        from evalsift.analyze.transcripts import transcripts
+        from evalsift.present.transcript import SideBySide, Transcript
+
+        names = [trial] if other is None else [trial, other]
+        found = self.read(lambda session: transcripts(session, [find_trial(session, name) for name in names]))
+        shown = [Transcript(**vars(each)) for each in found]
+        return shown[0] if other is None else SideBySide(shown)
+
+    def search(
+        self,
+        pattern: Patterns,
+        channel: Patterns | None = None,
+        *,
+        exclude: Patterns | None = None,
+        tool: str | None = None,
+        where: str | None = None,
+    ) -> pl.DataFrame:
+        """One row per message, call or log that matches a regular expression, with the text around the match."""
+        from evalsift.analyze import search
+
+        query = search.query(pattern, channel, exclude, tool)
+        rows, coverage = self.read(lambda session: search.search(session, query, where))
+        if rows.is_empty():
+            log.warning(coverage)
+        return rows
+
+    def tag(
+        self,
+        name: str,
+        pattern: Patterns,
+        channel: Patterns | None = None,
+        *,
+        exclude: Patterns | None = None,
+        tool: str | None = None,
+    ) -> pl.DataFrame:
+        """Add a column to `trials` that says whether `search` finds the trial, and count each of its values."""
+        import polars as pl
+
+        from evalsift.analyze import search
+
+        self._configure({"tags": self.settings.tags | {name: search.query(pattern, channel, exclude, tool)}})
+        trials = self.read(
+            lambda session: session.snapshot.derived("all_trials").filter("is_counted").select(name).collect()
+        )
+        return (
+            trials.group_by(name)
+            .agg(pl.len().cast(pl.Int64).alias("n_trials"))
+            .sort(name, descending=True, nulls_last=True)
+        )
+
+    def annotate(self, labels: pl.DataFrame | PathLike) -> list[str]:
+        """Add the columns of a frame or file to the trials that its rows name, and return their names in `trials`."""
+        from evalsift.classify import annotations
+
+        entries, warnings = self.read(lambda session: annotations.save(session.snapshot, labels))
+        self._configure({"annotations": self.settings.annotations | entries})
+        for warning in warnings:
+            log.warning(inert(warning))
+        return list(entries)
+
+    def tags(self) -> pl.DataFrame:
+        """The tags and annotations that the store remembers."""
+        from evalsift.classify import tags
+
+        return tags.listing(self.settings)
+
+    def untag(self, *names: str) -> None:
+        """Remove tags or annotations."""
+        own = {"tags": self.settings.tags, "annotations": self.settings.annotations}
+        known = [name for each in own.values() for name in each]
+        for name in set(names) - set(known):
+            raise UsageError(f"There is no tag or annotation {name!r}.{suggest(name, known)}")
+        self._configure({key: {k: v for k, v in each.items() if k not in names} for key, each in own.items()})
 
     def compare(self, a: Any, b: Any, **options: Any) -> pl.DataFrame:
         """The difference between two systems, runs or paths, paired by task."""

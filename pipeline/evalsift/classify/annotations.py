@@ -31,6 +31,8 @@ def column(snapshot: Snapshot, name: str) -> pl.LazyFrame:
 
 def save(snapshot: Snapshot, source: pl.DataFrame | str | os.PathLike[str]) -> tuple[dict[str, str], list[str]]:
     """Store each column that does not name the trial. Returns entries for `Settings.annotations`, and warnings."""
+    if not isinstance(source, pl.DataFrame | str | os.PathLike):
+        raise UsageError(f"Give a polars frame or a file's path, not a {type(source).__name__}.")
     label = "the frame" if isinstance(source, pl.DataFrame) else os.fspath(source)
     table = _of_frame(source) if isinstance(source, pl.DataFrame) else _of_file(label)
     keys, given = (
@@ -45,7 +47,7 @@ def save(snapshot: Snapshot, source: pl.DataFrame | str | os.PathLike[str]) -> t
         raise UsageError(f"No row of {label} names exactly one trial in the store. A column `trial_id` does.")
     table = table[found["row"] - 1]
     columns = snapshot.derived("all_trials").collect_schema().names()
-    taken = {*RESERVED, *columns} - snapshot.settings.annotations.keys()
+    taken = {*RESERVED, *columns, "n_trials"} - snapshot.settings.annotations.keys()
     entries = {}
     for name in given:
         values = found.select("row", "trial_id", value=table[name]).drop_nulls("value")

@@ -10,7 +10,7 @@ from evalsift.classify.channels import as_typed, transcript_channels
 from evalsift.classify.rule import NAMED_CHANNELS, TRANSCRIPT_CHANNELS, Rule, listed
 from evalsift.classify.rule_files import check_rule
 from evalsift.errors import UsageError
-from evalsift.store.settings import Tag
+from evalsift.store.settings import Settings, Tag
 from evalsift.store.snapshot import Derivation, Snapshot
 from evalsift.store.tables import CHANNELS as STORED_CHANNELS
 from evalsift.wording import suggest
@@ -63,6 +63,23 @@ def texts(snapshot: Snapshot, rule: Rule) -> pl.LazyFrame:
     if rule.error_type:
         is_match &= name.str.contains(f"(?i)^(?:{rule.error_type[0]})$")
     return pl.concat(map(of, rule.channels)).drop_nulls("line").with_columns(is_match=is_match.fill_null(False))
+
+
+def listing(settings: Settings) -> pl.DataFrame:
+    """One row per tag and annotation."""
+    rules = [as_rule(tag, name) for name, tag in settings.tags.items()]
+    rows = [
+        (
+            rule.name,
+            "tag",
+            *("|".join(each) or None for each in (rule.pattern, rule.exclude, rule.error_type)),
+            ",".join(rule.channels),
+        )
+        for rule in rules
+    ]
+    rows += [(name, "annotation", None, None, None, None) for name in settings.annotations]
+    schema = dict.fromkeys(("name", "kind", "pattern", "exclude", "tool", "channel"), pl.String)
+    return pl.DataFrame(rows, schema, orient="row")
 
 
 def column(snapshot: Snapshot, name: str) -> pl.LazyFrame:

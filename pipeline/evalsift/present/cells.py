@@ -22,7 +22,7 @@ _RATE = re.compile(
 _POINTS = re.compile(r"(^|_)difference(_low|_high)?$")
 _OF_DIFFERENCE = ("ci_low", "ci_high", "min_detectable_effect")
 _SCORE = re.compile(
-    r"^(success|as_run|best_case|unknown_excluded|unknown_passed|infra_hit_dropped)_rate$"
+    r"^(success|as_run|best_case|unknown_excluded|unknown_passed|infra_hit_dropped|doubtful_\w+)_rate$"
     r"|^(as_run_)?ci(_low|_high)?$|(^|_)pass_(at|all)_k(_low|_high)?$|^min_detectable_effect$"
     r"|^(as_run_)?mean_reward(_ci_low|_ci_high)?$"
 )

@@ -1,20 +1,21 @@
-"""An explanation as text for a terminal."""
+"""An explanation, for a terminal or a notebook."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from evalsift.analyze.explain import Explanation, Record
+from evalsift.analyze import explain
+from evalsift.analyze.transcripts import Record
 from evalsift.policies import LOST
-from evalsift.present.terminal import styled, table_lines, wrap
-from evalsift.wording import inert, one_line
+from evalsift.present.document import Document, Section, as_html, fact_lines, quoted
+from evalsift.present.terminal import styled, table_lines
+from evalsift.wording import one_line
 
-_LABEL_WIDTH = 10
 _RESULTS = {True: "passed", False: "failed", None: "its benchmark has no pass mark"}
 _ERROR_CHARS = 400
 _UNQUOTED_CHARS = 2_000
 _OUTPUT_LINES = 5
+_TEST_LINES = 30
 _FILES_SHOWN = 40
 _CHECKED = {
     "full": "the agent's steps and the tests' output",
@@ -23,31 +24,51 @@ _CHECKED = {
 }
 
 
-def explanation_lines(explanation: Explanation, width: int | None) -> Iterator[str]:
-    for label, text in _summary(explanation):
-        for index, line in enumerate(wrap(one_line(text), width and max(width - _LABEL_WIDTH, 20))):
-            yield styled(("" if index else label).ljust(_LABEL_WIDTH), "bold") + line
+class Explanation(explain.Explanation):
+    """An explanation that prints as text, and folds in a notebook."""
+
+    def __str__(self) -> str:
+        return "\n".join(explanation_lines(self, None))
+
+    def _repr_html_(self) -> str:
+        sections = [
+            Section(title, [("", "\n".join(line.removeprefix("  | ") for line in lines))], "timeline" not in title)
+            for title, lines in _sections(self, None)
+        ]
+        return as_html([Document(list(summary(self.trial, self.flags, self.rule_set)), sections)])
+
+
+def explanation_lines(explanation: explain.Explanation, width: int | None) -> Iterator[str]:
+    yield from fact_lines(list(summary(explanation.trial, explanation.flags, explanation.rule_set)), width)
+    for title, lines in _sections(explanation, width):
+        yield from ("", styled(title, "bold"), *lines)
+
+
+def _sections(explanation: explain.Explanation, width: int | None) -> Iterator[tuple[str, list[str]]]:
     if explanation.context:
-        yield from _section("Evidence in context", _quoted(explanation.context))
+        yield ("Evidence in context", quoted(explanation.context))
     recorded = ": ".join(filter(None, (explanation.trial["error_type"], explanation.trial["error_message"])))
     if changed := [text[:_UNQUOTED_CHARS] for text in explanation.unquoted if text != recorded]:
-        yield from _section("Errors as the rules read them, without what they quote", _quoted("\n".join(changed)))
+        yield ("Errors as the rules read them, without what they quote", quoted("\n".join(changed)))
     if losers := [rule for rule in explanation.rules if not rule["is_winner"]]:
         frame = pl.DataFrame(losers).select("rule", "cause", "channel", "evidence")
-        yield from _section("Rules that fired and lost, or gave a flag", table_lines(frame, width))
+        yield ("Rules that fired and lost, or gave a flag", table_lines(frame, width))
     steps = [line for step in explanation.steps for line in _step(step)]
-    yield from _section("Last steps", steps or ["No transcript was recorded."])
+    yield ("Last steps", steps or ["No transcript was recorded."])
+    if lines := quoted((explanation.verifier_output or "").strip()):
+        cut = f" (the last {_TEST_LINES} lines; `evalsift show` has all)" if len(lines) > _TEST_LINES else ""
+        yield f"The tests' output{cut}", lines[-_TEST_LINES:]
     if files := explanation.files:
         frame = pl.DataFrame(files[-_FILES_SHOWN:]).with_columns(pl.col("command").cast(pl.String).str.head(80))
         title = (
             f" (the last {_FILES_SHOWN} of {len(files):,}; --format json has all)" if len(files) > _FILES_SHOWN else ""
         )
         known = frame.select(column for column in frame if column.null_count() < frame.height)
-        yield from _section(f"File timeline{title}", table_lines(known, width))
+        yield (f"File timeline{title}", table_lines(known, width))
 
 
-def _summary(explanation: Explanation) -> Iterator[tuple[str, str]]:
-    trial = explanation.trial
+def summary(trial: Record, flags: Sequence[Record], rule_set: str | None = None) -> Iterator[tuple[str, str]]:
+    """A trial's result and verdict. With a `rule_set`, also how the verdict was reached."""
     yield "Trial", trial["trial_id"]
     yield "Path", trial["path"]
     yield "Task", f"{trial['task_id']} of {trial['benchmark']}, by {trial['system']}"
@@ -56,18 +77,26 @@ def _summary(explanation: Explanation) -> Iterator[tuple[str, str]]:
         yield "Result", f"not counted ({trial['uncounted_reason']}), {reward}"
     else:
         yield "Result", f"{_RESULTS[trial['is_success']]}, {reward}"
+    if trial["pass_override"]:
+        yield "Override", "you made this pass void" if trial["pass_override"] == "void" else "you cleared its doubt"
+    if trial["test_summary"]:
+        yield "Tests", trial["test_summary"]
     if error := ": ".join(filter(None, (trial["error_type"], trial["error_message"]))):
         phase = f" (phase: {trial['phase']})" if trial["phase"] else ""
         yield "Error", error[:_ERROR_CHARS] + ("..." if len(error) > _ERROR_CHARS else "") + phase
     if trial["blame"]:
         yield "Verdict", f"{trial['blame']} / {trial['cause']}: {_consequence(trial)}"
-        yield "Rule", _decider(trial, explanation.rule_set)
+        if rule_set:
+            yield "Rule", _decider(trial, rule_set)
         yield "Evidence", trial["evidence"] or "none"
-        yield "Checked", _CHECKED.get(trial["evidence_level"], "by you")
+        if rule_set and trial["evidence_level"]:
+            yield "Checked", _CHECKED[trial["evidence_level"]]
     elif trial["is_success"]:
         yield "Verdict", "none, since a pass has no blame"
     if trial["flags"]:
         yield "Flags", ", ".join(trial["flags"])
+    for flag in flags:
+        yield "Doubt" if flag["is_doubt"] else "Noticed", f"{flag['flag']}: {flag['evidence']}"
 
 
 def _consequence(trial: Record) -> str:
@@ -91,12 +120,4 @@ def _step(step: Record) -> Iterator[str]:
     number = "" if step["step"] is None else f"[{step['step']}] "
     yield f"{number}{one_line(step['tool'] or step['kind'])}: {one_line(step['text'] or '')}"
     if step["output"] and step["output"].strip():
-        yield from _quoted(step["output"].strip())[-_OUTPUT_LINES:]
-
-
-def _quoted(text: str) -> list[str]:
-    return textwrap.indent(inert(text), "  | ", lambda line: True).splitlines()
-
-
-def _section(title: str, lines: Sequence[str]) -> list[str]:
-    return ["", styled(title, "bold"), *lines]
+        yield from quoted(step["output"].strip())[-_OUTPUT_LINES:]

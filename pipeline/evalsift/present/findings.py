@@ -54,7 +54,7 @@ def findings(scope: Scope) -> list[Finding]:
     """The most weighty of each kind first, then the second of each, and so on."""
     if not scope.summary["has_trials"]:
         return list(_nothing_counted(scope))
-    kinds = (_leads, _invalid, _policy_effects, _names, _outages, _unexplained, _broken_tasks)
+    kinds = (_leads, _invalid, _policy_effects, _doubtful, _names, _outages, _unexplained, _broken_tasks)
     return [finding for turn in zip_longest(*(kind(scope) for kind in kinds)) for finding in turn if finding]
 
 
@@ -174,6 +174,17 @@ def _invalid(scope: Scope) -> Iterator[Finding]:
         elif not row["has_score"] and key not in told:
             why = row["reasons"] or "the policy leaves out every trial"
             yield Finding("alarm", "No score", f"{group_name(row, scope.by)} has no score: {why}.")
+
+
+def _doubtful(scope: Scope) -> Iterator[Finding]:
+    if n_doubtful := scope.summary["n_doubtful"]:
+        doubts = scope.grouped("system").report("doubtful-passes").filter(pl.col("pass_override").is_null())
+        most = doubts.group_by("system").agg(n=pl.col("trial_id").n_unique()).sort(-pl.col("n").cast(int), "system")
+        text = f"{n_doubtful:,} of {scope.summary['n_passed']:,} passes {'deserves' if n_doubtful == 1 else 'deserve'} "
+        text += f"doubt ({listed([flag.replace('_', ' ') for flag in sorted(set(doubts['flag']))], 3)}), "
+        text += f"{most['n'][0]:,} of them " if most.height > 1 else ""
+        text += f"by {one_line(str(most['system'][0]))}. The scores include them."
+        yield Finding("note", "Doubt", text, "evalsift report doubtful-passes")
 
 
 def _names(scope: Scope) -> Iterator[Finding]:

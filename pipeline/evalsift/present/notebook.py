@@ -9,7 +9,7 @@ from evalsift.present.scope import Scope
 from evalsift.wording import one_line
 
 _ROWS = 12
-_NEXT = ('.report("failures")', '.chart("leaderboard")', '.table("trials")', ".sql(query)", ".explain(trial_id)")
+_NEXT = ('.report("failures")', '.chart("leaderboard")', '.table("trials")', ".sql(query)", ".transcript(trial_id)")
 
 
 def summary_html(session: Session) -> str:

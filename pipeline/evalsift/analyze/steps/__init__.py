@@ -2,7 +2,7 @@
 
 from evalsift.analyze.notes import activity, attributes, losses, rankings, spend
 from evalsift.analyze.request import Steps
-from evalsift.analyze.steps import compare, identity, options, scores, verdicts
+from evalsift.analyze.steps import compare, identity, options, scores, tags, verdicts
 
 STEPS = {
     "accuracy": Steps(verdicts.register_labels, notes=(verdicts.unused_labels,)),
@@ -33,6 +33,7 @@ STEPS = {
     "pass-at-k": Steps(options.check_k, notes=(rankings.pass_at_k,)),
     "rule-sets": Steps(verdicts.register_rule_sets),
     "sensitivity": Steps(notes=(losses.sensitivity,)),
+    "tags": Steps(tags.choose_columns),
     "tier-labels": Steps(notes=(attributes.unlabelled, attributes.untiered)),
     "tiers": Steps(notes=(attributes.untiered,)),
     "validity": Steps(scores.set_threshold, scores.add_reasons_and_empty_runs, notes=(losses.unjudged_runs,)),

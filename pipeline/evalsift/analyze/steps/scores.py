@@ -92,6 +92,8 @@ def _reasons(group: SimpleNamespace) -> Iterator[str]:
         yield f"the mean includes {counted(group.n_hit_but_rewarded, 'trial')} that infra or config trouble ended"
     if group.n_in_outage:
         yield f"{counted(group.n_in_outage, 'trial')} failed in what looks like an outage"
+    if group.has_many_doubtful:
+        yield f"{group.n_doubtful} of {counted(group.n_not_lost, 'trial')} passed in a way that deserves doubt"
     if group.disputes:
         yield group.disputes
     if group.is_baseline:

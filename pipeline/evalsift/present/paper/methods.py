@@ -69,6 +69,7 @@ def _trials(scope: Scope) -> Iterator[str]:
         + ("its default rules" if rules == "default" else f"the {rules} rules")
         + (f", and set {own:,} of these verdicts ourselves." if own else ".")
     )
+    yield from _doubts(scope)
 
 
 def _pass_marks(scope: Scope) -> Iterator[str]:
@@ -89,6 +90,18 @@ def _pass_marks(scope: Scope) -> Iterator[str]:
         ways.setdefault(way, []).append(str(benchmark))
     for way, benchmarks in ways.items():
         yield f"On {listed(benchmarks, _MOST_NAMED)}, {way}." if len(ways) > 1 else f"{way[0].upper()}{way[1:]}."
+
+
+def _doubts(scope: Scope) -> Iterator[str]:
+    def passes(name: str) -> str:
+        return "1 pass" if scope.summary[name] == 1 else f"{scope.summary[name]:,} passes"
+
+    if scope.summary["n_voided"]:
+        yield f"We voided {passes('n_voided')} on review, and gave each a reward of 0."
+    if scope.summary["n_cleared"]:
+        yield f"We cleared {passes('n_cleared')} of doubt on review."
+    if scope.summary["n_doubtful"]:
+        yield f"The scores include {passes('n_doubtful')} that automatic checks flagged as doubtful."
 
 
 def _exclusions(scope: Scope) -> Iterator[str]:

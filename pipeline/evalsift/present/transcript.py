@@ -1,0 +1,99 @@
+"""A transcript for reading."""
+
+import dataclasses
+import json
+from collections.abc import Iterator, Sequence
+
+from evalsift.activity.files.tools import as_object
+from evalsift.analyze import transcripts
+from evalsift.analyze.transcripts import Record
+from evalsift.present.document import Document, Section, as_html, as_markdown, as_text
+from evalsift.present.explain import summary
+
+_LOG_TITLES = {
+    "agent_log": "Agent's log",
+    "raw_trajectory": "Trajectory that could not be parsed",
+    "score_reason": "Reason for the score",
+    "verifier_output": "Verifier's output",
+}
+
+
+class _Readable:
+    def _documents(self) -> list[Document]:
+        raise NotImplementedError
+
+    def to_text(self, width: int | None = None) -> str:
+        return as_text(self._documents(), width)
+
+    def to_markdown(self) -> str:
+        return as_markdown(self._documents())
+
+    def to_html(self) -> str:
+        return as_html(self._documents())
+
+    def _repr_html_(self) -> str:
+        return self.to_html()
+
+    def __str__(self) -> str:
+        return self.to_text()
+
+
+class Transcript(_Readable, transcripts.Transcript):
+    """A trial's transcript, which prints as text and folds in a notebook."""
+
+    def to_json(self) -> str:
+        return json.dumps(dataclasses.asdict(self), indent=2)
+
+    def _documents(self) -> list[Document]:
+        return [document(self)]
+
+    def __repr__(self) -> str:
+        return f"<Transcript of {self.trial['trial_id']!r}: {len(self.steps)} messages and calls>"
+
+
+class SideBySide(_Readable, tuple[Transcript, ...]):
+    """Transcripts that are shown in columns."""
+
+    def to_json(self) -> str:
+        return json.dumps([dataclasses.asdict(each) for each in self], indent=2)
+
+    def _documents(self) -> list[Document]:
+        return [document(each) for each in self]
+
+
+def document(transcript: transcripts.Transcript) -> Document:
+    sections = [*map(_step, transcript.steps)] or [Section("No transcript was recorded.", [])]
+    for log in transcript.logs:
+        place = ", ".join(filter(None, (log["step"], log["name"])))
+        sections.append(Section(_LOG_TITLES[log["channel"]] + f" ({place})" * bool(place), [("", log["text"])]))
+    if transcript.tests:
+        sections.append(Section("Test results", [("", "\n".join(_test_lines(transcript.tests)))], is_open=True))
+    return Document(list(summary(transcript.trial, transcript.flags)), sections)
+
+
+def _step(step: Record) -> Section:
+    is_call = step["kind"] == "tool_call"
+    title = ("" if step["step"] is None else f"[{step['step']}] ") + (step["tool"] or step["kind"])
+    notes = [step["thread"], step["actor"] not in (None, "agent") and step["actor"], step["is_error"] and "failed"]
+    if note := ", ".join(filter(None, notes)):
+        title += f" ({note})"
+    text = _arguments(step["text"]) if is_call else step["text"]
+    parts = [("reasoning", step["reasoning"]), ("said" if step["reasoning"] else "", text), ("output", step["output"])]
+    return Section(title, [(caption, text.strip("\n")) for caption, text in parts if text and text.strip()])
+
+
+def _arguments(arguments: str | None) -> str:
+    """A lone argument is shown bare, and a script with its own line breaks."""
+    fields = as_object(arguments)
+    shown = {
+        name: value.rstrip("\n") if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for name, value in fields.items()
+    }
+    return "\n".join(text if len(shown) == 1 else f"{name}: {text}" for name, text in shown.items())
+
+
+def _test_lines(tests: Sequence[Record]) -> Iterator[str]:
+    for test in tests:
+        place = ", ".join(filter(None, (test["step"], test["test_list"])))
+        message = f": {test['message']}" if test["message"] else ""
+        yield f"{test['status']:<8}{test['test']}" + f" ({place})" * bool(place) + message
