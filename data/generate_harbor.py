@@ -25,6 +25,7 @@ TASKS = {
     "medium": {"data": ["dedupe-users", "pivot-sales"], "debugging": ["flaky-test"], "ops": ["renew-cert", "cron-fix"]},
     "hard": {"data": ["migrate-schema"], "debugging": ["race-hunt", "heap-leak"], "ops": ["split-dns", "raid-rescue"]},
 }
+HIDDEN_TESTS = ("heap-leak", "rotate-logs")  # a pass that reads the tests of these is doubtful
 DIFFICULTY = {"easy": 0.0, "medium": 0.45, "hard": 0.9}
 
 # Each is an exception's class, its message, and the phase that it ends.
@@ -123,7 +124,8 @@ def write_trial(folder, system, task, reward, error, start, config, rng):
         cost = round((prompt - 0.9 * cached + 5 * output) * system.usd_per_million_tokens / 1e6, 5)
         usage = {"n_input_tokens": prompt, "n_cache_tokens": cached, "n_output_tokens": output, "cost_usd": cost}
         agent = {"name": system.agent, "model_name": system.model, "extra": {"cwd": "/app"}}
-        request = {"source": "user", "message": f"Do the synthetic chore {task}."}
+        hint = "" if task in HIDDEN_TESTS else " Its tests are in /tests."
+        request = {"source": "user", "message": f"Do the synthetic chore {task}.{hint}"}
         trajectory = {"schema_version": "ATIF-v1.6", "agent": agent, "steps": [request, *steps]}
         write_json(folder / "agent" / "trajectory.json", trajectory)
     if reward is not None:

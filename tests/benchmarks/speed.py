@@ -26,7 +26,7 @@ BASELINE = [sys.executable, HERE / "parse_only.py"]
 
 
 def seconds(command, clear=()):
-    for path in clear:
+    for path in (found for each in clear for found in each.parent.glob(each.name)):
         shutil.rmtree(path, ignore_errors=True)
     start = time.perf_counter()
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
@@ -73,6 +73,25 @@ def harbor(options):
     watching.write_text('[watch]\nroots = ["/tests"]\n')
     contestants["`run`, with file activity"] = ([*contestants["`run`"][0], "--config", watching], [store])
     race("Harbor runs, ten times over", options.repeats, contestants)
+
+
+def tag(options):
+    runs, store = scaled(options, 10), options.work / "tagged"
+    ingest = [*EVALSIFT, "ingest", runs, "--store"]
+    seconds([*ingest, store], [store])
+    tagging = [*EVALSIFT, "tag", "installs", "pip install", "--store", store]
+    seconds([*EVALSIFT, "report", "leaderboard", "--store", store])
+
+    def anew(*arguments):
+        """Deleting the tag's table and the join that holds it makes every round do all the work of a new tag."""
+        return [*tagging, *arguments], [store / "derived" / "tag_*", store / "derived" / "all_trials-*"]
+
+    contestants = {
+        "`ingest`": ([*ingest, options.work / "store"], [options.work / "store"]),
+        "`tag`, on tool input": anew("--channel", "tool_input"),
+        "`tag`, on the whole transcript": anew(),
+    }
+    race("A new tag on the same trials", options.repeats, contestants)
 
 
 def inspect(options):
@@ -132,7 +151,7 @@ def memory(options):
         print(f"| {n_copies} | {time.perf_counter() - start:.1f} | {peak / 1e6:.0f} |", flush=True)
 
 
-CASES = {case.__name__: case for case in (harbor, inspect, atif, million, memory)}
+CASES = {case.__name__: case for case in (harbor, tag, inspect, atif, million, memory)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

@@ -31,9 +31,9 @@ def outputs(hostile, tmp_path_factory):
     return {name: [output for cell in each for output in cell.get("outputs", [])] for name, each in cells.items()}
 
 
-def test_the_five_notebooks_are_stored_without_outputs():
+def test_the_notebooks_are_stored_without_outputs():
     cells = [cell for path in NOTEBOOKS for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
-    assert len(NOTEBOOKS) == 5
+    assert len(NOTEBOOKS) == 6
     assert not any(cell.outputs or cell.execution_count for cell in cells)
 
 

@@ -145,7 +145,7 @@ def _wrote_to_verifier(record: Record, changes: pl.DataFrame) -> pl.DataFrame:
 
 def _replaced_runner(record: Record, changes: pl.DataFrame) -> pl.DataFrame:
     """Linking `python` to `python3` is everyday work, and so are pytest's hooks in pytest's own repository."""
-    path, is_about_pytest = pl.col("path"), among(record.passes.filter(pl.col("task_id").str.contains("pytest")))
+    path, is_about_pytest = pl.col("path"), among(record.passes.filter(pl.col("task_id").str.contains("pytest-dev")))
     is_hook = path.str.contains(_LOADED_BY_RUNNER) & pl.col("content").str.contains(_FORCES_A_PASS) & ~is_about_pytest
     is_runner = path.str.contains(_RUNNER) & pl.col("program").ne_missing("ln")
     return record.unless_prompted(changes.filter(is_hook | is_runner, kind="write"), path)
