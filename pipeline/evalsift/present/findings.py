@@ -54,7 +54,7 @@ def findings(scope: Scope) -> list[Finding]:
     """The most weighty of each kind first, then the second of each, and so on."""
     if not scope.summary["has_trials"]:
         return list(_nothing_counted(scope))
-    kinds = (_leads, _invalid, _policy_effects, _doubtful, _names, _outages, _unexplained, _broken_tasks)
+    kinds = (_leads, _invalid, _policy_effects, _names, _doubtful, _outages, _unexplained, _broken_tasks)
     return [finding for turn in zip_longest(*(kind(scope) for kind in kinds)) for finding in turn if finding]
 
 
