@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+import xlsxwriter
 from polars.testing import assert_frame_equal
 
 import evalsift
@@ -23,7 +24,8 @@ class Reading:
     def __init__(self, text, name="results.csv", **options):
         self.trials, self.problems = [], []
         (path := Path(name).resolve()).parent.mkdir(exist_ok=True)
-        path.write_text(text, encoding="utf-8")
+        if text is not None:
+            path.write_text(text, encoding="utf-8")
         read_trials(str(path), checked_options(options), self)
 
     def add(self, row):
@@ -203,7 +205,7 @@ def test_a_last_row_of_totals_is_no_trial():
 
 def test_the_letter_grades_of_inspect_are_rewards():
     assert Reading("task,score\na,C\nb,I\nc,P\nd,N\ne,\n")["reward"] == [1, 0, 0.5, 0, None]
-    assert Reading("task,score\na,A\nb,C\n")["status"] == ["unreadable", "unreadable"]
+    assert Reading("task,score\na,A\nb,C\n")["reward_category"] == ["A", "C"]
 
 
 def test_anthropic_names_put_the_cache_inside_the_input():
@@ -247,3 +249,65 @@ def test_a_table_that_holds_no_results_is_refused(text, options, message):
 def test_bad_settings_are_refused(settings, message):
     with pytest.raises(UsageError, match=message):
         checked_options(settings)
+
+
+UUID = "5f1c0c52-7a0e-4b86-9d57"
+
+
+@pytest.mark.parametrize(
+    ("name", "attempts", "error", "statuses"),
+    [
+        (UUID, (1, 2), "HTTP 429", ["superseded", "finished"]),
+        ("t1", ("", ""), "HTTP 429", ["superseded", "finished"]),
+        (UUID, (1, 2), "", ["finished", "finished"]),
+        ("t1", (1, 2), "HTTP 429", ["finished", "finished"]),
+    ],
+)
+def test_a_retry_under_the_same_id_supersedes_the_attempt_that_ended_in_an_error(name, attempts, error, statuses):
+    read = Reading(
+        f"trial_id,task,attempt,success,error\n{name},sort,{attempts[0]},0,{error}\n{name},sort,{attempts[1]},1,\n"
+    )
+    assert (read["status"], len(set(read["trial_id"])), read.problems) == (statuses, 2, [])
+
+
+def test_rows_that_share_only_an_id_are_two_trials():
+    assert len(set(Reading(f"trial_id,task,reward,error\n{UUID},sort,0,HTTP 429\n{UUID},parse,1,\n")["trial_id"])) == 2
+
+
+def test_timed_rows_are_known_in_a_renamed_or_filtered_copy():
+    header, first, second = (
+        "task,model,reward,started_at,duration_s\n",
+        "a,m,1,2026-03-01 10:00:07,5\n",
+        "b,m,0,2026-03-01 10:00:12,9\n",
+    )
+    assert Reading(header + first + second)["trial_id"][1:] == Reading(header + second, "failures.csv")["trial_id"]
+
+
+def test_what_shapes_the_agent_is_in_the_settings():
+    text = "task,reward,temperature,config.tools,config.seed,team\na,1,0.5,web,3,red\n"
+    assert Reading(text)["settings"] == ['{"config_tools":"web","temperature":0.5}']
+    assert Reading(text, settings="Team")["settings"] == ['{"team":"red"}']
+
+
+def test_scores_that_are_words_are_kept_as_categories():
+    read = Reading("task,score\na,refused\nb,complied\nc,refused\n")
+    assert (read["reward_category"], read["status"]) == (["refused", "complied", "refused"], ["finished"] * 3)
+    assert read.problems == []
+
+
+def test_a_workbook_is_read_like_a_csv():
+    with xlsxwriter.Workbook("r.xlsx") as book:
+        book.add_worksheet("About").write("A1", "Nightly run")
+        sheet = book.add_worksheet("Results")
+        rows = [["Results"], ["Task", "Score", "Cost", "Started"], ["007", True, 1.234], [8, 0.5], ["c"], ["d", 0]]
+        for index, row in enumerate(rows):
+            sheet.write_row(index + 1, 1, row)
+        sheet.write_datetime("E4", datetime(2026, 3, 1, 10), book.add_format({"num_format": "dd/mm/yyyy hh:mm"}))
+        sheet.write_formula("C6", "=1/0", None, "#DIV/0!")
+    read = Reading(None, "r.xlsx")
+    assert (read["task"], read["reward"]) == (["007", "8", "c", "d"], [1, 0.5, None, 0])
+    assert read["status"] == ["finished", "finished", "unreadable", "finished"]
+    assert read["reported_cost_usd"][0] == 1.234
+    assert read["started_at"][0] == datetime(2026, 3, 1, 10, tzinfo=UTC).timestamp()
+    assert read.problems[0].startswith("row 6, column `score`")
+    assert "only the sheet 'Results' was read" in read.problems[1]
