@@ -72,13 +72,15 @@ LS = '{"command":"ls"}'
 DIALECTS = {
     "openai": [
         {"role": "user", "content": "Go"},
-        {"role": "assistant", "content": "Looking", "tool_calls": [{"id": "c", "function": {"name": "bash", "arguments": LS}}]},
+        {"role": "assistant", "content": "Looking",
+         "tool_calls": [{"id": "c", "function": {"name": "bash", "arguments": LS}}]},
         {"role": "tool", "tool_call_id": "c", "content": "a.py"},
     ],
     "anthropic": [
         {"role": "user", "content": [{"type": "text", "text": "Go"}]},
         {"role": "assistant", "content": [
-            {"type": "text", "text": "Looking"}, {"type": "tool_use", "id": "c", "name": "bash", "input": {"command": "ls"}},
+            {"type": "text", "text": "Looking"},
+            {"type": "tool_use", "id": "c", "name": "bash", "input": {"command": "ls"}},
         ]},
         {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c", "content": [{"text": "a.py"}]}]},
     ],
@@ -336,6 +338,12 @@ def test_a_report_of_other_instances_is_not_the_grading_of_openhands():
     write("output.jsonl", openhands(1))
     write("other.run.json", report(resolved=[7], unresolved=[8]))
     assert sorted(Read()("task", "reward"), key=str) == [("acme__lib-1", None), ("acme__lib-7", 1), ("acme__lib-8", 0)]
+
+
+def test_openhands_records_without_metadata_take_it_from_the_file_beside_them():
+    write("output.jsonl", openhands(1, metadata=None, test_result={"score": True}))
+    write("metadata.json", openhands(1)["metadata"])
+    assert Read()("source", "model", "benchmark", "reward") == [("openhands", "m", "acme/bugs", 1)]
 
 
 def test_a_key_of_a_preset_can_be_changed():

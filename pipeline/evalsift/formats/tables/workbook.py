@@ -32,8 +32,8 @@ def read_workbook(sheet: Sheet, expected: Set[str]) -> None:
         sheet.notes.append(f"only the sheet {name!r} was read, and not {', '.join(map(repr, others))}")
     frame, errors = frames[name], loaded[name][1]
     # A formula's error would otherwise be an empty cell, and so look like a trial with no reward.
-    for error in errors.errors if errors else ():
-        frame[error.offset_position] = "#ERROR!"
+    for cell in errors.errors if errors else ():
+        frame[cell.offset_position] = "#ERROR!"
     parse_delimited(sheet, "sep=,\n" + frame.write_csv(include_header=False), expected)
     sheet.place_word, sheet.places, sheet.separator, sheet.decimal = "row", sheet.places - 1, None, "."
 
