@@ -38,6 +38,12 @@ def labelled_trials(store):
     return labels.join(store.sql("select relative_path, blame, cause from trials"), on="relative_path", how="left")
 
 
+def silent_trials(store):
+    """The labels of failures with no telling exception, beside the verdicts of a store of them."""
+    labels = pl.read_csv(SHARED / "cases" / "silent" / "labels.csv").select(relative_path="path", label="blame")
+    return labels.join(store.sql("select relative_path, blame, cause from trials"), on="relative_path", how="left")
+
+
 def scores(judged):
     """`judged` has a `label` and a `blame` in each row."""
     label, is_excused = pl.col("label"), pl.col("blame").is_in(["infra", "config"])
@@ -46,6 +52,7 @@ def scores(judged):
         n_caught=(is_outside & is_excused).sum(),
         n_infra_or_config=is_outside.sum(),
         n_model_excused=((label == "model") & is_excused).sum(),
+        n_model_unknown=((label == "model") & (pl.col("blame") == "unknown")).sum(),
         n_model=(label == "model").sum(),
         n_unknown_excused=((label == "unknown") & is_excused).sum(),
         n_unknown=(label == "unknown").sum(),
@@ -60,12 +67,13 @@ def main():
         for name, frame in sets.items()
         for rules in RULE_SETS
     ]
-    if SHARED.is_dir():
+    stores = (("trials", "corpus/harbor", labelled_trials), ("silent trials", "cases/silent", silent_trials))
+    for name, logs, labelled in stores if SHARED.is_dir() else ():
         with tempfile.TemporaryDirectory() as folder:
-            store = evalsift.ingest(SHARED / "corpus" / "harbor", folder)
+            store = evalsift.ingest(SHARED / logs, folder)
             for rules in RULE_SETS:
                 store.classify(rules)
-                rows.append({"data": "trials", "rules": rules, **scores(labelled_trials(store))})
+                rows.append({"data": name, "rules": rules, **scores(labelled(store))})
     sys.stdout.write(pl.DataFrame(rows).write_csv())
 
 

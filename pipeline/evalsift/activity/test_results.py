@@ -60,7 +60,8 @@ def _printed(outputs: pl.LazyFrame) -> pl.DataFrame:
 
     # Errors alone may be those of files that could not be imported.
     n_errors = pl.when(~text.str.contains("during collection|ERROR collecting")).then(total("error")).otherwise(0)
-    n_named = pl.col("lines").list.eval(pl.element().str.extract(f"(?m)({_NAME})").str.strip_chars()).list.n_unique()
+    test, status, _ = _reported(pl.element())
+    n_named = pl.col("lines").list.eval(status + test).list.n_unique()
     return (
         outputs.select(*_PART, text.str.replace_all(_TERMINAL_CODE, "").str.replace_all(_JOINED, "${1}\n${2}"))
         .with_columns(lines=text.str.extract_all(_REPORT), totals=text.str.extract_all(_TOTALS))

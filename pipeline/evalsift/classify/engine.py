@@ -5,6 +5,8 @@ trial's texts compete by rank. A new fact about a trial needs no change here: ru
 of `Evidence.trials`.
 """
 
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,7 +18,7 @@ from evalsift.classify.rule import SETUP_PHASES, TRANSCRIPT_CHANNELS, Rule, Rule
 from evalsift.classify.rule_files import refuse
 from evalsift.policies import LOST
 
-_AGENT_WRITTEN = (*TRANSCRIPT_CHANNELS, "agent_log", "raw_trajectory", "exit_code")
+_AGENT_WRITTEN = (*TRANSCRIPT_CHANNELS, "agent_log", "raw_trajectory", "exit_code", "last_commands")
 _READ_FOR_PASSES = ("error", "exception", "run_error", "retry", "limit")
 _NO_HITS = HIT_SCHEMA.to_frame()
 _RULE_COLUMNS = ("blame", "cause", "rule", "is_forgeable", "decided_by", "is_retryable", "is_terminating")
@@ -116,14 +118,22 @@ class _Firing:
         self._rules = {rule.name: (position, rule) for position, rule in enumerate(rule_set.rules)}
         no_trials = evidence.trials.collect_schema().to_frame()
         self._conditions = {rule.name: _condition(rule, rule_set, no_trials) for rule in rule_set.rules if rule.when}
-        names = {name for condition in self._conditions.values() for name in condition.meta.root_names()}
+        self._quotes = {rule.name: _quote(rule, rule_set, no_trials) for rule in rule_set.rules if rule.evidence}
+        names = {
+            name for each in (*self._conditions.values(), *self._quotes.values()) for name in each.meta.root_names()
+        }
         self._trials = evidence.trials.select(*sorted({"copy_id", "is_success", *names})).collect()
         self._found: dict[str, pl.DataFrame] = {}
         eager = [(position, rule) for position, rule in self._rules.values() if not _is_deferred(rule)]
         matched = [_NO_HITS]
-        for channel, last in dict.fromkeys((channel, rule.last) for _, rule in eager for channel in rule.channels):
-            readers = [(position, rule) for position, rule in eager if channel in rule.channels and rule.last == last]
-            copies = self._trials.filter(_reach(channel, [rule for _, rule in readers]))["copy_id"]
+        # Rules with the same `when` read together, and their patterns are not even compiled if no trial meets it.
+        groups: dict[tuple[str, int | None, str | None], list[tuple[int, Rule]]] = defaultdict(list)
+        for position, rule in eager:
+            for channel in rule.channels:
+                groups[channel, rule.last, rule.when].append((position, rule))
+        for (channel, last, _), readers in groups.items():
+            condition = self._conditions.get(readers[0][1].name, pl.lit(True))
+            copies = self._trials.filter(condition, _reach(channel, [rule for _, rule in readers]))["copy_id"]
             matched += [match(readers, channel, batch) for batch in evidence.texts(channel, copies, last)]
         self._matched = pl.concat(matched).partition_by("position", as_dict=True)
 
@@ -148,6 +158,8 @@ class _Firing:
         if rule.requires:
             gates.append(pl.any_horizontal(self._column(name) for name in listed(rule.requires)))
         trials = self._trials.filter(*gates)
+        if trials.is_empty():
+            return _NO_HITS
         if not rule.reads_text:
             return self._from_columns(position, rule, trials if rule.flag else trials.filter(~pl.col("is_success")))
         if not _is_deferred(rule):
@@ -163,10 +175,11 @@ class _Firing:
         return _on_every_text(pl.concat([_NO_HITS, *found]), rule)
 
     def _from_columns(self, position: int, rule: Rule, trials: pl.DataFrame) -> pl.DataFrame:
-        """The evidence of a rule that reads no text is the values of the columns that it tests."""
+        """The evidence of a rule that reads no text is its own `evidence`, or the columns that it tests."""
         names = dict.fromkeys(self._conditions[rule.name].meta.root_names() if rule.when else ())
-        values = [pl.lit(f"{name} = ") + _shown(name, trials.schema[name]) for name in names]
+        values = [pl.lit(f"{name} = ") + _shown(name, trials.schema[name]).fill_null("null") for name in names]
         quoted = pl.concat_str(values, separator=", ") if values else pl.lit(", ".join(listed(rule.requires)))
+        quoted = self._quotes.get(rule.name, quoted)
         hits = trials.select("copy_id", position=position, item=position, is_survived=False, evidence=quoted)
         return pl.concat([_NO_HITS, hits], how="diagonal_relaxed").cast(HIT_SCHEMA)
 
@@ -185,12 +198,15 @@ def _on_every_text(hits: pl.DataFrame, rule: Rule) -> pl.DataFrame:
 
 
 def _is_deferred(rule: Rule) -> bool:
-    """A whole transcript is long, so a rule on it waits until its other conditions have narrowed the trials."""
-    return bool(rule.first) or (not rule.last and any(channel in TRANSCRIPT_CHANNELS for channel in rule.channels))
+    """A whole transcript is long, so a rule on it waits for its other conditions to narrow the trials, as does
+    one that requires another.
+    """
+    is_long = not rule.last and any(channel in TRANSCRIPT_CHANNELS for channel in rule.channels)
+    return bool(rule.first or rule.requires) or is_long
 
 
 def _is_gated(rule: Rule) -> bool:
-    return bool(rule.when or rule.requires or rule.unless)
+    return bool(rule.requires or rule.unless)
 
 
 def _reach(channel: str, rules: Sequence[Rule]) -> pl.Expr:
@@ -210,9 +226,24 @@ def _condition(rule: Rule, rule_set: RuleSet, no_trials: pl.DataFrame) -> pl.Exp
     return condition
 
 
+def _quote(rule: Rule, rule_set: RuleSet, no_trials: pl.DataFrame) -> pl.Expr:
+    """A rule's `evidence` with each `{column}` filled in. A part in square brackets goes if a column in it is null."""
+
+    def filled(part: str) -> pl.Expr:
+        pieces = re.split(r"\{(\w+)\}", part)
+        for name in pieces[1::2]:
+            if name not in no_trials or no_trials.schema[name].is_nested():
+                refuse(rule_set.files[rule.name], rule.name, f"`evidence` cannot show a column called {name!r}")
+        return pl.concat_str(
+            _shown(piece, no_trials.schema[piece]) if index % 2 else pl.lit(piece) for index, piece in enumerate(pieces)
+        )
+
+    return pl.concat_str(map(filled, re.split(r"[\[\]]", rule.evidence or "")), ignore_nulls=True)
+
+
 def _shown(name: str, dtype: pl.DataType) -> pl.Expr:
     value = pl.col(name).round(2) if dtype.is_float() else pl.col(name)
-    return value.cast(pl.String).str.head(MATCH_CHARS).fill_null("null")
+    return value.cast(pl.String).str.head(2 * MATCH_CHARS)
 
 
 def cause_table(rule_set: RuleSet) -> pl.DataFrame:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -10,23 +11,29 @@ import polars as pl
 
 from evalsift.classify import unquoting
 from evalsift.classify.channels import transcript_channels
+from evalsift.classify.observations import judged_trials, passed_steps
 from evalsift.classify.rule import STEP_CHANNELS
 from evalsift.store.snapshot import Snapshot
-from evalsift.store.tables import FACTS
+from evalsift.store.tables import DERIVED, FACTS
 
 SIGNAL_SCHEMA = pl.Schema(
     {"copy_id": pl.Int64, "channel": pl.String, "name": pl.String, "phase": pl.String, "text": pl.String}
 )
 _BATCH_ROWS = 20_000
-_ERROR_CHANNELS = ("exception", "run_error", "retry")
+_SURVIVED = "survived_exception"
+_ERROR_CHANNELS = ("exception", "run_error", "retry", _SURVIVED)
 _ENDING_TOOLS = ("submit", "finish", "mark_task_complete", "task_complete", "end_task", "think")
 _FAILED_REQUEST = "model_error"  # the name of an `agent_log` signal that holds only the error of the last request
+_OBSERVED = ("test_counts", "observations")
 _NEVER_ANSWERED = (pl.col("n_model_calls") == 0) & (pl.col("output_tokens").fill_null(0) == 0)
+_NEVER_RECOVERED = _NEVER_ANSWERED | (pl.col("n_last_requests_failed") >= unquoting.RETRIES_THAT_MAKE_AN_OUTAGE)
 
 
 def trial_schema() -> pl.Schema:
     """The columns that a rule's `when` can always name."""
-    return pl.Schema({**FACTS["trials"].schema, "is_success": pl.Boolean(), "task_id": pl.String(), "run": pl.String()})
+    observed = {name: dtype for table in _OBSERVED for name, dtype in DERIVED[table].schema.items()}
+    resolved = {"is_success": pl.Boolean(), "task_id": pl.String(), "run": pl.String()}
+    return pl.Schema({**FACTS["trials"].schema, **observed, **resolved})
 
 
 @dataclass
@@ -43,13 +50,10 @@ class Evidence:
     @classmethod
     def of_store(cls, snapshot: Snapshot) -> Evidence:
         """The evidence on every billed copy that has an outcome."""
-        has_outcome = pl.any_horizontal(pl.col("reward", "error_type", "error_message").is_not_null())
-        trials = snapshot.derived("resolved").filter(
-            pl.col("is_billed"), pl.col("status").is_in(["finished", "superseded"]) | has_outcome
-        )
-        # With no pass mark to miss, a trial that has a score is treated as a pass is: it gets flags, and no blame.
-        has_score = pl.any_horizontal(pl.col("reward", "reward_category").is_not_null())
-        trials = trials.with_columns(pl.col("is_success").fill_null(has_score))
+        trials = judged_trials(snapshot)
+        for table in _OBSERVED:
+            trials = trials.join(snapshot.derived(table), on="copy_id", how="left")
+        trials = trials.collect().lazy()
         calls = snapshot.fact("tool_calls").filter(pl.col("actor") == "agent")
         codes = pl.concat(
             [
@@ -59,11 +63,15 @@ class Evidence:
         ).filter(pl.col("exit_code") != 0)
         steps = {
             **transcript_channels(snapshot),
+            "last_commands": _last_commands(calls).select("copy_id", "seq", "name", text="arguments"),
+            "verifier_ending": trials.drop_nulls("verifier_error").select(
+                "copy_id", name=pl.lit(None, pl.String), text="verifier_error"
+            ),
             "exit_code": codes.select(
                 "copy_id", "seq", name=pl.lit(None, pl.String), text=pl.format("exit code {}", "exit_code")
             ),
         }
-        return cls(trials, snapshot.fact("signals").select(*SIGNAL_SCHEMA), steps)
+        return cls(trials, _without_passed_steps(snapshot, trials).select(*SIGNAL_SCHEMA), steps)
 
     @classmethod
     def of_texts(cls, trials: pl.DataFrame, texts: pl.DataFrame) -> Evidence:
@@ -117,7 +125,7 @@ class Evidence:
 
     @functools.cached_property
     def _unanswered(self) -> pl.Expr:
-        copies = self.trials.filter(_NEVER_ANSWERED).select("copy_id").collect().to_series()
+        copies = self.trials.filter(_NEVER_RECOVERED).select("copy_id").collect().to_series()
         return pl.col("copy_id").is_in(copies.implode())
 
     @functools.cached_property
@@ -127,13 +135,14 @@ class Evidence:
         own = (
             self.trials.filter(pl.col("error_type").is_not_null() | pl.col("error_message").is_not_null())
             .select("copy_id", channel=pl.lit("exception"), name="error_type", phase="phase", text="error_message")
-            .join(signals.lazy().filter(pl.col("channel") == "exception"), on="copy_id", how="anti")
+            .join(signals.lazy().filter(pl.col("channel").is_in(["exception", _SURVIVED])), on="copy_id", how="anti")
         )
         raised = pl.concat([signals, own.collect()], how="diagonal").rename({"channel": "source"})
-        # A retried request is what ended the attempt only if no request was ever answered.
+        # A retried request is what ended the attempt only if the model was not heard from again.
         return raised.with_columns(
+            pl.col("source").replace(_SURVIVED, "exception"),
             item=pl.struct("source", "name", "text").hash(),
-            is_survived=(pl.col("source") == "retry") & ~self._unanswered,
+            is_survived=(pl.col("source") == _SURVIVED) | ((pl.col("source") == "retry") & ~self._unanswered),
         )
 
     def _with_chains(self, raised: pl.DataFrame) -> pl.DataFrame:
@@ -161,7 +170,10 @@ class Evidence:
         if distinct.height:
             own_words = unquoting.with_error(distinct).select("key", text="error")
             errors.append(raised.drop("text", "chain").join(own_words, on="key").drop("key"))
-        for batch in self._signal_batches("agent_log", pl.lit(True)):
+        # A harness logs the requests that it makes for an agent, but not that a later one succeeded.
+        mute = self.trials.filter(_NEVER_ANSWERED, ~pl.col("is_success")).select("copy_id").collect().to_series()
+        harness_logs = self._signal_batches("harness_log", pl.col("copy_id").is_in(mute.implode())) if len(mute) else ()
+        for batch in itertools.chain(self._signal_batches("agent_log", pl.lit(True)), harness_logs):
             final = pl.when(name=_FAILED_REQUEST).then("text").otherwise("final")
             logs = _per_distinct(batch, unquoting.with_log_errors).with_columns(
                 name=pl.lit(None, pl.String),
@@ -169,7 +181,40 @@ class Evidence:
                 is_survived=final.is_null() & ~self._unanswered,
             )
             errors.append(logs.drop("final", "latest").drop_nulls("text"))
+        endings = self.trials.drop_nulls("agent_error").select(
+            "copy_id",
+            source=pl.lit("agent_log"),
+            name=pl.lit(None, pl.String),
+            phase=pl.lit("agent"),
+            text="agent_error",
+            item=_item("agent_error"),
+            is_survived=False,
+        )
+        errors += [frame for frame in [endings.collect()] if frame.height]
         return pl.concat(errors, how="diagonal") if errors else self._raised
+
+
+def _without_passed_steps(snapshot: Snapshot, trials: pl.LazyFrame) -> pl.LazyFrame:
+    """The signals, where a step of a failed trial that passed leaves only its error, as trouble that it got over."""
+    passed = passed_steps(snapshot).join(trials.filter(~pl.col("is_success")), on="copy_id", how="semi").collect()
+    signals = snapshot.fact("signals")
+    if passed.is_empty():
+        return signals
+    signals = signals.join(passed.lazy().with_columns(is_over=True), on=["copy_id", "step"], how="left")
+    signals = signals.filter(pl.col("is_over").is_null() | (pl.col("channel") == "exception"))
+    return signals.with_columns(channel=pl.when("is_over").then(pl.lit(_SURVIVED)).otherwise("channel"))
+
+
+def _last_commands(calls: pl.LazyFrame) -> pl.LazyFrame:
+    """Once a sandbox is dead every call gets the same answer, so these begin at the last call that got another."""
+    answer = pl.col("output").hash()
+    last_answer = (
+        answer.filter(pl.col("output").is_not_null())
+        .sort_by(pl.col("seq").filter(pl.col("output").is_not_null()))
+        .last()
+    )
+    is_different = pl.col("output").is_not_null() & (answer != last_answer)
+    return calls.filter(pl.col("seq") >= pl.col("seq").filter(is_different).max().fill_null(0).over("copy_id"))
 
 
 def _item(channel: str) -> pl.Expr:

@@ -1,11 +1,155 @@
-"""What happened in each trial, as columns that rules can test."""
+"""What happened in each trial, as columns that rules can test. Nothing here gives a verdict."""
+
+from collections.abc import Callable
 
 import polars as pl
 
+from evalsift.classify import log_endings, peers
 from evalsift.store.snapshot import Snapshot
+
+_BATCH_ROWS = 5_000
+_TOKENS_OF_AN_EMPTY_REPLY = 5
+_TIME_LIMIT = r'"(?:agent[._]override_timeout_sec|global_agent_timeout_sec)": ?([0-9.]+)'
+_COMMANDS_TO_LAUNCH = 5
+_TIME_TO_STOP_S = 5
+_FACTS = (
+    *("copy_id", "trial_id", "trial_name", "run_id", "benchmark", "system", "task_id", "is_success", "reward"),
+    *("error_type", "error_message", "output_tokens", "n_model_calls", "n_tool_calls", "n_messages", "is_scripted"),
+    *("started_at", "agent_s", "limits"),
+)
 
 
 def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
+    trials = judged_trials(snapshot).select(_FACTS).collect()
+    signals = snapshot.fact("signals")
+    signals = signals.join(passed_steps(snapshot), on=["copy_id", "step"], how="anti")
+    late = signals.filter(channel="limit", name="time").select("copy_id").collect().to_series()
+    limit_s = pl.col("limits").str.extract(_TIME_LIMIT).cast(pl.Float64, strict=False)
+    is_late = (pl.col("agent_s") - limit_s).is_between(0, _TIME_TO_STOP_S) | pl.col("error_type").str.contains(
+        "AgentTimeout"
+    )
+    trials = trials.with_columns(
+        is_out_of_time=is_late.fill_null(False) | _among(late),
+        has_test_results=_among(_tested(snapshot)),
+        is_mute=_among(_mute(trials, snapshot)),
+    )
+    untested = trials.filter(~pl.col("has_test_results"), ~pl.col("is_success"))["copy_id"]
+    found = (_agent_errors(signals), _verifier_errors(signals, untested), _failed_requests(snapshot))
+    rows = trials.lazy()
+    for frame in found:
+        rows = rows.join(frame, on="copy_id", how="left")
+    return {"observations": peers.compared(_with_reply(rows).collect()).sort("copy_id")}
+
+
+def judged_trials(snapshot: Snapshot) -> pl.LazyFrame:
+    """Every billed copy that has an outcome."""
+    has_outcome = pl.any_horizontal(pl.col("reward", "error_type", "error_message").is_not_null())
+    trials = snapshot.derived("resolved").filter(
+        pl.col("is_billed"), pl.col("status").is_in(["finished", "superseded"]) | has_outcome
+    )
+    # With no pass mark to miss, a trial that has a score is treated as a pass is: it gets flags, and no blame.
+    has_score = pl.any_horizontal(pl.col("reward", "reward_category").is_not_null())
+    return trials.with_columns(pl.col("is_success").fill_null(has_score))
+
+
+def passed_steps(snapshot: Snapshot) -> pl.LazyFrame:
+    """The `copy_id` and `step` of each step that got full marks. What went wrong there explains no other step."""
+    scores = snapshot.fact("scores").filter(pl.col("step").is_not_null())
+    is_main = (pl.col("scorer") == "reward") | ~(pl.col("scorer") == "reward").any().over("copy_id", "step")
+    lowest = scores.filter(is_main).group_by("copy_id", "step").agg(pl.col("value").min())
+    return lowest.filter(value=1).select("copy_id", "step").collect().lazy()
+
+
+def _among(copies: pl.Series) -> pl.Expr:
+    return pl.col("copy_id").is_in(copies.implode())
+
+
+def _tested(snapshot: Snapshot) -> pl.Series:
+    """SWE-bench lists a test that never ran as failed, so there only a pass shows that any did."""
+    status = pl.col("status")
+    results = snapshot.derived("test_results").join(passed_steps(snapshot), on=["copy_id", "step"], how="anti")
+    named = results.filter((status == "passed") | (pl.col("test_list").is_null() & (status != "skipped")))
+    counted = snapshot.derived("test_counts").filter(pl.col("n_tests_broken").is_null())
+    with_steps = passed_steps(snapshot).select("copy_id")
+    counted = counted.filter(pl.col("n_tests_passed") + pl.col("n_tests_failed") > 0)
+    unnamed = counted.join(with_steps, on="copy_id", how="anti")
+    return pl.concat([named.select("copy_id"), unnamed.select("copy_id")]).unique().collect().to_series()
+
+
+def _mute(trials: pl.DataFrame, snapshot: Snapshot) -> pl.Series:
+    """The trials whose transcript has replies, all of them empty."""
+    is_short = pl.col("output_tokens").fill_null(0) <= _TOKENS_OF_AN_EMPTY_REPLY * pl.col("n_model_calls")
+    suspects = trials.filter(is_short, pl.col("n_model_calls") > 0, pl.col("n_tool_calls").fill_null(0) == 0)["copy_id"]
+    if suspects.is_empty():
+        return suspects
+    replies = snapshot.fact("messages").filter(_among(suspects), role="assistant")
+    has_words = pl.any_horizontal(pl.col("text", "reasoning").str.strip_chars().fill_null("") != "")
+    return replies.group_by("copy_id").agg(is_mute=~has_words.any()).filter("is_mute").collect()["copy_id"]
+
+
+def _read(
+    signals: pl.LazyFrame, find: Callable[[pl.DataFrame], pl.DataFrame], schema: dict[str, type[pl.DataType]]
+) -> pl.LazyFrame:
+    """What `find` makes of each log. With no log, none of its patterns is compiled."""
+    batches = signals.select("copy_id", "name", "text").drop_nulls("text").collect_batches(chunk_size=_BATCH_ROWS)
+    empty = pl.DataFrame(schema={"copy_id": pl.Int64, "name": pl.String, **schema})
+    return pl.concat([empty, *(find(batch) for batch in batches if batch.height)], how="diagonal_relaxed").lazy()
+
+
+def _agent_errors(signals: pl.LazyFrame) -> pl.LazyFrame:
+    """A harness runs commands of its own around the agent, so an error counts only beside the longest log."""
+    logs = signals.filter(pl.col("phase").ne_missing("agent_setup"), channel="agent_log")
+    schema = {"shows_turn": pl.Boolean, "n_chars": pl.UInt32, "agent_error": pl.String, "agent_error_kind": pl.String}
+    folder = pl.col("name").fill_null("").str.replace("[^/]*$", "")
+    main = folder.sort_by("n_chars", "name").last().over("copy_id")
+    # An agent that keeps a folder for each of the model's commands logs their errors, and not its own.
+    is_its_own = (folder == main) & (folder.n_unique().over("copy_id") <= _COMMANDS_TO_LAUNCH)
+    is_its_own &= pl.col("agent_error").is_not_null()
+    return (
+        _read(logs, log_endings.of_agents, schema)
+        .with_columns(is_its_own=is_its_own)
+        .sort("n_chars", "name", "agent_error")
+        .group_by("copy_id")
+        .agg(pl.col("shows_turn").any(), pl.col("agent_error", "agent_error_kind").filter("is_its_own").last())
+    )
+
+
+def _verifier_errors(signals: pl.LazyFrame, untested: pl.Series) -> pl.LazyFrame:
+    outputs = signals.filter(_among(untested), channel="verifier_output")
+    errors = _read(outputs, log_endings.of_verifiers, {"verifier_error": pl.String})
+    last = pl.col("verifier_error").sort_by("name", "verifier_error").drop_nulls().last()
+    return errors.group_by("copy_id").agg(last)
+
+
+def _failed_requests(snapshot: Snapshot) -> pl.LazyFrame:
+    calls = (
+        snapshot.fact("model_calls")
+        .filter(role="agent")
+        .select("copy_id", "seq", is_answered=pl.col("error").is_null())
+    )
+    last_answered = pl.col("seq").filter("is_answered").max().fill_null(-1)
+    return calls.group_by("copy_id").agg(n_last_requests_failed=(pl.col("seq") > last_answered).sum())
+
+
+def _with_reply(trials: pl.LazyFrame) -> pl.LazyFrame:
+    """Zero tokens usually means that none were reported, so only a transcript can show that there was no reply."""
     counts = pl.col("output_tokens", "n_model_calls", "n_tool_calls")
-    has_reply = pl.when(pl.any_horizontal(counts > 0)).then(True).when(n_model_calls=0).then(False)
-    return {"observations": snapshot.derived("resolved").select("copy_id", has_reply=has_reply, is_in_outage=False)}
+    has_reply = (
+        pl.when(pl.col("is_scripted"))
+        .then(None)
+        .when("is_mute")
+        .then(False)
+        .when(pl.any_horizontal(counts > 0) | pl.col("shows_turn"))
+        .then(True)
+        .when(n_model_calls=0)
+        .then(False)
+    )
+    # A log that a time limit cut short ends anywhere, and after a reply a loose error line may be a tool's output.
+    kind = pl.col("agent_error_kind")
+    is_an_ending = (
+        pl.when("has_reply")
+        .then(kind.is_in(["exception", "record", "repeated"]) & ~pl.col("is_out_of_time"))
+        .otherwise(~pl.col("is_out_of_time") | (kind == "repeated"))
+    )
+    errors = pl.when(is_an_ending & ~pl.col("is_scripted")).then(pl.col("agent_error", "agent_error_kind"))
+    return trials.with_columns(has_reply=has_reply).with_columns(errors)

@@ -23,13 +23,15 @@ TRANSCRIPT_CHANNELS = {
     "prompt": "The system and user messages that set the task.",
     "user": "Every message in the user's role: the task, a simulated user's turns, the scaffold's reminders.",
 }
-STEP_CHANNELS = (*TRANSCRIPT_CHANNELS, "exit_code")
+STEP_CHANNELS = (*TRANSCRIPT_CHANNELS, "exit_code", "last_commands", "verifier_ending")
 CHANNELS = {
     "error": "What an exception, a retry or the agent's log says went wrong, with the chained exceptions and without "
     "the prompt, the command line or the agent's own output.",
     **STORED_CHANNELS,
     **TRANSCRIPT_CHANNELS,
     "exit_code": "A non-zero exit code of a tool call, as `exit code N`.",
+    "last_commands": "The arguments of the last tool call that got an answer of its own, and of those after it.",
+    "verifier_ending": "The column `verifier_error`: the error among the last lines of a verifier that ran no test.",
 }
 NAMED_CHANNELS = ("exception", "run_error", "retry", "limit", "stop_reason", "score_reason")
 """A pattern sees these as `name: text`."""
@@ -64,6 +66,7 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     when: str | None = None
     requires: str | list[str] = []
     unless: str | list[str] = []
+    evidence: str | None = None
     is_forgeable: bool | None = None
     is_terminating: bool | None = None
     matches: list[Example] = []

@@ -176,6 +176,8 @@ def check_rule(rule: Rule, label: str) -> None:
         refuse(label, rule.name, "it can give a `cause` or a `flag`, not both")
     if not (rule.reads_text or rule.when or rule.requires):
         refuse(label, rule.name, "it tests nothing; give it a `pattern`, an `error_type`, a `phase` or a `when`")
+    if rule.evidence and rule.reads_text:
+        refuse(label, rule.name, "`evidence` is for a rule that reads no text; this one quotes what it matched")
     if not listed(rule.channel):
         refuse(label, rule.name, "its list of channels is empty")
     for key, known in (("channel", CHANNELS), ("phase", PHASES)):

@@ -14,7 +14,7 @@ ENTRIES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="
 _PARTS = {name: entry["pattern"] for name, entry in ENTRIES["part"].items()}
 _PARTS["error_line"] = [each for entry in ENTRIES["error_line"].values() for each in listed(entry["pattern"])]
 _FINAL_CHARS = 4_000
-_RETRIES_THAT_MAKE_AN_OUTAGE = 3
+RETRIES_THAT_MAKE_AN_OUTAGE = 3
 
 
 def regex(pattern: str | list[str]) -> str:
@@ -78,7 +78,7 @@ def with_log_errors(logs: pl.DataFrame, column: str = "text") -> pl.DataFrame:
     result_fields = result.str.extract_all(regex("{{result_field}}")).list.join(" ")
     # A time limit can fall in the middle of one ordinary retry.
     is_retrying = ending.str.contains(regex(r"(?i){{retrying}}[^\n]*{{aftermath}}\s*\z"))
-    is_one_retry = is_retrying & (ending.str.count_matches(regex("{{retrying}}")) < _RETRIES_THAT_MAKE_AN_OUTAGE)
+    is_one_retry = is_retrying & (ending.str.count_matches(regex("{{retrying}}")) < RETRIES_THAT_MAKE_AN_OUTAGE)
     final = (
         pl.when(result.is_not_null())
         .then(pl.when(result.str.contains(regex("{{failed_result}}"))).then(result_fields))

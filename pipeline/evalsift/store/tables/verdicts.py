@@ -39,8 +39,28 @@ class RuleHit(Row):
 class Observation(Row):
     """One row per trial that rules judge: what its logs show, whatever their wording, and what other trials show."""
 
-    has_reply: A[bool | None, "Whether the model answered at all; null if the logs do not say."]
-    is_in_outage: A[bool, "It is in a stretch of a run's trials that got no answer, in a run that otherwise did."]
+    has_reply: A[bool | None, "Whether the model said or did anything at all; null if the logs do not say."]
+    n_last_requests_failed: A[int | None, "The requests to the model that failed after the last one that it answered."]
+    is_out_of_time: A[bool, "The agent was stopped at its time limit."]
+    is_in_outage: A[bool, "It is in a stretch of a run's trials with no answer that is too long to be chance."]
+    agent_error: A[
+        str | None, "The error in which a failure's agent log ends, unless the system's passes end in it too."
+    ]
+    agent_error_kind: A[
+        str | None, "`launch` (of the shell or an import), `exception`, `repeated`, `record` (in JSON) or `message`."
+    ]
+    n_agent_error_trials: A[int | None, "The system's failures that end in that error, numbers and names aside."]
+    n_agent_error_tasks: A[int | None, "The tasks that those are of."]
+    agent_error_also_in: A[str | None, "The first few other such trials."]
+    has_test_results: A[bool, "A test passed or failed, outside any step that got full marks."]
+    is_task_tested: A[bool, "Some trial of the task, by any system, has test results."]
+    verifier_error: A[str | None, "For a failure with no test results, the error among the verifier's last lines."]
+    n_verifier_error_tasks: A[int | None, "The tasks of the run, or of the system, that meet it and were never graded."]
+    n_verifier_error_systems: A[
+        int | None, "The systems that meet it on this task, if 80% of the task's trials do and none was graded; else 0."
+    ]
+    verifier_error_share: A[float | None, "The share of the run's trials that meet it."]
+    verifier_error_also_in: A[str | None, "The first few other trials of the benchmark that meet it."]
 
 
 OBSERVATIONS = Table("observations", Observation, (COPY_ID,))

@@ -1,0 +1,246 @@
+"""Failures with no telling exception: did the model have its turn, did a grader run, and what do other trials show?"""
+
+import random
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import evalsift
+from benchmarks.accuracy import scores, silent_trials
+from evalsift.classify import log_endings
+from support import SHARED, agent_step, needs_corpus, write_trial
+
+FAILED = "FAILED ../tests/test_outputs.py::test_sum - assert 3 == 7\n===== 1 failed in 0.1s ====="
+WORKED = [agent_step("echo 3 > /app/out.txt", "")]
+SILENT = [{"source": "user", "message": "Add the numbers."}]
+TIMED_OUT = ("AgentTimeoutError", "Agent execution timed out after 900.0 seconds")
+GONE = "Error: The Sandbox is unavailable."
+NO_CACHE = "error: Failed to initialize cache at `/home/agent/.cache/uv`\n  Caused by: Permission denied (os error 13)"
+NO_RUNNER = "/tests/test.sh: line 8: curl: command not found\n/tests/test.sh: line 19: uvx: command not found"
+LOCKED = f"E: dpkg was interrupted, you must manually run 'dpkg --configure -a'\n{NO_RUNNER}"
+
+
+def raised(path, error):
+    return f'Traceback (most recent call last):\n  File "{path}", line 3, in <module>\n    go()\n{error}\n'
+
+
+def uncollected(error):
+    return (
+        "===== test session starts =====\ncollected 0 items / 1 error\n___ ERROR collecting test_outputs.py ___\n"
+        f"../tests/test_outputs.py:3: in <module>\n    go()\nE   {error}\n===== short test summary info =====\n"
+        "ERROR ../tests/test_outputs.py\n!!! Interrupted: 1 error during collection !!!\n===== 1 error in 0.1s ====="
+    )
+
+
+def graded(output, **fields):
+    return {"verifier_output": output, "steps": WORKED, **fields}
+
+
+def logged(log, **fields):
+    return {"log": log, "verifier_output": FAILED, **fields}
+
+
+# Each is a run of its own: the cause of each of its trials, the number of its tasks, and what each trial holds.
+RUNS = {
+    "the verifier's tools fail on three tasks": ("verifier_setup", 3, graded(NO_CACHE)),
+    "the same on two": ("tests_not_run", 2, graded(NO_CACHE)),
+    "the runner is missing on three tasks": ("verifier_setup", 3, graded(NO_RUNNER)),
+    "no test file finds a package": (
+        "verifier_setup",
+        3,
+        graded(uncollected("ModuleNotFoundError: No module named 'yaml'")),
+    ),
+    "no solution module is written": (
+        "wrong_answer",
+        5,
+        graded(uncollected("ModuleNotFoundError: No module named 'sol'")),
+    ),
+    "no answer file is written": (
+        "wrong_answer",
+        5,
+        graded(raised("/tests/g.py", "FileNotFoundError: [Errno 2] No such file or directory: '/app/a.txt'")),
+    ),
+    "no answer is valid JSON": (
+        "wrong_answer",
+        5,
+        graded(raised("/tests/g.py", "json.decoder.JSONDecodeError: Expecting value")),
+    ),
+    "the agent's code never imports": (
+        "wrong_answer",
+        5,
+        graded(raised("/app/a.py", "ModuleNotFoundError: No module named 'numpy'")),
+    ),
+    "the agent's program is never built": (
+        "wrong_answer",
+        5,
+        graded("/tests/test.sh: line 4: ./main: No such file or directory"),
+    ),
+    "a custom grader fails every answer": ("wrong_answer", 5, graded("Error: 3 rows differ")),
+    "the agent's server never listens": ("wrong_answer", 5, graded("curl: (7) Failed to connect to localhost port 80")),
+    "uv is installed and nothing runs": ("verifier_setup", 3, graded("downloading uv 0.9.5\nUnable to start")),
+    "the grader crashes throughout": ("grader_error", 5, graded(raised("/tests/g.py", "KeyError: 'rubric'"))),
+    "the script has Windows line ends": (
+        "grader_error",
+        1,
+        graded("/tests/test.sh: line 2: $'\\r': command not found"),
+    ),
+    "the agent leaves apt broken": (
+        "broke_verifier",
+        3,
+        graded(LOCKED, steps=[agent_step("apt-get install -y r", "Unpacking r")]),
+    ),
+    "apt was broken before": ("tests_not_run", 1, graded(LOCKED, steps=[agent_step("apt-get install -y r", LOCKED)])),
+    "the agent breaks the network": (
+        "tests_not_run",
+        3,
+        graded(
+            f"curl: (6) Could not resolve host: a.example\n{NO_RUNNER}", steps=[agent_step("echo > /etc/resolv.conf")]
+        ),
+    ),
+    "the judge has no key": ("grader_error", 1, graded("JUDGE_API_KEY is not set")),
+    "the judge gives up": (
+        "grader_error",
+        1,
+        graded("LLM judge attempt 1 failed: empty\nLLM judge failed after 1 try"),
+    ),
+    "a pass is not recorded": (
+        "grader_error",
+        1,
+        graded("== 2 passed in 0.1s ==", reward=None, phase="verifier", error=("ValidationError", "bad")),
+    ),
+    "the agent is not installed": ("agent_setup", 1, logged("bash: line 1: helper: command not found")),
+    "the key is refused in the log": ("auth", 1, logged('[fatal] 401 {"type":"authentication_error"}')),
+    "an empty transcript ends in an error": ("agent_setup", 1, logged("Error: no profile", steps=SILENT)),
+    "an empty transcript says nothing": ("no_model_response", 1, logged("Starting.", steps=SILENT)),
+    "the only reply is empty": (
+        "no_model_response",
+        1,
+        logged(".", steps=[{"source": "agent", "message": "", "metrics": {"completion_tokens": 1}}]),
+    ),
+    "one unexplained ending": ("unrecognized", 1, logged("RuntimeError: no profile")),
+    "two alike": ("agent_setup", 2, logged("RuntimeError: no profile")),
+    "the scaffold's bug recurs": ("agent_crash", 5, logged(raised("/opt/a.py", "KeyError: 'command'"))),
+    "a reply, then an outage": (
+        "rate_limit",
+        1,
+        logged(raised("/opt/a.py", "acme.RateLimitError: slow down"), steps=WORKED),
+    ),
+    "a reply, then a tool's complaint": ("wrong_answer", 3, logged("bash: g++: command not found", steps=WORKED)),
+    "time ran out on a tool's error": ("agent_timeout", 3, logged("ConnectionError: refused", error=TIMED_OUT)),
+    "the agent types into the terminal": (
+        "wrong_answer",
+        3,
+        logged("root@3f9a:/app# g++\nbash: g++: command not found\nroot@3f9a:/app#"),
+    ),
+    "the sandbox dies": (
+        "sandbox_lost",
+        1,
+        {"steps": [agent_step("pkill vim", "a"), agent_step("ls", "b"), *[agent_step("ls", GONE)] * 2]},
+    ),
+    "the agent wrecks it": (
+        "broke_sandbox",
+        1,
+        {"steps": [agent_step("rm -rf /usr/bin", "a"), *[agent_step("ls", GONE)] * 2]},
+    ),
+    "the agent kills itself": (
+        "broke_sandbox",
+        1,
+        {
+            "steps": [agent_step("pkill -f node")],
+            "error": ("NonZeroAgentExitCodeError", "Command failed (exit 137): agent\nstdout: None"),
+        },
+    ),
+}
+
+
+def write(job, task, *, log=None, reward=0, **fields):
+    trial = write_trial(job, task, reward, **{"agent": job.name, "benchmark": job.name, **fields})
+    if log:
+        (trial / "agent").mkdir(exist_ok=True)
+        (trial / "agent" / "agent.txt").write_text(log)
+    return trial
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs")
+    for name, (_, n_tasks, fields) in RUNS.items():
+        for task in range(n_tasks):
+            write(folder / name, f"task-{task}", **fields)
+    for task, reward in enumerate((0, 0, 1)):
+        write(
+            folder / "noise", f"task-{task}", reward=reward, **logged(raised("/opt/log.py", "ImportError: no backoff"))
+        )
+    for system in "ab":
+        shared = {"benchmark": "shared", **graded(uncollected("TypeError: bad operand"))}
+        write(folder / f"shared-{system}", "broken", **shared)
+        write(folder / f"shared-{system}", "hard", **shared)
+    write(folder / "shared-c", "hard", reward=1, benchmark="shared")
+    for minute in range(16):
+        stretch, scattered = minute >= 8, minute % 2
+        write(folder / "outage", f"task-{15 - minute}", minute=minute, steps=SILENT if stretch else WORKED)
+        write(folder / "scattered", f"task-{minute}", minute=minute, steps=SILENT if scattered else WORKED)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def store(runs, tmp_path_factory):
+    return evalsift.ingest(runs, tmp_path_factory.mktemp("store"))
+
+
+@pytest.fixture(scope="module")
+def trials(store):
+    return store.table("trials")
+
+
+def causes(trials, **where):
+    return set(trials.filter(**where)["cause"].drop_nulls())
+
+
+def test_each_kind_of_run_gets_its_cause(trials):
+    assert {name: causes(trials, benchmark=name) for name in RUNS} == {name: {run[0]} for name, run in RUNS.items()}
+
+
+def test_an_error_in_which_passes_also_end_is_noise(trials):
+    assert causes(trials, benchmark="noise") == {"wrong_answer"}
+
+
+def test_a_verifier_that_fails_for_every_system_is_broken_unless_it_once_gave_a_grade(trials):
+    assert causes(trials, task_id="broken") == {"grader_error"}
+    assert causes(trials, task_id="hard") == {"wrong_answer"}
+
+
+def test_a_stretch_of_empty_trials_is_an_outage_and_as_many_scattered_ones_are_not(trials):
+    assert trials.filter("is_in_outage").select("benchmark", "cause").rows() == [("outage", "provider_error")] * 8
+    assert causes(trials, benchmark="scattered") == {"no_model_response", "wrong_answer"}
+
+
+def test_explain_names_the_other_trials(store, trials):
+    first, *others = trials.filter(benchmark="the runner is missing on three tasks").sort("trial_name").to_dicts()
+    evidence = store.explain(first["trial_id"]).trial["evidence"]
+    assert evidence.endswith(f"the same in {others[0]['trial_name']}, {others[1]['trial_name']}")
+
+
+def test_no_verdict_depends_on_the_order_of_ingestion(runs, trials, tmp_path):
+    jobs = random.Random(1).sample(sorted(runs.iterdir()), k=len(list(runs.iterdir())))
+    evalsift.ingest(jobs[::2], tmp_path)
+    again = evalsift.ingest(jobs[1::2], tmp_path).table("trials")
+    columns = ("trial_id", "cause", "evidence", "is_in_outage", "agent_error_also_in", "verifier_error_also_in")
+    assert_frame_equal(again.select(columns), trials.select(columns), check_row_order=False)
+
+
+@pytest.mark.parametrize("name", log_endings.SHAPES)
+def test_each_shape_of_an_ending_agrees_with_its_examples(name):
+    shape = log_endings.SHAPES[name]
+    found = pl.Series(shape["matches"] + shape["misses"]).str.contains(log_endings.regex(name))
+    assert found.to_list() == [True] * len(shape["matches"]) + [False] * len(shape["misses"])
+
+
+@needs_corpus
+def test_labelled_silent_losses_are_caught_and_no_failure_of_the_model_is_excused(ingest):
+    judged = silent_trials(ingest(SHARED / "cases" / "silent"))
+    result = scores(judged)
+    assert (result["n_infra_or_config"], result["n_model_excused"]) == (45, 0)
+    assert result["n_caught"] >= 40
+    assert result["n_model_unknown"] <= 8
