@@ -2,6 +2,7 @@
 -- One row per group, over all its counted trials. Only `cost_per_trial_usd` follows the policy and the weighting, as
 -- the score does. Tokens and `cost_usd` are the agent's.
 -- A total is a lower bound unless all its trials' usage is known. A ratio has the same trials above and below the line.
+-- It is one too if the harness erased retried attempts with their spend. `n_partly_costed` trials lack part of theirs.
 -- `reported_cost_usd` and `computed_cost_usd` each add up the trials that have one.
 --: group = "What did it cost?"
 --: by = ["benchmark", "system"]
@@ -11,6 +12,7 @@ with attempts as (
         is_counted,
         is_counted and cost_usd is not null as is_costed,
         is_partial_usage(usage_repairs) as is_partial,
+        n_erased_retries > 0 or run_id in (select run_id from run_copies where n_erased_retries > 0) as has_erased,
         is_success, cost_usd, reported_cost_usd, computed_cost_usd, is_cost_estimate, has_cost_disagreement,
         input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, reasoning_tokens,
         grader_tokens, grader_cost_usd, user_tokens, user_cost_usd, priced_as, price_match, unpriced_models
@@ -26,6 +28,7 @@ totals as (
         count(*) filter (is_costed) as n_costed,
         count(*) filter (is_costed and is_partial) as n_partly_costed,
         count(*) filter (is_costed and is_success) as n_costed_passes,
+        count(*) filter (has_erased) > 0 as has_erased_retries,
         sum(input_tokens) filter (is_counted) as input_tokens,
         sum(input_tokens) filter (is_counted and cache_read_tokens is not null) as input_with_known_cache,
         sum(cache_read_tokens) filter (is_counted) as cache_read_tokens,
@@ -57,7 +60,7 @@ select
     n_with_usage / nullif(n_trials, 0) as usage_known_share,
     cost_known_share,
     dollars(cost_usd) as cost_usd,
-    n_costed - n_partly_costed < n_trials as is_lower_bound,
+    n_costed - n_partly_costed < n_trials or has_erased_retries as is_lower_bound,
     cost_per_trial_usd,
     dollars(totals.cost_usd / nullif(n_costed, 0)) as as_run_cost_per_trial_usd,
     dollars(totals.cost_usd / nullif(n_costed_passes, 0)) as cost_per_success_usd,
@@ -78,7 +81,9 @@ select
     n_unpriced_others,
     dollars(uncounted_cost_usd) as uncounted_cost_usd,
     merged_names(unpriced) as unpriced_models,
-    merged_names(loose) as loosely_priced_as
+    merged_names(loose) as loosely_priced_as,
+    n_partly_costed,
+    has_erased_retries
 from totals
 left join trial_costs using (grp)
 order by grp;

@@ -1,6 +1,7 @@
 -- Which trials are worth repeating, and which need a fix to the set-up first?
 -- One row per lost or unfinished trial. `action` is `rerun`, `fix_first`, or `done` if a later run made it up;
--- `--action` keeps one kind. `task` is spelt as the harness spells it, so a script can hand it back.
+-- `--action` keeps one kind. `task` is spelt as the harness spells it, so a script can hand it back. `command` makes
+-- Harbor repeat the trial in its own job. It is null where that would also erase a trial that had a fair attempt.
 --: group = "What went wrong, and what should be run again?"
 --: by = ["benchmark", "system"]
 --: options = { action = "all" }
@@ -13,7 +14,7 @@ with losses as (
     from (
         select
             grp, benchmark, task_id, recorded_task, agent, provider, model, run, run_id, trial_id, path, started_at,
-            reason, is_counted, blame, cause, is_retryable
+            reason, is_counted, blame, cause, is_retryable, name_to_run, error_type
         from selection
         where
             reason in ('unfinished', 'unreadable', 'never_attempted')
@@ -43,16 +44,36 @@ later_trials as (
     group by all
 ),
 
+-- Harbor resumes by the class of the error, whoever was at fault, and sees no error of a single step.
+kept_errors as (
+    select distinct run_id, error_type, true as is_kept
+    from all_trials
+    where
+        source = 'harbor' and is_counted and error_type is not null
+        and (
+            is_success is not false or not is_lost(blame) and not coalesce(is_retryable, false)
+            or copy_id in (select copy_id from fact_signals where channel = 'exception' and step is not null)
+        )
+),
+
+jobs as (
+    select run_id, 'harbor job resume -p ' || shell_word(path) as resume
+    from run_copies
+    where source = 'harbor' and settings is not null
+),
+
 decided as (
     select *, case when n_later >= nth_loss then 'done' when needs_fix then 'fix_first' else 'rerun' end as action
     from losses
     left join later_trials using (grp, benchmark, task_id, run_id)
+    left join jobs using (run_id)
+    left join kept_errors using (run_id, error_type)
 )
 
 select
     unnest(grp),
     action,
-    coalesce(recorded_task, task_id) as task,
+    coalesce(name_to_run, recorded_task, task_id) as task,
     blame,
     coalesce(reason, cause) as cause,
     needs_fix,
@@ -61,7 +82,12 @@ select
     model,
     run,
     trial_id,
-    path
+    path,
+    case
+        when action = 'done' then null
+        when reason in ('unfinished', 'never_attempted') then resume
+        when is_counted and is_kept is null then resume || ' -f ' || shell_word(error_type)
+    end as command
 from decided
 where getvariable('action') in ('all', action)
 order by list_position(['rerun', 'fix_first', 'done'], action), grp, decided.task_id, decided.run, decided.trial_id;

@@ -21,7 +21,7 @@ rescored_benchmarks as (
 select
     placed_copies.*,
     aliased('task', coalesce(if(is_clash, task, coalesce(usual_task, short_task)), trial_name, trial_id)) as task_id,
-    if(chosen_scorer is null, reward, chosen_scores.value) as chosen_reward,
+    if(is_reward_partial, null, if(chosen_scorer is null, reward, chosen_scores.value)) as chosen_reward,
     if(chosen_scorer is null, reward_category, chosen_scores.category) as chosen_category,
     chosen_scorer
 from placed_copies

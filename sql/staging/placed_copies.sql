@@ -4,6 +4,7 @@ create or replace view placed_copies as
 select
     trial.* replace (
         coalesce(namesakes.own_id, trial.trial_id) as trial_id,
+        coalesce(renamed_loads.own_run_id, trial.run_id) as run_id,
         aliased('agent', trial.agent) as agent,
         aliased('model', trial.model) as model
     ),
@@ -36,4 +37,5 @@ from fact_trials as trial
 left join uncounted_copies using (copy_id)
 left join namesakes using (copy_id)
 left join load_places as place using (load_id)
+left join renamed_loads using (load_id)
 where uncounted_copies.is_shown is not false;

@@ -14,9 +14,15 @@ places as (
 ),
 
 mentions as (
-    select run.run_id, run.name, run.path, not loads.is_live or loads.state = 'missing' as is_retired, n_loads
+    select
+        coalesce(own_run_id, run.run_id) as run_id,
+        run.name,
+        run.path,
+        not loads.is_live or loads.state = 'missing' as is_retired,
+        n_loads
     from loads
     inner join fact_runs as run using (load_id)
+    left join renamed_loads using (load_id)
     inner join places using (run_path)
     union all
     select trial_runs.run_id, null, loads.run_path, false, 1

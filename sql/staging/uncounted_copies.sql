@@ -79,6 +79,8 @@ beaten_copies as materialized (
     from copies as later
     inner join copies as early on later.alias_id = early.trial_id
     where early.status not in ('finished', 'not_scored') and later.is_live and later.status in ('finished', 'not_scored')
+    union
+    select copy_id from replaced_copies
 ),
 
 beaten_retries as (

@@ -146,7 +146,7 @@ def test_harbor_totals_are_the_recorded_ones_wherever_no_repair_applies(harbor_u
     for row in expected:
         *ours, repairs = harbor_usage[str((CORPUS / "harbor" / row["path"]).resolve())]
         recorded = [row[key] for key in ("input_tokens", "cache_tokens", "output_tokens", "cost_usd")]
-        if repairs is None:
+        if repairs in (None, "input_too_small"):
             assert ours == pytest.approx([float(cell) if cell else None for cell in recorded]), row["path"]
             n_compared += 1
     assert n_compared > 0.9 * len(expected)

@@ -26,7 +26,8 @@ def test_prices_as_columns_agree_with_the_library_for_every_model_it_lists():
             for _ in range(6 if isinstance(model.prices, list) else 1):
                 prompt = rng.choice([900, 128_000, 128_001, 200_000, 200_001, 272_001, 600_000])
                 at = datetime(2025, 1, 1, tzinfo=UTC) + timedelta(minutes=30 * rng.randrange(35_000))
-                calls.append((provider.id, model.id, at, prompt, prompt // 2, 300, 100, 500, 200))
+                name = f"accounts/fireworks/models/{model.id}" if provider.id == "fireworks" else model.id
+                calls.append((provider.id, name, at, prompt, prompt // 2, 300, 100, 500, 200))
     tokens = ["input_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens", "output_tokens"]
     usage = pl.DataFrame(calls, ["provider", "model", "at", *tokens, "reasoning_tokens"], orient="row").with_columns(
         day=pl.col("at").dt.date(), second=pl.col("at").dt.epoch("s") % 86_400, prompt_size="input_tokens", n_requests=1

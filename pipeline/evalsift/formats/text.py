@@ -5,6 +5,13 @@ import re
 SHORT_TEXT_CHARS = 16_000
 LONG_TEXT_CHARS = 100_000
 
+_TRUE = "true t yes y 1 1.0 1,0 pass passed success successful succeeded resolved solved correct ok ✓ ✔ ✅ wahr vrai"
+_FALSE = (
+    "false f no n 0 0.0 0,0 fail failed failure unsuccessful unresolved unsolved incorrect wrong ✗ ✘ ❌ falsch faux"
+)
+BOOLEAN_WORDS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
+"""The words, in lower case, for a pass and for a fail."""
+
 _TOKEN_CHARS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+/=."
 _LONGEST_TOKEN = 2_000
 _SURROGATE = re.compile("[\ud800-\udfff]")

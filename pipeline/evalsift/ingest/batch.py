@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from pathlib import Path
 
@@ -11,12 +11,13 @@ from msgspec.structs import astuple
 
 from evalsift.errors import EvalsiftError, StoreError, UnreadableError, UsageError
 from evalsift.formats.text import LONG_TEXT_CHARS, cut
+from evalsift.ingest.clocks import drop_unset_times
 from evalsift.ingest.discover import Found, hash64
 from evalsift.ingest.readers import all_readers
 from evalsift.ingest.served_models import note_served_models
-from evalsift.ingest.usage import note_repair, settle
+from evalsift.ingest.usage import is_input_too_small, note_repair, settle
 from evalsift.store.manifest import Part
-from evalsift.store.tables import FACTS, Load, Message, ModelCall, ModelUsage, Problem, Row, Signal, Trial
+from evalsift.store.tables import FACTS, Load, Message, ModelCall, ModelUsage, Problem, Row, Run, Signal, Trial
 from evalsift.store.tables.transcripts import SandboxEvent, ToolCall
 
 _TABLE_OF = {table.row: table for table in FACTS.values()}
@@ -40,6 +41,17 @@ class Batch:
     generation: int
     units: list[Found]
     failure: str | None = None
+    left_out: tuple[str, ...] = ()
+
+
+def without_trajectories(batch: Batch) -> Batch | None:
+    """A batch of one Harbor trial without the files that can fill the memory, so that its result still counts."""
+    found = batch.units[0]
+    heavy = tuple(path for path in found.unit.files[1:] if "trajectory" in os.path.basename(path))
+    if not heavy or found.source not in ("harbor", "vero"):
+        return None
+    unit = found.unit._replace(files=tuple(path for path in found.unit.files if path not in heavy))
+    return replace(batch, units=[found._replace(unit=unit, stamp=0)], left_out=heavy)
 
 
 @dataclass
@@ -64,6 +76,8 @@ class Sink:
             raise TypeError(f"a {type(row).__name__} row belongs to a trial: pass it to add_trial")
         if isinstance(row, Problem):
             row.source = self._source
+        elif isinstance(row, Run):
+            drop_unset_times(row)
         self._hold(row)
         self._n_bytes += sum(len(value) for value in astuple(row) if type(value) is str)
         if self._n_bytes > _FLUSH_AT_BYTES:
@@ -81,6 +95,9 @@ class Sink:
         if not _OF_A_TRIAL.issuperset(grouped):
             raise TypeError("only rows that belong to a trial go to add_trial")
         _complete(trial, grouped)
+        if unset := drop_unset_times(trial):
+            reason = f"a clock was not set, so these are unknown: {', '.join(unset)}"
+            self.add(Problem(trial.path, reason, "bad_value", trial.trial_id))
         trial.source = trial.source or self._source
         self._n_copies += 1
         copy_id = hash64(self._load_id, self._n_copies)
@@ -121,6 +138,8 @@ def read_batch(batch: Batch) -> list[Part]:
         is_settled = batch.failure is None and _read(found, sink)
         if batch.failure:
             sink.add(Problem(unit.path, batch.failure))
+        for path in batch.left_out:
+            sink.add(Problem(path, "left out: reading the trial killed a worker, most likely for lack of memory"))
         stamp = found.stamp if is_settled else 0
         place = (found.source, unit.path, unit.run_path or unit.path, found.root)
         sink.add(Load(found.unit_id, batch.generation, "present", stamp, *place, found.n_bytes))
@@ -152,6 +171,8 @@ def _complete(trial: Trial, grouped: dict[type[Row], list[Row]]) -> None:
     """What holds for every format: settled usage, the served models, and the trial's error among its signals."""
     for repair in settle(trial, is_zero_unknown=not trial.is_scripted):
         note_repair(trial, repair)
+    if is_input_too_small(trial):
+        note_repair(trial, "input_too_small")
     for row in (*grouped.get(ModelCall, ()), *grouped.get(ModelUsage, ())):
         if isinstance(row, _WITH_USAGE):
             settle(row)

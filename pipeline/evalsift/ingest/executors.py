@@ -12,7 +12,7 @@ from dataclasses import replace
 from typing import Any
 
 from evalsift.errors import EvalsiftError, UsageError
-from evalsift.ingest.batch import Batch, read_batch
+from evalsift.ingest.batch import Batch, read_batch, without_trajectories
 from evalsift.store.manifest import Part
 
 Runner = Callable[[Batch], list[Part]]
@@ -56,6 +56,9 @@ def _run_surviving(batch: Batch, run: Runner) -> list[Part]:
         with suppress(WorkerDiedError):
             return run(batch)
     if len(batch.units) == 1:
+        if lighter := without_trajectories(batch):
+            with suppress(WorkerDiedError):
+                return run(lighter)
         return read_batch(replace(batch, failure="reading it killed a worker twice, most likely for lack of memory"))
     middle = len(batch.units) // 2
     halves = (replace(batch, units=batch.units[:middle]), replace(batch, units=batch.units[middle:]))

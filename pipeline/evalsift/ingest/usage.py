@@ -19,6 +19,7 @@ class Usage(NamedTuple):
 
 
 _UNKNOWN = Usage()
+_SMALLEST_PROMPT = 100  # tokens
 
 
 def usage_of(row: Trial | ModelCall | ModelUsage) -> Usage:
@@ -130,6 +131,22 @@ def settle(row: Trial | ModelCall | ModelUsage, *, is_zero_unknown: bool = True)
             row.reported_cost_usd = None
             repairs.append("zero_cost_unknown")
     return repairs
+
+
+def is_input_too_small(trial: Trial) -> bool:
+    """Whether the input cannot be whole, as when a log leaves out what was read from the cache.
+
+    Each of an agent's requests repeats its instructions and all that came before. One short question, though, can get
+    a very long answer.
+    """
+    prompt, output, n_calls = trial.input_tokens, trial.output_tokens, trial.n_model_calls
+    if not prompt or not output or prompt >= output or n_calls == 1:
+        return False
+    if n_calls:
+        return prompt < _SMALLEST_PROMPT * n_calls and output > 2 * prompt
+    if trial.agent or trial.n_tool_calls:
+        return prompt < 10 * _SMALLEST_PROMPT and output > 10 * prompt
+    return prompt < _SMALLEST_PROMPT // 2 and output > 100 * prompt
 
 
 def _is_sound(row: Trial | ModelCall | ModelUsage) -> bool:

@@ -19,6 +19,12 @@ _SELF_HOSTED = {
     *("hf", "hosted_vllm", "llama_cpp", "llama_cpp_python", "llamafile", "lm_studio", "lmstudio", "local", "mockllm"),
     *("none", "ollama", "ollama_chat", "sglang", "transformer_lens", "vllm"),
 }
+# Other programs' names for providers, without punctuation, that genai-prices does not know or takes for another.
+_SELLERS = {
+    **{"fireworksai": "fireworks", "togetherai": "together", "azureai": "azure", "azureopenai": "azure"},
+    **{"grok": "x-ai", "codestral": "mistral", "zai": "zai", "zhipu": "zhipuai", "novitaai": "novita"},
+    **{"githubcopilot": "github-copilot", "cloudflareworkersai": "cloudflare"},
+}
 _REGION_OR_RELEASE = re.compile(r"^(?:us|eu|apac|global|regional)\.|[-@](?:20\d\d-?\d\d-?\d\d|latest)$")
 _DAY_S = 86_400
 _NO_LIMIT = 2**62
@@ -96,7 +102,10 @@ def _listed(provider: str | None, model: str) -> Match:
         return Match("unknown")
     snapshot = get_snapshot()
     inner_provider, inner_model = split_model(model)
-    attempts = [(provider, model), (inner_provider, inner_model or model), (None, model.rpartition("/")[2])]
+    provider = _seller(provider)
+    attempts = [(provider, model), (_seller(inner_provider), inner_model or model), (None, model.rpartition("/")[2])]
+    if provider == "fireworks" and "/" not in model:  # LiteLLM adds this prefix itself
+        attempts[0] = (provider, f"accounts/fireworks/models/{model}")
     for index, (seller, name) in enumerate(attempts):
         try:
             found, info = snapshot.find_provider_model(name, None, seller, None)
@@ -107,6 +116,10 @@ def _listed(provider: str | None, model: str) -> Match:
         is_own = index == 0 or provider is None or find_provider_by_id(snapshot.providers, provider) is found
         return Match("exact" if is_own and _is_named(info, name) else "loose", f"{found.id}/{info.id}", info)
     return Match("unknown")
+
+
+def _seller(provider: str | None) -> str | None:
+    return provider and _SELLERS.get(re.sub(r"[-_. ]", "", provider.lower()), provider)
 
 
 def _prices_tokens(info: ModelInfo) -> bool:

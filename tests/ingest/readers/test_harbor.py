@@ -112,7 +112,6 @@ def commands(store, task):
         ("many-rewards", {"reward": 0.5, "is_success": False}),
         ("other-key", {"reward": 1.0}),
         ("no-main-key", {"reward": None}),
-        ("bad-reward", {"reward": None}),
         ("off-spec", {"reward": 1.0, "agent_version": "2", "model": "model"}),
         ("multi-step", {"input_tokens": 30, "output_tokens": 3, "error_type": "TimeoutError", "n_tool_calls": 2}),
         ("broken-trajectory", {"reward": 1.0, "n_tool_calls": None}),
@@ -163,7 +162,7 @@ def test_each_broken_file_is_a_problem_with_its_reason(store):
 
 
 def test_trials_without_a_readable_result_are_uncounted(store):
-    assert sorted(store.table("uncounted_trials")["reason"]) == ["unfinished", "unreadable", "unreadable"]
+    assert sorted(store.table("uncounted_trials")["reason"]) == ["unfinished", *["unreadable"] * 3]
     assert store.sql("select task_id from uncounted_trials where reason = 'unfinished'").item() == "running"
 
 

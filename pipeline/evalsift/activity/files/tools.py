@@ -28,7 +28,9 @@ _EDITOR_KINDS = {"view": "read"} | dict.fromkeys(("create", "str_replace", "inse
 _KEEPS_ITS_DIRECTORY = {"Bash", "execute_bash", "terminal", "terminal_run_command"}
 
 # These patterns see a tool's name in lower case, without its underscores or an MCP server's prefix.
-_SHELL = re.compile(r"bash|shell|terminal|^sh$|^(?:exec|execute|run)(?:command|cmd)?$|^containerexec$")
+_SHELL = re.compile(
+    r"bash|shell|terminal|^sh$|^(?:exec|execute|run)(?:command|cmd)?$|^containerexec$|^commandexecution$"
+)
 _INERT = re.compile(
     r"todo|think|submit|finish|taskcomplete|finalanswer|^web|browser|^computer|toolsearch|plan(?:mode)?$|^task|^agent$"
     r"|^exit|^transferto|^askuser|^bashoutput$|^kill|^memorysearch$|^sessions|^resetterminal$|^process$|^skill$"
@@ -143,6 +145,9 @@ def _file_actions(name: str, fields: dict[str, Any]) -> tuple[Action, ...]:
         patch = text_of(fields, "input", "patch", "patchText", "diff")
         changes = patches.changes(patch or "")
         return tuple(named(kind, path) for kind, path in changes) or (Action("unparsed", content=patch),)
+    if name == "filechange" and isinstance(listed := fields.get("changes"), list):  # Codex's stream omits the patch
+        changed = [(each.get("kind"), text_of(each, "path")) for each in listed if isinstance(each, dict)]
+        return tuple(named("delete" if how == "delete" else "write", path) for how, path in changed if path)
     kind = next((kind for kind, pattern in _FILE_TOOLS.items() if pattern.fullmatch(name)), None)
     paths = _paths(fields)
     if name == "glob" and (pattern := text_of(fields, "pattern")):

@@ -12,13 +12,17 @@ _NAMES_SHOWN = 8
 
 
 def cost(frame: pl.DataFrame, session: Session, request: Request) -> Iterator[str]:
-    if frame["is_lower_bound"].any() or (frame["usage_known_share"] < 1).any():
+    if (frame["cost_known_share"] < 1).any() or (frame["usage_known_share"] < 1).any():
         n_trials = frame["n_trials"]
         n_usage, n_cost = (round((frame[f"{of}_known_share"] * n_trials).sum()) for of in ("usage", "cost"))
         yield (
             f"Of {n_trials.sum():,} trials, tokens are known for {n_usage:,} and cost for {n_cost:,}. "
             "A total over only some trials is a lower bound; per-trial and per-success figures use the known ones."
         )
+    if n := frame["n_partly_costed"].sum():
+        yield f"The usage of {n:,} of the trials is incomplete (see `usage_repairs`), so their cost is a lower bound."
+    if frame["has_erased_retries"].any():
+        yield "The harness erased retried attempts with their spend, so the cost is a lower bound. See `report waste`."
     if names := _names(frame["unpriced_models"]):
         yield f"No price is known for {names}. Give one under [prices] or [price_aliases] in evalsift.toml."
     if names := _names(frame["loosely_priced_as"]):

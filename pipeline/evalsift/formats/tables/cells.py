@@ -2,14 +2,11 @@
 
 import polars as pl
 
+from evalsift.formats.text import BOOLEAN_WORDS
+
 _PADDING = " \t\r\n\x00\x1a\u200b\u200e\u200f\u2009\u3000\ufeff"
 _MISSING = ["na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "nil", "-", "--", "–", "—", "\\n"]
 NOT_WORDS = {*_MISSING, "true", "false"}
-_TRUE = "true t yes y 1 1.0 1,0 pass passed success successful succeeded resolved solved correct ok ✓ ✔ ✅ wahr vrai"
-_FALSE = (
-    "false f no n 0 0.0 0,0 fail failed failure unsuccessful unresolved unsolved incorrect wrong ✗ ✘ ❌ falsch faux"
-)
-_BOOLEANS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
 
 _AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _OTHER_MARK = {".": ",", ",": "."}
@@ -49,7 +46,7 @@ def without_missing(text: pl.Series) -> pl.Series:
 
 def to_booleans(text: pl.Series) -> pl.Series:
     words = text.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".\ufe0f")
-    return words.replace_strict(_BOOLEANS, default=None, return_dtype=pl.Boolean)
+    return words.replace_strict(BOOLEAN_WORDS, default=None, return_dtype=pl.Boolean)
 
 
 def bare_numbers(text: pl.Series, unit: str | None = None) -> pl.Series:

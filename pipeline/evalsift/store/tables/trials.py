@@ -33,6 +33,7 @@ class Run(Row):
     reported_cost_usd: A[float | None, "The harness's own cost total, likewise."] = None
     settings: A[str | None, "The launch configuration.", JSON] = None
     details: A[str | None, "What only this format records.", JSON] = None
+    fingerprint: A[str | None, "A digest that copies of a run share, and other runs with its id do not.", PLAIN] = None
 
 
 class ReportedScore(Row):
@@ -124,6 +125,9 @@ class Trial(Row):
     reward_category: A[str | None, "The score, where it is a word that stands for no number."] = None
     served_models: A[str | None, "The models that the agent's replies themselves name, comma-separated."] = None
     agent_exit_code: A[int | None, "The last exit code other than 0 of the commands that ran the agent, else 0."] = None
+    is_reward_partial: A[bool, "The reward covers only the steps before the trial died, and so does not count."] = False
+    regrade_of: A[str | None, "The trial whose attempt this one grades again, and so replaces."] = None
+    name_to_run: A[str | None, "The name by which the harness selects the task, where that is not `task`."] = None
 
 
 class Score(Row):

@@ -1,16 +1,20 @@
 """What a trial's configuration says: which agent ran, on what terms, and where the trial belongs."""
 
 import functools
+import os
 import re
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from evalsift.errors import UnreadableError
-from evalsift.formats.documents import decode_json
-from evalsift.ingest.readers.harbor.records import TrialConfig
+from evalsift.formats.documents import decode_json, load_json
+from evalsift.ingest.readers.harbor.records import TrialConfig, TrialResult
 from evalsift.ingest.secrets import secret_values
+from evalsift.ingest.side_files import listing
 from evalsift.ingest.trial_settings import settings_json
 from evalsift.ingest.values import as_dict, flat_json, split_model
 
+_MAX_SIBLINGS = 64
 _OF_ONE_TRIAL = ("task", "trial_name", "trials_dir", "job_id", "source_trial")
 _LIMIT_KEY = re.compile(r"override_(?!error)|max_timeout|.*timeout_multiplier|.*_enforcement_policy")
 _IRRELEVANT = {
@@ -44,6 +48,23 @@ def setup_of(config: TrialConfig) -> Setup:
 
 def part_of(config: TrialConfig, key: str) -> Any:
     return _value(bytes(config[key])) if key in config else None
+
+
+def name_to_run_by(task: dict[str, Any]) -> str:
+    """The name that `--include-task-name` matches: a package's own, else the folder's, whatever task.toml says."""
+    folder = re.split(r"[/\\]", (text_or_none(task.get("path")) or "").rstrip("/\\"))[-1]
+    return text_or_none(task.get("name")) or folder.strip(".")
+
+
+def own_name_of(setup: Setup, job_path: str) -> str | None:
+    """What the agent calls itself. Only a result says so, where the configuration gives a class to import."""
+    if ":" in (setup.agent or ""):
+        for name in sorted(listing(job_path)[1])[:_MAX_SIBLINGS]:
+            with suppress(UnreadableError):
+                other = load_json(os.path.join(job_path, name, "result.json"), TrialResult)
+                if other.agent_info and other.agent_info.name and setup_of(other.config or {}).agent == setup.agent:
+                    return other.agent_info.name
+    return setup.agent
 
 
 def text_or_none(value: object) -> str | None:

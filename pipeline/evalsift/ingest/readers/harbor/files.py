@@ -14,6 +14,7 @@ _COMMAND_FOLDER = re.compile(r"command-(\d+)")
 _STEP_FOLDERS = {"agent", "verifier", "artifacts"}
 _ARTIFACT_TRAJECTORIES = ("trajectory.json", os.path.join("logs", "artifacts", "trajectory.json"))
 _ATIF = re.compile(rb'"schema_version"\s*:\s*"ATIF|"source"\s*:\s*"(?:agent|user|system)"')
+_STREAM_NAME = re.compile(r"(?:claude|codex|stream|events|output).*\.(?:jsonl|ndjson)$")
 _LOG_SUFFIXES = (".txt", ".log")
 _MAX_LOGS = 8  # in one folder
 _MAX_COMMANDS = 16
@@ -47,6 +48,8 @@ def _step_files(prefix: str, folders: set[str]) -> list[str]:
 def _agent_files(agent: str) -> list[str]:
     files, folders = listing(agent)
     paths = [agent + name for name in sorted(files) if name.endswith(".json") and "trajectory" in name]
+    if "trajectory.json" not in files:
+        paths += [agent + name for name in sorted(files) if _STREAM_NAME.search(name)][:_MAX_LOGS]
     numbered = sorted((int(match[1]), name) for name in folders if (match := _COMMAND_FOLDER.fullmatch(name)))
     for command in (*folders.intersection(["setup"]), *(name for _, name in numbered[-_MAX_COMMANDS:])):
         present = listing(agent + command)[0]

@@ -2,23 +2,31 @@
 
 import os
 import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from evalsift.formats.documents import load_json
+from evalsift.errors import UnreadableError
+from evalsift.formats.documents import decode_json, load_json
 from evalsift.ingest.reader import Output, Unit
-from evalsift.ingest.readers.harbor.records import EvalStats, JobResult
-from evalsift.ingest.readers.harbor.trial import add_trial
+from evalsift.ingest.readers.harbor.configuration import name_to_run_by, own_name_of, part_of, setup_of, text_or_none
+from evalsift.ingest.readers.harbor.records import EvalStats, JobLock, JobResult, TrialConfig, TrialResult
+from evalsift.ingest.readers.harbor.trial import SCRIPTED_AGENTS, add_trial
 from evalsift.ingest.secrets import without_environment
-from evalsift.ingest.side_files import read_or_report
-from evalsift.ingest.values import as_dict, instant, number, to_json
-from evalsift.store.tables import ReportedScore, ReportedTrial, Run
+from evalsift.ingest.side_files import listing, read_or_report
+from evalsift.ingest.values import as_dict, as_list, instant, make_id, number, to_json
+from evalsift.store.tables import ReportedScore, ReportedTrial, Run, Trial
 
 _FIRST_TO_DROP_INVALID_REWARDS = (0, 26)
+_NAME_CHARS = 32  # of the task, in the name of a trial
 
 
 def read_job(unit: Unit, run_id: str, out: Output) -> None:
     result = _load(unit, "result.json", JobResult, out) or JobResult()
-    version = as_dict(as_dict(_load(unit, "lock.json", Any, out)).get("harbor")).get("version")
+    lock = _load(unit, "lock.json", JobLock, out) or JobLock()
+    config = _load(unit, "config.json", Any, out)
+    version = lock.harbor.version
     out.add(
         Run(
             run_id,
@@ -33,7 +41,8 @@ def read_job(unit: Unit, run_id: str, out: Output) -> None:
             input_tokens=result.stats.n_input_tokens or None,
             output_tokens=result.stats.n_output_tokens or None,
             reported_cost_usd=result.stats.cost_usd or None,
-            settings=to_json(without_environment(_load(unit, "config.json", Any, out))),
+            settings=to_json(without_environment(config)),
+            fingerprint=_fingerprint(as_dict(config)),
         )
     )
     for group, stats in result.stats.evals.items():
@@ -41,6 +50,62 @@ def read_job(unit: Unit, run_id: str, out: Output) -> None:
     for embedded in result.trial_results:
         if not (embedded.trial_name and os.path.isfile(os.path.join(unit.path, embedded.trial_name, "result.json"))):
             add_trial(embedded, Unit(unit.files[0], (), unit.path), run_id, out)
+    if result.n_total_trials and not result.finished_at and len(lock.trials):
+        for trial in _never_started(unit.path, run_id, result, lock):
+            out.add_trial(trial)
+
+
+def _fingerprint(config: dict[str, Any]) -> str | None:
+    """A job that was started from a copy of another's folder has that job's id."""
+    models = sorted(str(as_dict(agent).get("model_name")) for agent in as_list(config.get("agents")))
+    return make_id(config.get("job_name"), models)[:8] if config.get("job_name") or models else None
+
+
+def _never_started(path: str, run_id: str, result: JobResult, lock: JobLock) -> Iterator[Trial]:
+    """The planned trials that have no folder, and that the job's result does not name."""
+    started: Counter[tuple[str, str | None, str | None]] = Counter()
+    names = {name for stats in result.stats.evals.values() for name in _listed(stats)}
+    names.update(embedded.trial_name for embedded in result.trial_results if embedded.trial_name)
+    for folder in listing(path)[1]:
+        if config := _config_in(os.path.join(path, folder)):
+            setup = setup_of(config)
+            started[name_to_run_by(as_dict(part_of(config, "task"))), setup.agent, setup.model] += 1
+            names.discard(text_or_none(part_of(config, "trial_name")) or folder)
+        else:
+            names.add(folder)
+    only_named = Counter(name.rpartition("__")[0] for name in names)
+
+    own_names: dict[str | None, str | None] = {}
+    for index, config in enumerate(decode_json(bytes(lock.trials), path, list[TrialConfig] | None) or ()):
+        task, setup = as_dict(part_of(config, "task")), setup_of(config)
+        name = name_to_run_by(task)
+        stem = name.rpartition("/")[2][:_NAME_CHARS].rstrip("_-")
+        if started[name, setup.agent, setup.model]:
+            started[name, setup.agent, setup.model] -= 1
+        elif only_named[stem]:
+            only_named[stem] -= 1
+        elif name and setup.is_scored and not part_of(config, "source_trial"):
+            if setup.agent not in own_names:
+                own_names[setup.agent] = own_name_of(setup, path)
+            trial = Trial(make_id(run_id, "planned", index), run_id, path, name, name.rpartition("/")[0] or None)
+            trial.status, trial.benchmark = "never_attempted", text_or_none(task.get("source"))
+            trial.agent, trial.provider, trial.model = own_names[setup.agent], setup.provider, setup.model
+            trial.is_scripted = trial.agent in SCRIPTED_AGENTS
+            yield trial
+
+
+def _config_in(folder: str) -> TrialConfig | None:
+    with suppress(UnreadableError):
+        return load_json(os.path.join(folder, "config.json"), TrialConfig)
+    with suppress(UnreadableError):
+        return load_json(os.path.join(folder, "result.json"), TrialResult).config
+    return None
+
+
+def _listed(stats: EvalStats) -> Iterator[str]:
+    for by_value in (*stats.reward_stats.values(), stats.exception_stats):
+        for names in by_value.values():
+            yield from names
 
 
 def _load(unit: Unit, name: str, shape: Any, out: Output) -> Any:

@@ -59,7 +59,7 @@ def read_logs(files: list[File], trial: Trial, result: TrialResult, errors: list
                     rows.append(Signal("verifier_output", text, file.name, "verifier", file.step))
                     if text.strip():
                         steps_with_output.add(file.step)
-            elif name.endswith((".json", ".jsonl")):
+            elif name.endswith((".json", ".jsonl", ".ndjson")):
                 continue
             elif folder == "agent/setup":
                 if is_install_broken and name != "return-code.txt" and (text := read_ends(file.path)):

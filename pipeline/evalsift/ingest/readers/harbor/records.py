@@ -31,6 +31,7 @@ class AgentResult(Record):
     n_cache_tokens: int | None = None
     n_output_tokens: int | None = None
     cost_usd: float | None = None
+    n_cache_write_tokens: int | None = None  # Harbor has no such field, but an agent's own stream does
     model_usage: dict[str, AgentResult] | None = None
 
 
@@ -93,6 +94,16 @@ class JobResult(Timing):
     trial_results: list[TrialResult] = []
 
 
+class Release(Record):
+    version: str | None = None
+
+
+class JobLock(Record):
+    harbor: Release = field(default_factory=Release)
+    trials: Raw = Raw()
+    """A configuration for each planned trial. It is decoded only for a job that did not finish."""
+
+
 class Metrics(Record):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
@@ -106,6 +117,7 @@ class FinalMetrics(Record):
     total_completion_tokens: int | None = None
     total_cached_tokens: int | None = None
     total_cost_usd: float | None = None
+    extra: dict[str, Any] | None = None
 
 
 class Call(Record):

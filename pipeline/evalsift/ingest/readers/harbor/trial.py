@@ -6,9 +6,17 @@ from collections.abc import Iterator
 
 from evalsift.errors import UnreadableError
 from evalsift.formats.documents import load_json
+from evalsift.formats.text import BOOLEAN_WORDS
 from evalsift.ingest.reader import Output, Unit
 from evalsift.ingest.readers.harbor.atif import Transcript
-from evalsift.ingest.readers.harbor.configuration import Setup, part_of, setup_of, text_or_none
+from evalsift.ingest.readers.harbor.configuration import (
+    Setup,
+    name_to_run_by,
+    own_name_of,
+    part_of,
+    setup_of,
+    text_or_none,
+)
 from evalsift.ingest.readers.harbor.logs import File, files_of, read_logs
 from evalsift.ingest.readers.harbor.records import (
     AgentInfo,
@@ -21,13 +29,16 @@ from evalsift.ingest.readers.harbor.records import (
     main_reward,
     rewards_of,
 )
-from evalsift.ingest.readers.harbor.tokens import set_trial_usage
+from evalsift.ingest.readers.harbor.streams import read_stream
+from evalsift.ingest.readers.harbor.tokens import set_trial_usage, user_usage
 from evalsift.ingest.secrets import scrub
+from evalsift.ingest.usage import note_repair
 from evalsift.ingest.values import as_dict, elapsed, instant, make_id, number, split_model, to_json
 from evalsift.store.tables import Problem, Row, Score, Signal, Trial
 
-_SCRIPTED_AGENTS = ("oracle", "nop")
+SCRIPTED_AGENTS = ("oracle", "nop")
 _MAIN_TRAJECTORIES = ("agent/trajectory.json", "artifacts/trajectory.json", "artifacts/logs/artifacts/trajectory.json")
+_MAY_BE_STREAM = re.compile(r"agent/(?:[^/]+\.(?:txt|log|jsonl|ndjson)|command-\d+/stdout\.txt)")
 _ZONE_STEP_S = 900  # every time zone is a whole number of quarter hours from UTC
 _PHASE_BY_NAME = (
     ("environment_setup", re.compile("EnvironmentStart|SandboxBuild|Healthcheck")),
@@ -77,13 +88,26 @@ def add_trial(
     is_running = result.finished_at is None and not any(s.verifier_result or s.exception_info for s in steps)
     trial.status = "unfinished" if is_running else status
     set_times(trial, result)
+    if trial.regrade_of:
+        trial.duration_s = None  # that of the grading alone
 
     rows: list[Row] = [*_scores(trial, steps, out), *_exceptions(trial, result, steps)]
+    if not setup.is_scored and trial.reward is None and trial.status != "unreadable":
+        trial.status = "not_scored"
     files = _in_order(files_of(unit), result)
     rows += read_logs(files, trial, result, errors)
     transcript = Transcript(unit.files, trial.model, trial.provider)
-    for path, thread in _trajectories(unit, files):
+    if setup.user_model:
+        rows += user_usage(result.agent_result, setup.user_model)
+        result.agent_result = None
+    trajectories = _trajectories(unit, files)
+    for path, thread in trajectories:
         transcript.read(path, thread)
+    if not any(thread is None for _, thread in trajectories):
+        read_already = {thread for _, thread in trajectories}
+        for step in result.step_results or [result]:
+            if step.step_name not in read_already:
+                rows += _read_stream(trial, step, files, transcript)
     transcript.describe(trial)
     rows += set_trial_usage(trial, steps, transcript)
     rows += transcript.rows()
@@ -109,12 +133,10 @@ def _identify(result: TrialResult, setup: Setup, unit: Unit, run_id: str | None)
     trial_name = result.trial_name or text_or_none(part_of(config, "trial_name"))
     # Harbor ends a trial's name with random characters, so it places the trial even in a copy of the run.
     place = make_id(job_id or run_id or os.path.basename(run_path), trial_name) if trial_name else make_id(unit.path)
-    task_name = (
-        result.task_name
-        or text_or_none(task.get("name"))
-        or (text_or_none(task.get("path")) or "").rstrip("/").split("/")[-1]
-    )
-    agent_name = info.name or setup.agent
+    name_to_run = name_to_run_by(task)
+    task_name = result.task_name or name_to_run
+    agent_name = info.name or (own_name_of(setup, run_path) if unit.run_path else setup.agent)
+    origin = as_dict(part_of(config, "source_trial"))
     return Trial(
         trial_id=result.id or place,
         run_id=run_id or job_id or make_id(run_path),
@@ -128,12 +150,14 @@ def _identify(result: TrialResult, setup: Setup, unit: Unit, run_id: str | None)
         agent_version=info.version if info.version != "unknown" else None,
         model=model,
         provider=provider,
-        is_scripted=agent_name in _SCRIPTED_AGENTS,
+        is_scripted=agent_name in SCRIPTED_AGENTS,
         task_checksum=result.task_checksum,
         is_reward_valid=result.reward_valid,
         environment=setup.environment,
         settings=setup.settings,
         limits=setup.limits,
+        name_to_run=name_to_run if name_to_run not in ("", task_name) else None,
+        regrade_of=text_or_none(origin.get("trial_id")) if origin.get("action") == "regrade" else None,
     )
 
 
@@ -142,28 +166,39 @@ def _scores(trial: Trial, steps: list[StepResult], out: Output) -> Iterator[Scor
     for step in steps:
         rewards = rewards_of(step)
         for key, raw in rewards.items():
-            value = number(raw)
+            value = _reward(raw)
             yield Score(key, value, step=step.step_name, raw_value=None if value == raw else to_json(raw))
         if step is not steps[0] or not rewards:
             continue
         complaint = None
         if "reward" in rewards or len(rewards) == 1:
             raw = main_reward(rewards)
-            trial.reward = number(raw)
+            trial.reward = _reward(raw)
             if trial.reward is None and raw is not None:
                 complaint = f"the reward {raw!r} is not a finite number"
+                if len(rewards) == 1 and isinstance(raw, str | list | dict):  # a null would count as a failure
+                    trial.status = "unreadable"
         else:
             complaint = f"none of its rewards is called `reward`; choose one with --scorer: {', '.join(rewards)}"
         if complaint:
             out.add(Problem(trial.path, complaint, "bad_value", trial.trial_id))
 
 
+def _reward(raw: object) -> float | None:
+    value = number(raw)
+    return number(BOOLEAN_WORDS.get(raw.strip().lower())) if value is None and isinstance(raw, str) else value
+
+
 def _exceptions(trial: Trial, result: TrialResult, steps: list[StepResult]) -> Iterator[Signal]:
-    """Every recorded exception. The trial's error is its own, else that of its first failed step."""
+    """Every recorded exception. The trial's error is its own, else that of the step that ended it, else the first."""
+    # Harbor stops at a step that failed without a reward, and averages the rewards of those before it.
+    is_aborted = len(steps) > 1 and steps[-1].exception_info is not None and not rewards_of(steps[-1])
+    trial.is_reward_partial = is_aborted and bool(rewards_of(result))
     for step in steps:
         if info := step.exception_info:
             phase = phase_of(info, step, result)
-            if trial.error_type is None and trial.error_message is None:
+            is_first = trial.error_type is None and trial.error_message is None
+            if is_first or (is_aborted and step is steps[-1] and not result.exception_info):
                 trial.error_type, trial.error_message, trial.phase = info.exception_type, info.exception_message, phase
             yield Signal("exception", info.exception_message, info.exception_type, phase, step.step_name)
             if info.exception_traceback:
@@ -184,6 +219,26 @@ def _trajectories(unit: Unit, files: list[File]) -> list[tuple[str, str | None]]
         return [(unit.path, None)]
     found = [(file.path, file.step) for file in files if file.within in _MAIN_TRAJECTORIES]
     return [(path, step) for path, step in found if step] or found
+
+
+def _read_stream(trial: Trial, step: StepResult, files: list[File], transcript: Transcript) -> list[Row]:
+    """Read the agent's own stream of events in place of a trajectory, and return the limit that ended it, if any."""
+    logs = (file for file in files if file.step == step.step_name and _MAY_BE_STREAM.fullmatch(file.within))
+    for file in sorted(logs, key=lambda file: file.within.count("/")):  # a command's output only repeats the log
+        try:
+            stream = read_stream(file.path, step.agent_result)
+        except (UnreadableError, MemoryError) as error:
+            transcript.fail(file.path, error)
+            break
+        if stream is None:
+            continue
+        transcript.add(stream.trajectory, step.step_name)
+        transcript.has_replies_apart &= stream.has_replies_apart
+        if stream.usage:
+            step.agent_result = stream.usage
+            note_repair(trial, "stream_cut_short" if stream.is_usage_partial else "totals_from_stream")
+        return [Signal("limit", None, stream.limit, "agent", step.step_name)] if stream.limit else []
+    return []
 
 
 def set_times(trial: Trial, result: TrialResult) -> None:

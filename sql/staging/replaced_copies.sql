@@ -1,0 +1,41 @@
+-- Which copies stand for an attempt that another trial records better?
+-- One row per such copy. An attempt that was graded several times counts once, with its latest reward; if no grading
+-- gave one, the trial that made the attempt counts, since it has the error.
+create or replace view replaced_copies as
+with recursive regrades as materialized (
+    select distinct trial_id, regrade_of
+    from fact_trials
+    where regrade_of <> trial_id and load_id in (select load_id from loads where is_live)
+),
+
+-- A regrade can itself be graded again.
+gradings (trial_id, attempt_id) as (
+    select regrade_of, regrade_of from regrades where regrade_of not in (select trial_id from regrades)
+    union
+    select regrades.trial_id, gradings.attempt_id
+    from gradings
+    inner join regrades on regrades.regrade_of = gradings.trial_id
+),
+
+-- An early copy of a Harbor job lists as never started the trials that a later copy holds.
+unstarted as materialized (
+    select copy_id, run_id, load_id from fact_trials where status = 'never_attempted' and source = 'harbor'
+),
+
+latest_plans as (
+    select load_id
+    from fact_runs
+    left join (select load_id, count(*) as n_unstarted from unstarted group by load_id) using (load_id)
+    where run_id in (select run_id from unstarted) and load_id in (select load_id from loads where is_live)
+    qualify row_number() over (partition by run_id order by n_unstarted nulls first, length(path), path) = 1
+)
+
+select copy_id
+from fact_trials
+inner join gradings using (trial_id)
+qualify trial_id <> first_value(trial_id) over (
+    partition by attempt_id
+    order by reward is null, (trial_id = attempt_id) = (reward is not null), finished_at desc nulls last, trial_id
+)
+union all
+select copy_id from unstarted anti join latest_plans using (load_id);
