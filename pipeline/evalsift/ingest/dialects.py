@@ -1,5 +1,6 @@
 """Read the ways in which a record can hold a conversation. Each item of a list is recognised by its own shape."""
 
+import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -12,8 +13,9 @@ from evalsift.ingest.values import as_dict, as_list, content_text, instant, spli
 
 _ROLES = {
     **dict.fromkeys(("system", "developer"), "system"),
-    **dict.fromkeys(("assistant", "ai", "model", "gpt", "agent"), "assistant"),
-    **dict.fromkeys(("tool", "function", "ipython"), "tool"),
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "ai", "model", "gpt", "agent", "bot"), "assistant"),
+    **dict.fromkeys(("tool", "function", "ipython", "environment", "observation", "tool_result"), "tool"),
 }
 
 
@@ -44,12 +46,16 @@ def dialect_of(item: Any) -> str | None:
     if not isinstance(item, dict):
         return None
     if "role" in item:
-        return "chat"
+        return "chat" if _role(item) else None
     if str(item.get("kind")).endswith(("Event", "Observation", "Condensation", "Request")):
         return "openhands-sdk"
     if ("action" in item and "args" in item) or ("observation" in item and "extras" in item):
         return "openhands"
     return "responses" if str(item.get("type")).endswith(("reasoning", "_call", "_call_output")) else None
+
+
+def _role(message: dict[str, Any]) -> str | None:
+    return _ROLES.get(unicodedata.normalize("NFKC", str(message.get("role"))).strip(" .").lower())
 
 
 def _items(value: Any) -> list[Any]:
@@ -72,7 +78,7 @@ def _decoded(value: Any) -> Any:
 
 def _chat_message(chat: Chat, message: dict[str, Any]) -> None:
     """OpenAI's messages keep tool calls beside the content, and Anthropic's keep them, and their results, in it."""
-    role, content = _ROLES.get(str(message.get("role")).lower(), "user"), message.get("content")
+    role, content = _role(message) or "user", message.get("content")
     if role == "tool":
         if call := chat.answer(content_text(content), message.get("tool_call_id")):
             call.is_error = message.get("is_error")

@@ -117,6 +117,11 @@ def test_a_named_file_gives_its_transcript_unaided(dialect):
     assert not read.problems
 
 
+def test_an_id_with_a_point_and_a_padded_role_are_read_as_meant():
+    read = Read(write("r.jsonl", {"id": 12.0, "reward": 1, "messages": [{"role": " Assistant", "content": "Hi"}]}))
+    assert read("task", "n_model_calls") == [("12", 1)]
+
+
 def test_usage_is_summed_over_replies_with_the_cache_inside_the_input():
     reply = {"role": "assistant", "content": "Hi", "usage": {**USED, "cache_read_input_tokens": 100}}
     read = Read(write("r.jsonl", {"task": "t", "model": "m", "reward": 1, "messages": [reply, reply]}))

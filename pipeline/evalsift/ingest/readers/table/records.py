@@ -23,6 +23,7 @@ from evalsift.ingest.trial_settings import settings_json
 from evalsift.ingest.values import as_dict, content_id, number
 
 _CONVERSATION_NAMES = ("messages", "conversation", "transcript", "trajectory", "history", "chat", "completion")
+_ID_ENDS = ("id", "_index")
 _PROMPT_NAMES = ("prompt", "input")
 
 
@@ -73,6 +74,8 @@ class Records:
             facts = {**file_facts(path, self.options), "path": path}
             for number_in_file, record in json_records(path, complain):
                 place = offset + number_in_file
+                # A program that passed the records through a data frame may have written the id 12 as 12.0.
+                record |= {key: int(v) for key, v in record.items() if key.endswith(_ID_ENDS) and _is_whole(v)}
                 record |= {"_file": facts, "_side": self.side, "_repeat": 0}
                 if self._side_lines is not None:
                     record["_side"] = self._side_lines.get(self._task(record), {})
@@ -156,6 +159,10 @@ class Records:
 
 def is_number(value: Any) -> bool:
     return isinstance(value, int | float) or number(value) is not None
+
+
+def _is_whole(value: Any) -> bool:
+    return type(value) is float and value.is_integer()
 
 
 def _without(value: dict[str, Any], keys: list[str]) -> dict[str, Any]:

@@ -24,6 +24,8 @@ def add_first_score(records: Records) -> str | None:
         sheet.notes.append(
             f"`{scorer}` is infinite or NaN in {n_infinite:,} of {len(values):,} records, so it has no mean"
         )
+    if not scorer:
+        sheet.notes.append("no score is a number for each record; the harness's own figures are in `reported_scores`")
     directions = as_dict(first_value(records.options, "higher_is_better", records.first))
     if scorer and directions.get(scorer.rpartition(",")[0] or scorer) is False:
         sheet.notes.append(
