@@ -7,7 +7,7 @@ with chosen_sides as (
         from_json(
             coalesce(getvariable('sides'), '[]'),
             '[{"place": "int", "name": "varchar",
-               "systems": ["varchar"], "run_ids": ["varchar"], "paths": ["varchar"]}]'
+               "systems": ["varchar"], "run_ids": ["varchar"], "paths": ["varchar"], "launches": [["varchar"]]}]'
         ),
         recursive := true
     )
@@ -32,4 +32,5 @@ where
     side.name is null
     or list_contains(side.systems, system)
     or list_contains(side.run_ids, run_id)
+    or list_contains(side.launches, [benchmark, system, run_id])
     or list_bool_or([path = _folder or starts_with(path, _folder || '/') for _folder in side.paths]);

@@ -2,9 +2,10 @@
 -- One row per group and pair: `--a` with `--b`, or else every pair of systems (`--between run` for runs). `difference`
 -- is B less A. `p_value` is from a two-sided sign-flip test on the tasks, and `p_holm` corrects it for all the rows
 -- shown. `--against NAME` keeps the pairs that include that one. With no pass mark, mean rewards are compared.
+-- It is an error for no group to hold both A and B, unless `--allow-unshared` is given.
 --: group = "Did my change help?"
 --: by = ["benchmark"]
---: options = { a = "", b = "", between = "system", against = "" }
+--: options = { a = "", b = "", between = "system", against = "", allow_unshared = false }
 --: choices = { between = ["system", "run", "model", "agent"] }
 with described_pairs as (
     select

@@ -223,8 +223,34 @@ class Store:
         self._configure({key: {k: v for k, v in each.items() if k not in names} for key, each in own.items()})
 
     def compare(self, a: Any, b: Any, **options: Any) -> pl.DataFrame:
-        """The difference between two systems, runs or paths, paired by task."""
+        """The difference between two systems, runs or paths, paired by task.
+
+        With `fail_if_worse=True`, and perhaps a `margin`, `is_accepted`, `outcome` and `reason` say whether B may pass.
+        """
+        from evalsift.analyze import gate
+
+        if options.pop("fail_if_worse", False):
+            return self.read(lambda session: gate.judge(session, a, b, **options))
+        if options.pop("margin", None) is not None:
+            raise UsageError("--margin goes with --fail-if-worse.")
         return self.report("compare", a=a, b=b, **options)
+
+    def audit(
+        self,
+        n: int = 100,
+        seed: int = 1,
+        out: PathLike | None = None,
+        where: str | None = None,
+        show_verdicts: bool = False,
+    ) -> pl.DataFrame:
+        """A random sample of failures to label, for `report("audit", labels=...)`. `out` is a CSV file to write."""
+        from evalsift.analyze.steps import audit
+        from evalsift.present.audit import write_sheet
+
+        sheet = self.read(lambda session: audit.draw(session, n, seed, where, show_verdicts))
+        if out is not None:
+            write_sheet(sheet, output_folder(Path(out).parent) / Path(out).name)
+        return sheet
 
     def check(self, **options: Any) -> pl.DataFrame:
         """Whether each system's score, or each run's, is valid, and why not."""

@@ -7,6 +7,8 @@ from evalsift.formats.tables import read_table
 from evalsift.store.tables.verdicts import BLAMES
 
 NAMING_COLUMNS = ("trial_id", "trial", "trial_name", "path")
+ID_MARK = "id:"
+"""Written before an id that a spreadsheet would otherwise rewrite."""
 _VERDICT_COLUMNS = ("blame", "cause", "pass_override")
 NARROWING_COLUMNS = ("benchmark", "system", "run", "task_id", "attempt")
 _SHORTEST_PREFIX = 6
@@ -93,6 +95,7 @@ def _named(given: pl.LazyFrame, known: pl.LazyFrame) -> pl.LazyFrame:
     folder = name.str.replace(r"[/\\]result\.json$", "")
     ways = (
         (trial_id, name, pl.lit(True)),
+        (ID_MARK + trial_id, name, pl.lit(True)),
         (leaf(path), leaf(folder), slashed(path).str.ends_with(slashed(folder))),
         (pl.col("trial_name"), name, pl.lit(True)),
         (trial_id.str.head(_SHORTEST_PREFIX), name.str.head(_SHORTEST_PREFIX), trial_id.str.starts_with(name)),

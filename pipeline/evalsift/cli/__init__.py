@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 
-from evalsift.cli import drawing, ingesting, reporting, transcripts
+from evalsift.cli import auditing, drawing, ingesting, reporting, transcripts
 from evalsift.cli.app import ChartCommand, ReportCommand, app, export_app, say
 from evalsift.errors import EvalsiftError
 
@@ -24,6 +24,7 @@ def load_commands() -> None:
     app.command(cls=ChartCommand)(drawing.chart)
     for query in (reporting.sql, reporting.explain, reporting.check, reporting.compare):
         app.command()(query)
+    app.command()(auditing.audit)
     for reading in (transcripts.show, transcripts.search, transcripts.tag, transcripts.annotate, transcripts.untag):
         app.command()(reading)
     for export in (reporting.tables, reporting.html, drawing.paper, reporting.nftbench):

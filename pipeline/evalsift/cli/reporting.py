@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import sys
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
 import typer
 
@@ -26,8 +26,11 @@ from evalsift.cli.drawing import Top
 from evalsift.errors import UsageError
 from evalsift.wording import group_name, inert
 
+if TYPE_CHECKING:
+    import polars as pl
+
 _MOST_NAMED = 20
-_SIDE_HELP = "A system, a run, a path, or several joined by commas."
+_SIDE_HELP = "A system, a run, a path, SYSTEM@latest or SYSTEM@previous, or several joined by commas."
 
 
 def report(
@@ -144,6 +147,16 @@ def compare(
     between: Annotated[
         Literal["system", "run", "model", "agent"], typer.Option(help="Without A and B, compare every pair of these.")
     ] = "system",
+    against: Annotated[
+        str | None, typer.Option("--against", metavar="NAME", help="Without A and B, set each against this one only.")
+    ] = None,
+    top: Top = None,
+    fail_if_worse: Annotated[
+        bool, typer.Option("--fail-if-worse", help="Exit 1 if B is worse beyond chance, or cannot be judged.")
+    ] = False,
+    margin: Annotated[
+        float | None, typer.Option("--margin", metavar="X", help="A fall to let pass, such as 0.05 for 5 points.")
+    ] = None,
     by: ByOption = None,
     policy: PolicyOption = None,
     weight: WeightOption = None,
@@ -160,7 +173,11 @@ def compare(
         raise UsageError(f"Give both A and B. {_SIDE_HELP}")
     opened = evalsift.open(store, config=config)
     shared = {"a": a, "b": b, **selection(by, where, policy, weight)}
-    pairs = opened.compare(between=between, **shared)
+    if fail_if_worse:
+        if flips or against or top:
+            raise UsageError("--fail-if-worse does not go with --flips, --against or --top.")
+        _print_gate(opened.compare(fail_if_worse=True, margin=margin, **shared), format)
+    pairs = opened.compare(between=between, against=against, top=top, margin=margin, **shared)
     if flips:
         print_frame(opened.result("flips", **shared).frame, format)
     elif format != "table":
@@ -170,6 +187,18 @@ def compare(
         if a is not None and len(flipped := opened.result("flips", **shared).frame):
             print("\nTasks that went differently:")
             print_frame(flipped, format)
+
+
+def _print_gate(judged: "pl.DataFrame", format: Format) -> NoReturn:
+    from evalsift.present import gate
+
+    if format in ("table", "markdown"):
+        print(gate.summary(judged, as_markdown=format == "markdown"))
+    else:
+        print_frame(judged, format)
+    if format != "table":
+        say("\n".join(gate.outcomes(judged)))
+    raise typer.Exit(0 if judged["is_accepted"].all() else 1)
 
 
 def tables(out: OutOption, store: StoreOption = None, config: ConfigOption = None) -> None:

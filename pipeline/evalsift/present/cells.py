@@ -16,7 +16,7 @@ ABSENT = "-"
 NO_SCORE = "no score"
 
 _RATE = re.compile(
-    r"(^|_)(coverage|precision|recall|accuracy|ci|pass_at_k|pass_all_k|within_budget|detectable_effect)(_low|_high)?$"
+    r"(^|_)(agreement|coverage|precision|recall|accuracy|ci|pass_at_k|pass_all_k|within_budget|detectable_effect)(_low|_high)?$"
     r"|(^|_)(rate|share)(_|$)|^(success|as_run)_with|^threshold$"
 )
 _POINTS = re.compile(r"(^|_)difference(_low|_high)?$")

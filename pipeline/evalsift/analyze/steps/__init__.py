@@ -2,10 +2,11 @@
 
 from evalsift.analyze.notes import activity, attributes, losses, rankings, spend
 from evalsift.analyze.request import Steps
-from evalsift.analyze.steps import compare, identity, options, scores, tags, verdicts
+from evalsift.analyze.steps import audit, compare, identity, options, scores, tags, verdicts
 
 STEPS = {
     "accuracy": Steps(verdicts.register_labels, notes=(verdicts.unused_labels,)),
+    "audit": Steps(audit.register_labels, notes=(audit.gaps,)),
     "authors": Steps(notes=(attributes.unknown_vendors,)),
     "balanced": Steps(notes=(attributes.unlabelled,)),
     "budget-curve": Steps(notes=(activity.uncounted_tool_calls,)),

@@ -1,0 +1,109 @@
+"""The audit: its sheet, and the report on the sheet once it is filled in."""
+
+import csv
+import runpy
+from pathlib import Path
+
+import polars as pl
+import pytest
+from scipy import stats
+
+import evalsift
+from outcomes import row_of, write_job
+from support import REPOSITORY, agent_step, cli, write_trial
+
+ODD_IDS = ["1234e567", "007", "=cmd|calc", "2026-03-01", "mar-1"]
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    """`main` has 20 passes, 30 failures that look like the model's, and 10 that look lost."""
+    logs = tmp_path_factory.mktemp("logs")
+    write_job(logs / "main", "PPFFFI" * 10, agent="main")
+    write_job(logs / "repeats", "PFF FFF PIF PPP", agent="repeats")
+    steps = [agent_step("make", "@SUM(1)", message="=HYPERLINK(1); café")]
+    for trial_id in ODD_IDS:
+        write_trial(logs / "odd", "007", 0, agent="odd", id=trial_id, steps=steps, verifier_output='a,"b"\n\x1b]0;x')
+    return evalsift.ingest(logs, tmp_path_factory.mktemp("store"))
+
+
+def report(store, labels, agent, **options):
+    pl.DataFrame(labels, ["trial", "blame"], orient="row").write_csv("labels.csv")
+    return row_of(store.report("audit", labels="labels.csv", by="agent", **options), agent=agent)
+
+
+def failures(store, agent, blame):
+    query = "select trial_id from trials where agent = $agent and blame = $blame order by task_id, trial_id"
+    return store.sql(query, {"agent": agent, "blame": blame})["trial_id"].to_list()
+
+
+def test_a_draw_is_seeded_stratified_and_blind(store):
+    sheet = store.audit(11, where="agent = 'main'")
+    shown = store.audit(11, where="agent = 'main'", show_verdicts=True)
+    assert sheet["blame"].is_null().all() and not any("our_" in name for name in sheet.columns)
+    assert shown["trial"].equals(sheet["trial"]) and not shown["our_blame"].is_sorted()
+    assert dict(shown["our_blame"].value_counts().rows()) == {"model": 7, "infra": 4}
+    assert set(sheet["trial"]) < set(store.audit(20, where="agent = 'main'")["trial"])
+    assert set(sheet["trial"]) != set(store.audit(11, seed=2, where="agent = 'main'")["trial"])
+
+
+@pytest.mark.parametrize(("delimiter", "encoding"), [(",", "utf-8-sig"), (";", "cp1252"), ("\t", "utf-16")])
+def test_a_sheet_is_inert_and_is_read_back_however_it_was_saved(store, delimiter, encoding):
+    assert cli("audit", "--where", "agent = 'odd'", "--out", "sheet.csv", "--store", store.path).code == 0
+    with Path("sheet.csv").open(newline="", encoding="utf-8") as file:
+        header, *rows = csv.reader(file)
+    assert not any(cell.startswith(("=", "@")) or "\x1b" in cell for row in rows for cell in row)
+    assert {row[0] for row in rows} == {f"id:{each}" for each in ODD_IDS}
+    assert "café" in rows[0][header.index("last_reply")] and "make" in rows[0][header.index("last_tool_calls")]
+    for row in rows[:4]:
+        row[1], row[header.index("task")] = " Model ", "7"
+    with Path("sheet.csv").open("w", newline="", encoding=encoding) as file:
+        csv.writer(file, delimiter=delimiter).writerows([header, *reversed(rows), [""] * len(header)])
+    row = row_of(store.report("audit", labels="sheet.csv", by="agent"), agent="odd")
+    assert (row["n_labelled"], row["agreement"]) == (4, 1)
+    assert "is not an empty sheet" in cli("audit", "--out", "sheet.csv", "--store", store.path).err
+
+
+def test_each_verdict_is_weighted_by_its_failures(store):
+    model, infra = failures(store, "main", "model"), failures(store, "main", "infra")
+    labels = [(each, "model") for each in model[:4]] + [(each, "infra") for each in (model[4], *infra[:5])]
+    row = report(store, labels, "main")
+    assert (row["agreement"], row["corrected_rate"]) == pytest.approx((34 / 40, 20 / 44))
+    assert row["corrected_ci_low"] < row["corrected_rate"] < row["ci_high"] < row["corrected_ci_high"]
+    assert report(store, labels, "repeats")["corrected_rate"] is None
+    as_run = report(store, labels, "main", policy="as-run")
+    assert (as_run["corrected_rate"], as_run["corrected_ci_high"]) == pytest.approx((1 / 3, as_run["ci_high"]))
+
+
+def test_finding_no_mistake_or_skipping_a_verdict_leaves_doubt(store):
+    row = report(store, [(each, "model") for each in failures(store, "main", "model")[:15]], "main")
+    assert (row["agreement"], row["n_unaudited"], row["corrected_rate"]) == (1, 10, pytest.approx(0.4))
+    assert row["agreement_ci_low"] < 0.75
+    assert row["corrected_ci_low"] < row["ci_low"] and row["corrected_ci_high"] > row["ci_high"]
+
+
+def test_with_every_failure_labelled_only_the_doubt_about_tasks_is_left(store):
+    model, infra = failures(store, "main", "model"), failures(store, "main", "infra")
+    row = report(
+        store, [(each, "model") for each in model[5:]] + [(each, "config") for each in model[:5] + infra], "main"
+    )
+    wilson = stats.binomtest(20, 45).proportion_ci(method="wilson")
+    assert (row["corrected_ci_low"], row["corrected_ci_high"]) == pytest.approx(wilson)
+    assert row["agreement_ci_low"] == row["agreement_ci_high"] == pytest.approx(25 / 40)
+    model, infra = failures(store, "repeats", "model"), failures(store, "repeats", "infra")
+    labels = [(each, "infra") for each in model[1:5]] + [(each, "model") for each in (model[0], model[5], *infra)]
+    assert report(store, labels, "repeats")["corrected_rate"] == pytest.approx((1 / 2 + 1 / 3 + 1) / 3)
+    assert report(store, labels, "repeats", weight="trial")["corrected_rate"] == pytest.approx(5 / 8)
+
+
+def test_a_sheet_with_no_label_or_a_wrong_one_is_refused(store):
+    store.audit(3, out="sheet.csv")
+    assert "filled in yet" in cli("report", "audit", "--labels", "sheet.csv", "--store", store.path).err
+    with pytest.raises(evalsift.UsageError, match="row 1: the blame is one of"):
+        report(store, [("007", "modle")], "odd")
+
+
+def test_the_intervals_cover_the_truth_about_95_times_in_100():
+    simulate = runpy.run_path(str(REPOSITORY / "tests" / "benchmarks" / "audit_coverage.py"))["simulate"]
+    for cell in simulate([("scattered", 89, 1, 30), ("whole tasks", 60, 3, 50)], 200).iter_rows(named=True):
+        assert 0.92 <= cell["corrected"] <= 0.995 and cell["agreement"] >= 0.92
