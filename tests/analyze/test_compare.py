@@ -1,5 +1,6 @@
 """`compare`, `flips` and `history`."""
 
+import polars as pl
 import pytest
 
 import evalsift
@@ -125,3 +126,12 @@ def test_history_lists_runs_in_order_with_what_changed(store):
 def test_no_change_is_shown_to_have_helped_hive_kira(corpus_store):
     pairs = corpus_store("harbor/hive-kira").report("compare", between="run", where="run like '2026-04%'")
     assert pairs["verdict"].to_list() == ["not shown"] * 10
+
+
+def test_too_many_pairs_are_refused_at_once_and_fewer_can_be_chosen(ingest):
+    rows = {"system": [f"s{n // 2}" for n in range(2000)], "task_id": ["a", "b"] * 1000, "reward": [1] * 6 + [0] * 1994}
+    store = ingest(pl.DataFrame(rows))
+    with pytest.raises(evalsift.UsageError, match="499,500 pairs of systems"):
+        store.report("compare")
+    assert store.report("compare", against="s7").height == 999
+    assert store.report("compare", top=3).select("a", "b").rows() == [("s0", "s1"), ("s0", "s2"), ("s1", "s2")]

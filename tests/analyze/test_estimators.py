@@ -13,7 +13,7 @@ from scipy import stats
 
 import evalsift
 from benchmarks.interval_coverage import difference_coverage, draw_tasks, rate_coverage
-from evalsift.analyze.significance import holm, sign_flip_test
+from evalsift.analyze.significance import holm, sign_flip_test, step_down_from_leader
 
 counts = st.integers(1, 8).flatmap(lambda n: st.tuples(st.integers(0, n), st.just(n)))
 differences = st.fractions(-1, 1, max_denominator=6)
@@ -124,3 +124,21 @@ def test_a_few_awkward_fractions_are_rounded_and_not_taken_as_normal():
 
 def test_holm_steps_down_keeps_order_and_skips_nulls():
     assert holm([0.04, None, 0.01, 0.03, 0.6]) == pytest.approx([0.09, None, 0.04, 0.09, 0.6])
+
+
+def test_systems_that_are_clearly_beaten_do_not_weaken_the_leaders_other_tests():
+    assert step_down_from_leader([0.2, 0.001, 0.04, 0.5, *[1e-9] * 70])[:4] == pytest.approx([0.6, 0.01, 0.24, 0.6])
+    assert step_down_from_leader([0.03]) == [0.03]
+
+
+@pytest.mark.parametrize(
+    "means", [[0] * 3, [0] * 30, [0] * 5 + [-9] * 25, [0] * 2 + [-1] * 5 + [-3] * 10, [0] + [-0.3] * 9]
+)
+def test_a_best_system_is_seldom_called_beaten_by_a_leader_picked_from_the_data(means):
+    scores = stats.norm.rvs(means, size=(3000, len(means)), random_state=1)
+    p_values = 2 * stats.norm.sf((scores.max(axis=1, keepdims=True) - scores) / 2**0.5)
+    n_wrong = 0
+    for row, leader in zip(p_values.tolist(), scores.argmax(axis=1), strict=True):
+        row[leader] = None
+        n_wrong += any(p is not None and p < 0.05 for p in step_down_from_leader(row)[: means.count(0)])
+    assert n_wrong / 3000 < 0.06
