@@ -88,6 +88,9 @@ def paper(
     width: Annotated[str | None, typer.Option("--width", metavar="NAME", help=_PAPER_WIDTHS)] = None,
     figure: Annotated[list[str] | None, typer.Option("--figure", metavar="NAME", help="Only this figure.")] = None,
     table: Annotated[list[str] | None, typer.Option("--table", metavar="NAME", help="Only this table.")] = None,
+    labels: Annotated[
+        Path | None, typer.Option("--labels", metavar="FILE", help="An audit's filled-in sheet, to quote.")
+    ] = None,
     top: Top = None,
     systems: Systems = None,
     order: Order = None,
@@ -109,7 +112,7 @@ def paper(
     Example: evalsift export paper --out paper/ --width one-column --figure leaderboard
     """
     files = evalsift.open(store, config=config).export_paper(
-        out, figures=figure, tables=table, **_chosen(context), **selection(by, where, policy, weight)
+        out, figures=figure, tables=table, labels=labels, **_chosen(context), **selection(by, where, policy, weight)
     )
     say(f"Wrote {len(files)} files to {out}. Start with {out / 'methods.md'} and {out / 'preview.tex'}.")
 

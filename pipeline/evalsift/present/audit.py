@@ -37,7 +37,7 @@ def methods_sentences(scope: Scope, labels: str) -> list[str]:
         raise UsageError(f"{labels} labels none of the selected failures.")
     sentences = [
         f"In an audit, {whole['n_labelled']:,} of the {counted(whole['n_failures'], 'failure')}, drawn at random "
-        f"within each verdict, were labelled again. Weighted by verdict, the labels agreed with the rules on "
+        "within each verdict, were labelled again. Weighted by verdict, the labels agreed with the rules on "
         f"{percent(whole['agreement'])} of failures, with a 95% interval of "
         f"{interval(whole['agreement_ci_low'], whole['agreement_ci_high'])}."
     ]

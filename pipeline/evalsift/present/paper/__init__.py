@@ -48,11 +48,12 @@ def export(
     policy: str | None = None,
     weight: str | None = None,
     where: str | None = None,
+    labels: str | Path | None = None,
     **given: Any,
 ) -> list[Path]:
     """Write every figure and table that there is data for, or only those named, with the methods and provenance.
 
-    `given` are the fields of `Options`, which apply to all of them.
+    `given` are the fields of `Options`, which apply to all of them. `labels` is an audit's sheet, for the methods.
     """
     scope = Scope.of(session, by, policy, weight, where)
     given = {key: value for key, value in given.items() if value is not None}
@@ -72,7 +73,7 @@ def export(
     made = [printed(scope, name, options, _MAX_ROWS) for name in table_names]
     if not is_whole and (empty := [each.name for each in made if not each.columns[0].texts]):
         raise EvalsiftError(f"The {empty[0]} table has no rows for these trials.")
-    paragraphs = methods.paragraphs(scope)
+    paragraphs = methods.paragraphs(scope, str(labels) if labels else None)
     texts = {
         "methods.md": "\n\n".join(map(formats.markdown_text, paragraphs)) + "\n",
         "methods.tex": "\n\n".join(map(latex.escape, paragraphs)) + "\n",
@@ -93,7 +94,7 @@ def export(
             texts |= _table_files(each, options) if each.columns[0].texts else {}
         texts["preview.tex"] = _preview([name for name in texts if name.endswith(".tex") and "/" in name], options)
         written = sorted([*pictures, *texts, "provenance.json"])
-        record = provenance.record(scope, _command(scope, named, given))
+        record = provenance.record(scope, _command(scope, named | {"labels": [str(labels)] if labels else []}, given))
         record |= {"charts": session.snapshot.settings.charts, "files": written}
         texts["provenance.json"] = json.dumps(record, indent=2, ensure_ascii=False, default=str) + "\n"
         for name, text in texts.items():

@@ -8,7 +8,7 @@ import polars as pl
 from evalsift.analyze.leads import MOST_COMPARED
 from evalsift.analyze.significance import SIGNIFICANCE
 from evalsift.policies import LOST, POLICIES
-from evalsift.present import naming, standings
+from evalsift.present import audit, naming, standings
 from evalsift.present.cells import p_value, percent
 from evalsift.present.provenance import VERSION
 from evalsift.present.scope import Scope
@@ -42,9 +42,10 @@ _MOST_NAMED = 3
 _MOST_CAUSES = 5
 
 
-def paragraphs(scope: Scope) -> list[str]:
-    """The trials, the exclusions and the statistics; then a paragraph of results for each ranked benchmark."""
-    return [*(" ".join(part(scope)) for part in (_trials, _exclusions, _estimates)), *_results(scope)]
+def paragraphs(scope: Scope, labels: str | None = None) -> list[str]:
+    """The trials, the exclusions, the statistics and any audit; then the results on each ranked benchmark."""
+    audited = [" ".join(audit.methods_sentences(scope, labels))] if labels else []
+    return [*(" ".join(part(scope)) for part in (_trials, _exclusions, _estimates)), *audited, *_results(scope)]
 
 
 def _trials(scope: Scope) -> Iterator[str]:
