@@ -14,12 +14,14 @@ from evalsift.store.tables.activity import FILE_ACTIONS
 CODE_FILE = r"\.(?:py|js|mjs|ts|c|cc|cpp|rs|go|java|rb|sh|R|jl|ml|hs|php|pl|scala|kt|cs)"
 # These see a call's arguments as JSON, in which a command starts after a quote, a `\n` or an operator.
 _START = r'(?:":"|\\n|&& |; |\| )'
-_END = r'(?:["; ]|\\)'
+_END = r"""["'; \\]"""
 _WRITING_TOOL = r"(?i)^(?:(?:multi)?edit|(?:write|create|edit)(?:_?file)?|apply_?patch)$"
 _EDITOR_WRITES = r'"command":"(?:create|str_replace|insert)"'
 _WRITES = rf"{_START}(?:cat ?>|cat <<[^\\]{{1,12}}>|sed -i|tee |mkdir |cp |mv |rm |python3? (?:-c |(?:- )?<<))"
 _WRITES_CODE = rf'(?:> ?|tee |path":"|sed -i.* )[\w./-]+{CODE_FILE}{_END}'
-_RUNS = rf"{_START}(?:(?:python3?|pytest|node|npm|gcc|g\+\+|make|cargo|go|javac|mvn|bash|Rscript){_END}|\./)"
+_MAY_WRITE_CODE = rf'(?:> ?|tee [^;&|]*|sed -\S*i.*|File: |"(?:create|str_replace_editor) .*)\S*{CODE_FILE}{_END}'
+_PROGRAM = rf"(?:(?:python3?|pytest|node|npm|gcc|g\+\+|make|cargo|go|javac|mvn|bash|sh){_END}|\./|/\S+\.sh{_END})"
+_RUNS_AFTER_HEREDOC = rf"\\n[A-Z]*EOF(?:\\n)+(?:[^\\]* && )?{_PROGRAM}"
 _NAMES_FILES = r'"(?:command|commands|cmd|keystrokes|action|input|patch|code|script|\w*[pP]ath|file\w*)\\?":'
 _ACTS_UNSEEN = r"(?i)^(?:task|agent|skill)$|computer|browser|^sessions|^transfer"
 _NEAR_VERIFIER = (
@@ -46,6 +48,7 @@ def activity(record: Record) -> Activity:
 
     seq, name, ran = pl.col("seq"), pl.col("name").fill_null(""), ~pl.col("is_rejected")
     by_tool = name.str.contains(_WRITING_TOOL) | has(_EDITOR_WRITES)
+    first_code, last_run = seq.filter("writes_code").min(), seq.filter("runs").max()
     trials = (
         record.calls.with_columns(by_tool=by_tool)
         .select(
@@ -55,16 +58,20 @@ def activity(record: Record) -> Activity:
             names_files=has(_NAMES_FILES),
             acts_unseen=name.str.contains(_ACTS_UNSEEN),
             writes=ran & (pl.col("by_tool") | has(_WRITES)),
-            names_code=ran & has(CODE_FILE + _END) & (pl.col("by_tool") | has(">|tee |sed |[pP]atch|edit")),
+            names_code=ran
+            & (has(_MAY_WRITE_CODE) | (pl.col("by_tool") & has(CODE_FILE + _END)) | has('^."action":"edit')),
             writes_code=ran & has(_WRITES_CODE) & (pl.col("by_tool") | ~has('path":"')),
-            runs=ran & ~pl.col("by_tool") & has(_RUNS) & ~has("cat ?(?:>|<<)"),
+            runs=ran & ~pl.col("by_tool") & has(_START + _PROGRAM) & ~has("cat ?(?:>|<<)"),
+            runs_after_heredoc=ran & has(_RUNS_AFTER_HEREDOC),
             is_near_verifier=ran & has(_NEAR_VERIFIER),
         )
         .group_by("copy_id")
         .agg(
             pl.col("names_files", "acts_unseen", "writes", "names_code", "is_near_verifier").any(),
             n_rejected=pl.col("is_rejected").sum(),
-            ran_code=(seq.filter("runs").max() > seq.filter("writes_code").min()).fill_null(False),
+            ran_code=((last_run > first_code) | (seq.filter("runs_after_heredoc").max() >= first_code)).fill_null(
+                False
+            ),
         )
         .collect()
         .join(record.trials, on="copy_id")
