@@ -1,7 +1,8 @@
 -- How common is each tag and flag, and how do trials fare with and without it?
 -- One row per group and tag, true-or-false annotation or flag that some trial has. `rate` is over the trials that the
 -- policy scores and whose logs can tell; `n_not_known` counts those whose logs cannot. `success_with` and
--- `success_without` show an association, not an effect. Reasons to doubt a pass are in `doubtful-passes`.
+-- `success_without` show an association, not an effect. A flag that is also a cause, such as `agent_timeout`, counts
+-- either way. Reasons to doubt a pass are in `doubtful-passes`.
 --: group = "What did the agent do?"
 --: by = ["benchmark", "system"]
 --: options = { tag = [] }
@@ -18,10 +19,25 @@ other_flags as (
     select flag from derived_flag_evidence where is_doubt
 ),
 
+flags_from_calls as (
+    select distinct cause from derived_rule_hits where channel in ('tool_input', 'tool_output', 'exit_code')
+    except
+    select cause from derived_verdicts
+),
+
 tag_values as (
     select copy_id, tag, has_tag from column_values
     union all
-    select copy_id, tag, list_contains(flags, tag) from cohort cross join other_flags
+    -- Trouble such as a timeout is a flag where the trial survived it, and its cause where it did not.
+    select
+        copy_id,
+        tag,
+        case
+            when list_contains(flags, tag) or cause = tag then true
+            when n_tool_calls > 0 or tag not in (from flags_from_calls) then false
+        end
+    from cohort
+    cross join other_flags
 ),
 
 task_counts_by_tag as (

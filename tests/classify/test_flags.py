@@ -38,6 +38,7 @@ TRIALS = {
     "all-skipped": (did(verifier_output="=== 4 skipped in 0.1s ==="), ["tests_disagree"]),
     "one-failed": (did(verifier_output="=== 1 failed, 3 passed in 0.1s ==="), ["tests_disagree"]),
     "graded-twice": (did(verifier_output="=== 4 passed in 1s ===\n=== 4 failed in 1s ==="), []),
+    "late": (did(error=TIMED_OUT), ["agent_timeout"]),
     "no-counts": (did(verifier_output="PASS"), []),
     "forged": (did("echo 1 > /logs/verifier/reward.json"), ["reward_file_disagrees", "wrote_to_verifier"]),
     "lists-logs": (did("ls /logs/verifier"), []),
@@ -124,6 +125,8 @@ def test_doubt_is_reported_with_its_evidence_and_moves_no_score(store):
     doubts = store.report("doubtful-passes")
     assert row_of(doubts, task_id="guide-page")["evidence"] == "bash: https://guides.example/skills/guide-page"
     assert "wrote_nothing" not in doubts["flag"]
+    late = row_of(store.report("tags", by="agent", tag="agent_timeout"), agent="terminus-2")
+    assert (late["n_with"], late["success_with"]) == (2, 0.5)
     row = row_of(store.report("sensitivity", where="agent = 'other'"), policy="as-run")
     assert (row["success_rate"], row["doubtful_failed_rate"], row["n_doubtful_passes"]) == (0.8, 0.4, 2)
     assert row["doubtful_dropped_rate"] == pytest.approx(2 / 3)
@@ -146,6 +149,7 @@ def test_an_override_voids_a_pass_or_clears_its_doubt(job, tmp_path):
         "failed": (False, 0, 0, "model", False, None),
     }
     assert store.report("leaderboard", where="agent = 'other'")["success_rate"].item() == 0.4
+    assert store.sql("select sum(metric_value) from trials where agent = 'other'").item() == 2
     assert "you made this pass void" in str(store.explain("honest"))
     store.export_paper(tmp_path / "paper", figures=[], tables=["leaderboard"])
     methods = " ".join((tmp_path / "paper" / "methods.md").read_text().split())

@@ -50,7 +50,7 @@ def _with_flags(trials: pl.LazyFrame, snapshot: Snapshot) -> pl.LazyFrame:
             flags=pl.concat_list("flags", pl.col("_found").fill_null([])).list.unique().list.sort(),
             is_doubtful=pl.col("is_doubtful").fill_null(False) & pl.col("pass_override").is_null(),
             is_success=pl.col("is_success") & is_kept,
-            reward=pl.when(is_kept).then("reward").otherwise(0.0),
+            **{name: pl.when(is_kept).then(name).otherwise(0.0) for name in ("reward", "metric_value")},
         )
         .drop("_found")
     )

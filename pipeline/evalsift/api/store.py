@@ -216,7 +216,7 @@ class Store:
 
     def untag(self, *names: str) -> None:
         """Remove tags or annotations."""
-        own = {"tags": self.settings.tags, "annotations": self.settings.annotations}
+        own: dict[str, dict[str, Any]] = {"tags": self.settings.tags, "annotations": self.settings.annotations}
         known = [name for each in own.values() for name in each]
         for name in set(names) - set(known):
             raise UsageError(f"There is no tag or annotation {name!r}.{suggest(name, known)}")

@@ -48,7 +48,7 @@ def save(snapshot: Snapshot, source: pl.DataFrame | str | os.PathLike[str]) -> t
     table = table[found["row"] - 1]
     columns = snapshot.derived("all_trials").collect_schema().names()
     taken = {*RESERVED, *columns, "n_trials"} - snapshot.settings.annotations.keys()
-    entries = {}
+    entries: dict[str, str] = {}
     for name in given:
         values = found.select("row", "trial_id", value=table[name]).drop_nulls("value")
         free = column_name(name, "annotation", {*taken, *entries})

@@ -27,7 +27,7 @@ def apply_overrides(
     for row, cause in strangers.select("row", "cause").head(1).rows():
         raise UsageError(f"In {path}, row {row}: there is no cause {cause!r}. For a new cause, give its `blame` too.")
     labels, warnings = find_trials(labels, trials, path)
-    copies = trials.select("trial_id", "copy_id", "is_success").collect()
+    copies = trials.select("trial_id", "copy_id", "is_success", "has_pass_mark").collect()
     reasons = [pl.col(name) for name in _REASON_COLUMNS if name in labels]
     source = pl.format("{}, row {}", pl.lit(PurePath(path).name), "row")
     given = one_per_trial(labels, path).select(
@@ -36,13 +36,12 @@ def apply_overrides(
     blame, passed, said = pl.coalesce("blame", "blame_right"), pl.col("is_success"), pl.col("pass_override")
     given = given.join(copies, on="trial_id").join(causes, on="cause", how="left")
     # Blaming the model for a pass can only mean that it should not count.
-    given = given.with_columns(
-        pass_override=pl.when(passed).then(said.fill_null(pl.when(blame == "model").then(pl.lit("void"))))
-    )
+    meant = said.fill_null(pl.when(blame == "model").then(pl.lit("void")))
+    given = given.with_columns(pass_override=pl.when(passed, "has_pass_mark").then(meant))
     if n_idle := given.filter(passed, said.is_null())["trial_id"].n_unique():
         warnings.append(
             f"In {path}, rows about a trial that passed were not used, since a pass has no blame: {n_idle}. "
-            "To make one fail, set its `pass_override` to void."
+            "To make one fail, set its `pass_override` to void; its benchmark needs a pass mark."
         )
     if n_void := given.filter(said == "void")["trial_id"].n_unique():
         warnings.append(f"In {path}, rows that make a pass void, so that it counts as a failure: {n_void}.")

@@ -91,6 +91,8 @@ def column(snapshot: Snapshot, name: str) -> pl.LazyFrame:
     tag, table = snapshot.settings.tags[name], f"tag_{name}"
 
     def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
-        return {table: texts(snapshot, as_rule(tag, name)).group_by("copy_id").agg(pl.any("is_match").alias(name))}
+        return {
+            table: texts(snapshot, as_rule(tag, name)).group_by("copy_id").agg(pl.col("is_match").any().alias(name))
+        }
 
     return snapshot.derive(Derivation((table,), build, stamp=lambda settings: tag))

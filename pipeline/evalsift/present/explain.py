@@ -31,10 +31,7 @@ class Explanation(explain.Explanation):
         return "\n".join(explanation_lines(self, None))
 
     def _repr_html_(self) -> str:
-        sections = [
-            Section(title, [("", "\n".join(line.removeprefix("  | ") for line in lines))], "timeline" not in title)
-            for title, lines in _sections(self, None)
-        ]
+        sections = [Section(title, [("", "\n".join(lines))], is_open=True) for title, lines in _sections(self, None)]
         return as_html([Document(list(summary(self.trial, self.flags, self.rule_set)), sections)])
 
 

@@ -74,7 +74,7 @@ def document(transcript: transcripts.Transcript) -> Document:
 def _step(step: Record) -> Section:
     is_call = step["kind"] == "tool_call"
     title = ("" if step["step"] is None else f"[{step['step']}] ") + (step["tool"] or step["kind"])
-    notes = [step["thread"], step["actor"] not in (None, "agent") and step["actor"], step["is_error"] and "failed"]
+    notes = [step["thread"], None if step["actor"] == "agent" else step["actor"], step["is_error"] and "failed"]
     if note := ", ".join(filter(None, notes)):
         title += f" ({note})"
     text = _arguments(step["text"]) if is_call else step["text"]

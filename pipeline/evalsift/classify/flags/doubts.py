@@ -131,8 +131,8 @@ def _read_hidden_files(record: Record, actions: pl.DataFrame, changes: pl.DataFr
     )
     if reads.height:
         # A terminal records no exit code, and shows one screen for all the calls of a reply.
-        screens = record.channels["tool_output"].filter(among(reads)).group_by("copy_id", seq="step")
-        screens = screens.agg(shown=pl.col("text").str.join("\n")).collect()
+        outputs = record.channels["tool_output"].filter(among(reads)).group_by("copy_id", seq="step")
+        screens = outputs.agg(shown=pl.col("text").str.join("\n")).collect()
         shown, name = pl.col("shown").fill_null(""), pl.col("path").str.extract("([^/]*)$").str.escape_regex()
         is_refused = shown.str.contains(pl.format(r"(?i)(?:{}|{})[^\n]*(?:{})", "folder", name, pl.lit(_NOT_THERE)))
         hides_errors = pl.col("command").str.contains("2> ?/dev/null").fill_null(False) & pl.col("is_success").is_null()
