@@ -49,7 +49,7 @@ _CAUSE_PHRASES = {
 }
 MARKS = {
     "invalid": "† Invalid: too many trials were lost or gave no result.",
-    "suspect": "* Suspect: trials failed for unknown reasons or during an outage.",
+    "suspect": "* Suspect: trials failed for unknown reasons or in an outage, or passes are doubtful.",
     "partial": "§ Partial: some tasks or trials are missing.",
 }
 """What a caption says of each status. It starts with the mark that follows a name."""
