@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 import evalsift
+from evalsift.ingest import executors
 from evalsift.ingest.readers.harbor import atif
 from evalsift.ingest.trial_settings import settings_json
 from evalsift.ingest.usage import is_input_too_small
@@ -297,6 +298,26 @@ def test_a_trajectory_too_large_for_memory_leaves_its_trial_counted(tmp_path, mo
     store = evalsift.ingest(tmp_path / "job", tmp_path / "store", workers=1)
     assert of(store, "big", "is_success, n_tool_calls") == [(True, None)]
     assert "memory" in store.sql("select reason from problems").item()
+
+
+def test_a_trajectory_that_kills_the_worker_leaves_its_trial_counted(tmp_path, monkeypatch):
+    def die_of_trajectory(batch, run):
+        def mortal(batch):
+            if any(path.endswith("trajectory.json") for found in batch.units for path in found.unit.files):
+                raise executors.WorkerDiedError
+            return executors.read_batch(batch)
+
+        return surviving(batch, mortal)
+
+    write_trial(tmp_path / "job", "big", 1.0, steps=[agent_step()])
+    surviving = executors._run_surviving
+    monkeypatch.setattr(executors, "_run_surviving", die_of_trajectory)
+    store = evalsift.ingest(tmp_path / "job", tmp_path / "store", workers=2)
+    assert of(store, "big", "is_success, n_tool_calls") == [(True, None)]
+    assert store.sql("select path from problems").item().endswith("trajectory.json")
+    monkeypatch.undo()
+    store = evalsift.ingest(tmp_path / "job", tmp_path / "store", workers=1)
+    assert of(store, "big", "is_success, n_tool_calls") == [(True, 1)]
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def read_job(unit: Unit, run_id: str, out: Output) -> None:
     for embedded in result.trial_results:
         if not (embedded.trial_name and os.path.isfile(os.path.join(unit.path, embedded.trial_name, "result.json"))):
             add_trial(embedded, Unit(unit.files[0], (), unit.path), run_id, out)
-    if result.n_total_trials and not result.finished_at and len(lock.trials):
+    if result.n_total_trials and not result.finished_at and bytes(lock.trials).startswith(b"["):
         for trial in _never_started(unit.path, run_id, result, lock):
             out.add_trial(trial)
 
@@ -76,7 +76,7 @@ def _never_started(path: str, run_id: str, result: JobResult, lock: JobLock) -> 
     only_named = Counter(name.rpartition("__")[0] for name in names)
 
     own_names: dict[str | None, str | None] = {}
-    for index, config in enumerate(decode_json(bytes(lock.trials), path, list[TrialConfig] | None) or ()):
+    for index, config in enumerate(decode_json(bytes(lock.trials), os.path.join(path, "lock.json"), list[TrialConfig])):
         task, setup = as_dict(part_of(config, "task")), setup_of(config)
         name = name_to_run_by(task)
         stem = name.rpartition("/")[2][:_NAME_CHARS].rstrip("_-")
