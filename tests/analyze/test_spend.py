@@ -62,14 +62,15 @@ def test_cost_is_a_lower_bound_and_each_ratio_uses_the_same_trials_above_and_bel
     }
     assert result.frame.select(list(expected)).to_dicts() == [expected]
     assert "lower bound" in result.notes[0]
-    assert "No price is known for acme/model" in result.notes[1]
+    assert "erased retried attempts" in result.notes[1]
+    assert "No price is known for acme/model" in result.notes[2]
 
 
-def test_unknown_cost_is_null_and_a_whole_total_is_not_a_bound(store):
+def test_unknown_cost_is_null_and_erased_retries_may_belong_to_any_task(store):
     by_task = store.report("cost", by="task_id", where="task_id in ('a', 'b', 'c')")
     assert by_task.select("cost_usd", "is_lower_bound", "cost_per_success_usd").rows() == [
-        (2, False, 2),
-        (1, False, None),
+        (2, True, 2),
+        (1, True, None),
         (None, True, None),
     ]
 
