@@ -2,7 +2,7 @@
 
 from evalsift.errors import UnreadableError
 from evalsift.formats.documents import json_lines, load_json, load_yaml
-from evalsift.formats.files import read_ends, read_text
+from evalsift.formats.files import is_file, open_binary, read_ends, read_text
 from evalsift.ingest.chat import Chat
 from evalsift.ingest.reader import Folder, Output, Reader, Unit
 from evalsift.ingest.usage import Usage, from_provider, set_usage
@@ -49,11 +49,13 @@ __all__ = [
     "count",
     "from_provider",
     "instant",
+    "is_file",
     "json_lines",
     "load_json",
     "load_yaml",
     "make_id",
     "number",
+    "open_binary",
     "read_ends",
     "read_text",
     "set_usage",

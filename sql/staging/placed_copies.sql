@@ -16,12 +16,7 @@ select
     ) as chosen_benchmark,
     coalesce(place.system_depth, getvariable('system_depth')) as chosen_depth,
     case when chosen_depth > 0 then
-        nullif(
-            string_split(path_below(coalesce(place.depth_root, place.root), trial.path), getvariable('separator'))[
-                chosen_depth
-            ],
-            ''
-        )
+        nullif(folders_below(coalesce(place.depth_root, place.root), trial.path)[chosen_depth], '')
     end as system_folder,
     aliased('system', coalesce(
         system_folder,

@@ -25,7 +25,7 @@ from evalsift.cli.app import (
 if TYPE_CHECKING:
     from evalsift.analyze.session import Session
 
-Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Folders or files of run output.")]
+Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Folders, files, archives or addresses of runs.")]
 Tasks = Annotated[
     list[str] | None, typer.Option("--tasks", metavar="PATH", help="A table, folder or bank of task attributes.")
 ]
@@ -114,8 +114,8 @@ def run(
 
 def ingest(
     paths: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="PATH...", help="Folders or files of run output; with none, only the options change."),
+        list[str] | None,
+        typer.Argument(metavar="PATH...", help="Folders, files, archives or addresses; with none, options change."),
     ] = None,
     store: StoreOption = None,
     tasks: Tasks = None,

@@ -1,4 +1,7 @@
-"""Read input files as bytes or text, however they were saved. Every failure is an `UnreadableError`."""
+"""Read input files as bytes or text, however they were saved. Every failure is an `UnreadableError`.
+
+Readers open and list files only through here, which is how archives and buckets read like folders.
+"""
 
 import codecs
 import io
@@ -10,11 +13,14 @@ from typing import BinaryIO, NamedTuple
 
 from evalsift.errors import UnreadableError
 from evalsift.formats import limits
+from evalsift.formats.packed import ARCHIVE_SUFFIXES, SUFFIXES, split_suffix
+from evalsift.formats.sources import SOURCES, locate
 from evalsift.formats.text import SHORT_TEXT_CHARS, cut, join_cut
 
 HEAD_BYTES = 16 * 1024
 # Without O_NONBLOCK, opening a named pipe waits for ever.
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_ABSENT = (FileNotFoundError, NotADirectoryError)
 GIT_LFS_START = "version https://git-lfs"
 GIT_LFS_REASON = "a Git LFS pointer, not the file itself: run `git lfs pull`"
 # UTF-32 needs its mark, because a log may well start with zero bytes.
@@ -22,11 +28,12 @@ _WIDE_ENCODINGS = ("utf-16", "utf-16-le", "utf-16-be", "utf-32")
 
 
 class Listing(NamedTuple):
-    """The names in a folder. `links` are those of its subfolders that are symbolic links."""
+    """The names in a folder. `links` and `archives` are those of its subfolders that are such."""
 
     files: frozenset[str]
     folders: frozenset[str]
-    links: frozenset[str]
+    links: frozenset[str] = frozenset()
+    archives: frozenset[str] = frozenset()
 
 
 class Memo:
@@ -68,7 +75,7 @@ def read_bytes(path: str, max_bytes: int | None = None) -> bytes:
 def _open(path: str) -> tuple[int, int]:
     """The descriptor and the size of an ordinary file."""
     try:
-        descriptor = os.open(path, _OPEN_FLAGS)
+        descriptor = _descriptor(path)
         status = os.fstat(descriptor)
     except OSError as error:
         raise UnreadableError(path, error.strerror or str(error)) from error
@@ -76,6 +83,14 @@ def _open(path: str) -> tuple[int, int]:
         os.close(descriptor)
         raise UnreadableError(path, "not an ordinary file")
     return descriptor, status.st_size
+
+
+def _descriptor(path: str) -> int:
+    try:
+        return os.open(path, _OPEN_FLAGS)
+    except _ABSENT:
+        sources, place = locate(path)
+        return sources.open(place, _OPEN_FLAGS)
 
 
 def check_size(path: str, n_bytes: int, max_bytes: int) -> None:
@@ -96,11 +111,16 @@ def sniff(path: str) -> bytes:
 
 def _read_head(path: str) -> bytes:
     try:
-        descriptor = os.open(path, _OPEN_FLAGS)
         try:
-            head = os.read(descriptor, HEAD_BYTES)
-        finally:
-            os.close(descriptor)
+            descriptor = os.open(path, _OPEN_FLAGS)
+        except _ABSENT:
+            sources, place = locate(path)
+            head = sources.head(place, HEAD_BYTES)
+        else:
+            try:
+                head = os.read(descriptor, HEAD_BYTES)
+            finally:
+                os.close(descriptor)
     except OSError:
         return b""
     return decode_text(head).encode() if wide_encoding(head) else head.removeprefix(codecs.BOM_UTF8)
@@ -138,11 +158,23 @@ def read_ends(path: str, max_chars: int = SHORT_TEXT_CHARS) -> str:
 
 
 def is_file(path: str) -> bool:
-    return os.path.isfile(path)
+    return _kind(path) == "file"
 
 
 def is_folder(path: str) -> bool:
-    return os.path.isdir(path)
+    return _kind(path) == "folder"
+
+
+def _kind(path: str) -> str | None:
+    try:
+        try:
+            mode = os.stat(path).st_mode
+            return "folder" if stat.S_ISDIR(mode) else "file" if stat.S_ISREG(mode) else None
+        except _ABSENT:
+            sources, place = locate(path)
+            return "file" if sources.is_file(place) else "folder"
+    except (OSError, ValueError):
+        return None
 
 
 def list_folder(path: str) -> Listing:
@@ -156,6 +188,23 @@ def list_folder(path: str) -> Listing:
 
 
 def _scan(path: str) -> Listing:
+    try:
+        names = _scan_disk(path)
+    except _ABSENT:
+        sources, place = locate(path)
+        stem, suffix = split_suffix(os.path.basename(path))
+        if suffix and not place.suffix and sources.is_file(place):  # a packed file whose unpacked name is taken
+            only, nothing = frozenset([stem]), frozenset[str]()
+            return Listing(nothing, only, nothing, only) if suffix in ARCHIVE_SUFFIXES else Listing(only, nothing)
+        if (folder := sources.folder(path, place)) is None:
+            raise
+        in_bucket = sources.names(folder.stored)
+        names = Listing(frozenset(in_bucket[0]), frozenset(in_bucket[1])) if in_bucket else _scan_disk(folder.stored)
+    packed_names = [name for name in names.files if name.endswith(SUFFIXES)]
+    return _as_unpacked(path, names, packed_names) if packed_names and SOURCES.get() else names
+
+
+def _scan_disk(path: str) -> Listing:
     files, folders, links = [], [], []
     with os.scandir(path) as entries:
         for entry in entries:
@@ -170,3 +219,21 @@ def _scan(path: str) -> Listing:
             elif not entry.name.startswith("._"):  # macOS leaves one beside each real file on other file systems
                 files.append(entry.name)
     return Listing(frozenset(files), frozenset(folders), frozenset(links))
+
+
+def _as_unpacked(path: str, names: Listing, packed_names: list[str]) -> Listing:
+    """A compressed file beside its own unpacked form stays as it is, since it is most likely a copy."""
+    sources, place = locate(path)
+    files, archives = set(names.files), set()
+    for name in packed_names:
+        stem, suffix = split_suffix(name)
+        unpacked = sources.find(os.path.join(path, stem)) if suffix else None
+        is_free = unpacked is not None and unpacked.suffix == suffix
+        if suffix in ARCHIVE_SUFFIXES:
+            if sources.may_open(os.path.join(place.source, name)):
+                files.remove(name)
+                archives.add(stem if is_free else name)
+        elif is_free:
+            files.remove(name)
+            files.add(stem)
+    return Listing(frozenset(files), names.folders | archives, names.links, frozenset(archives))

@@ -1,20 +1,25 @@
 """Read a batch of units into Parquet parts. This is all that a worker, local or on a cluster, does."""
 
+import functools
 import os
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from pathlib import Path
 
+from msgspec import structs
 from msgspec.structs import astuple
 
 from evalsift.errors import EvalsiftError, StoreError, UnreadableError, UsageError
+from evalsift.formats.sources import Scratch, opened, source_of
 from evalsift.formats.text import LONG_TEXT_CHARS, cut
 from evalsift.ingest.clocks import drop_unset_times
-from evalsift.ingest.discover import Found, hash64
+from evalsift.ingest.discover import Found, version_of
 from evalsift.ingest.readers import all_readers
 from evalsift.ingest.served_models import note_served_models
+from evalsift.ingest.unchanged import hash64
 from evalsift.ingest.usage import is_input_too_small, note_repair, settle
 from evalsift.store.manifest import Part
 from evalsift.store.tables import FACTS, Load, Message, ModelCall, ModelUsage, Problem, Row, Run, Signal, Trial
@@ -42,6 +47,7 @@ class Batch:
     units: list[Found]
     failure: str | None = None
     left_out: tuple[str, ...] = ()
+    scratch: Scratch | None = None
 
 
 def without_trajectories(batch: Batch) -> Batch | None:
@@ -59,6 +65,7 @@ class Sink:
     """The `Output` that readers are given. It holds a bounded amount of text, and writes parts as it fills."""
 
     store: Path
+    is_indirect: bool = False
     parts: list[Part] = field(default_factory=list)
     _rows: dict[type[Row], list[Row]] = field(default_factory=lambda: defaultdict(list))
     _keys: dict[tuple[type[Row], str], list[int]] = field(default_factory=lambda: defaultdict(list))
@@ -122,6 +129,7 @@ class Sink:
                 kind, rows = self._rows.popitem()
                 table = _TABLE_OF[kind]
                 keys = {key.name: self._keys.pop((kind, key.name)) for key in table.keys}
+                rows = _with_sources(rows) if self.is_indirect else rows
                 self.parts.append(write_part(self.store, table.name, to_frame(table, rows, keys)))
         except Exception as error:
             self._write_error = error if isinstance(error, StoreError) else StoreError(f"Cannot store rows: {error!r}")
@@ -131,7 +139,12 @@ class Sink:
 
 def read_batch(batch: Batch) -> list[Part]:
     """Read the units and write their rows. The parts join the store only when the caller commits them."""
-    sink = Sink(batch.store)
+    with opened(batch.scratch.roots, batch.scratch) if batch.scratch else nullcontext():
+        return _read_units(batch)
+
+
+def _read_units(batch: Batch) -> list[Part]:
+    sink = Sink(batch.store, any(found.is_indirect for found in batch.units))
     for found in batch.units:
         unit = found.unit
         sink.begin(found.source, hash64(found.unit_id, batch.generation))
@@ -141,8 +154,9 @@ def read_batch(batch: Batch) -> list[Part]:
         for path in batch.left_out:
             sink.add(Problem(path, "left out: reading the trial killed a worker, most likely for lack of memory"))
         stamp = found.stamp if is_settled else 0
+        version = version_of(all_readers()[found.source])
         place = (found.source, unit.path, unit.run_path or unit.path, found.root)
-        sink.add(Load(found.unit_id, batch.generation, "present", stamp, *place, found.n_bytes))
+        sink.add(Load(found.unit_id, batch.generation, "present", stamp, *place, found.n_bytes, version))
     sink.flush()
     return sink.parts
 
@@ -165,6 +179,15 @@ def _read(found: Found, sink: Sink) -> bool:
     except Exception as error:
         sink.add(Problem(found.unit.path, f"unexpected content for the {found.source} format: {error!r}"))
     return True
+
+
+def _with_sources(rows: list[Row]) -> list[Row]:
+    """The rows with paths that lead back into the archive, or to the compressed file or the address."""
+    names = [name for name in ("path", "run_path") if name in rows[0].__struct_fields__]
+    if not names:
+        return rows
+    source = functools.cache(source_of)
+    return [structs.replace(row, **{name: source(str(getattr(row, name))) for name in names}) for row in rows]
 
 
 def _complete(trial: Trial, grouped: dict[type[Row], list[Row]]) -> None:

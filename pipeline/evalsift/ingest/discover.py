@@ -1,33 +1,40 @@
 """Walk the given paths and let the readers find their units."""
 
-import hashlib
 import os
-import re
-from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from contextvars import copy_context
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from evalsift.errors import UnreadableError, UsageError
 from evalsift.formats import limits
-from evalsift.formats.files import MEMO, Memo, is_folder, list_folder
+from evalsift.formats.buckets import as_path
+from evalsift.formats.files import MEMO, Listing, Memo, is_folder, list_folder
+from evalsift.formats.packed import split_suffix
+from evalsift.formats.sources import SOURCES, Sources, locate, source_of
+from evalsift.ingest.leftovers import Leftovers, is_skipped
 from evalsift.ingest.reader import Folder, Reader, Unit
 from evalsift.ingest.readers import all_readers, unreadable
 from evalsift.ingest.side_files import listing
+from evalsift.ingest.unchanged import Unchanged, hash64
 from evalsift.store.manifest import MANIFEST_NAME
 from evalsift.store.settings import Settings
 
-_TRASH = re.compile(r"\.trash(?:es|-\d+)?|\$recycle\.bin|\.ipynb_checkpoints", re.IGNORECASE)
-# A tool's own folder is known by its name and by a file that the tool keeps there. Packages come with sample logs.
-_TOOL_FOLDERS = {".git": "HEAD", ".hg": "requires", "node_modules": "../package.json"}
-_TOOL_FOLDERS |= dict.fromkeys((".venv", "venv"), "pyvenv.cfg")
-_STORE_FOLDERS = ("facts", "derived", "linked", "frames")
+INGEST_VERSION = 1
+"""Raise it, like a reader's own version, when a change to discovery or redaction alters the rows of every format."""
+
+_STORE_FOLDERS = ("facts", "derived", "linked", "frames", "task-lists")
+_SNIFFED = (".json", ".jsonl")
+_COMPLAINTS_SHOWN = 3
 _NOTHING: frozenset[str] = frozenset()
 
 
 class Found(NamedTuple):
-    """A unit, with the reader that found it and a stamp that changes when its files do."""
+    """A unit, with the reader that found it and a stamp that changes when its files do.
+
+    `is_indirect` is true if it lies, even partly, in an archive, a compressed file or a bucket.
+    """
 
     source: str
     unit: Unit
@@ -35,42 +42,45 @@ class Found(NamedTuple):
     unit_id: int
     stamp: int
     n_bytes: int
+    is_indirect: bool = False
 
 
-def hash64(*parts: object) -> int:
-    digest = hashlib.blake2b(repr(parts).encode(errors="backslashreplace"), digest_size=8).digest()
-    return int.from_bytes(digest, signed=True)
+def version_of(reader: Reader) -> int:
+    return hash64(INGEST_VERSION, reader.version)
 
 
 class Discovery:
-    """One walk over some paths.
-
-    `passed_over` counts, by extension, the files that no reader wanted, and `skipped` lists the folders not entered.
-    """
+    """One walk over some paths. It sees into archives and buckets only inside `sources.opened`."""
 
     def __init__(self, settings: Settings) -> None:
-        self.passed_over: Counter[str] = Counter()
-        self.skipped: list[str] = []
+        self.leftovers = Leftovers()
+        self.unchanged = Unchanged()
         self._settings = settings
         self._readers = list(all_readers().values())
         self._visited: set[str] = set()
         self._memo = Memo()
-        self._root = ""
+        self._root = self._top = ""
+        self._last: dict[str, Found] = {}
+        self._bucket_versions: dict[str, int] = {}
 
     def walk(self, root: str) -> Iterator[Found]:
-        """The units at or below `root`, an absolute path with no links in it."""
+        """The units at or below `root`: an address, or an absolute path with no links in it. Some may come twice."""
         # The memo holds only while the walk runs, and not while the caller reads what was found.
         context = copy_context()
         context.run(MEMO.set, self._memo)
         units = self._start(root)
         while found := context.run(next, units, None):
-            yield _stamped(*found, root)
+            yield found
 
-    def _start(self, root: str) -> Iterator[tuple[Reader, Unit]]:
-        self._root = root
-        above, name = os.path.split(root)
-        if is_folder(root):
-            yield from self._descend(root, root, self._context_of(above), 0)
+    def _start(self, root: str) -> Iterator[Found]:
+        self._root, self._top = root, as_path(root)
+        above, name = os.path.split(self._top)
+        stem, suffix = split_suffix(name)
+        if suffix and SOURCES.get() and not is_folder(self._top):
+            above = above if source_of(os.path.join(above, stem)) == root else self._top
+            self._top, name = os.path.join(above, stem), stem
+        if is_folder(self._top):
+            yield from self._open(self._top, self._top, self._context_of(above), 0)
         else:
             parent = self._context_of(os.path.dirname(above))
             yield from self._find(Folder(above, {name}, set(), self._settings, parent, is_file_named=True))
@@ -79,80 +89,159 @@ class Discovery:
         """The folder above a root, which readers may look at but which is not walked."""
         return Folder(path, *listing(path), self._settings)
 
-    def _descend(self, path: str, real_path: str, parent: Folder, depth: int) -> Iterator[tuple[Reader, Unit]]:
+    def _descend(self, path: str, real_path: str, parent: Folder, depth: int) -> Iterator[Found]:
         """Units keep the path by which they were reached, since links are a way to name systems by folder."""
         if real_path in self._visited:
             return
         self._visited.add(real_path)
         if depth > limits.MAX_FOLDER_DEPTH:
-            yield unreadable.refusal(path, f"nested more than {limits.MAX_FOLDER_DEPTH} folders deep")
+            yield self._refusal(path, f"nested more than {limits.MAX_FOLDER_DEPTH} folders deep")
+            return
+        try:
+            names = list_folder(path)
+        except OSError as error:
+            yield self._refusal(path, error.strerror or str(error))
             return
         walk = parent.walk
-        is_in_trial = parent.is_in_trial or path in walk.trial_output
-        walk.trial_output.discard(path)
-        try:
-            files, folders, links = list_folder(path)
-        except OSError as error:
-            yield unreadable.refusal(path, error.strerror or str(error))
-            return
-        if folders or not files <= walk.claimed.get(path, _NOTHING):
-            folder = Folder(path, set(files), set(folders), self._settings, parent)
-            folder.is_in_trial = is_in_trial
-            folder.files -= walk.claimed.get(path, _NOTHING)
-            if MANIFEST_NAME in files:
+        claimed = walk.claimed.pop(path, _NOTHING)
+        if names.folders or not names.files <= claimed:
+            folder = Folder(path, set(names.files - claimed), set(names.folders), self._settings, parent)
+            folder.is_in_trial = parent.is_in_trial or path in walk.trial_output
+            if MANIFEST_NAME in names.files:
                 _set_store_aside(folder)
-            yield from self._find(folder)
+            yield from self._find_in_bucket(folder) if path in self._bucket_versions else self._find(folder)
             walk.passed.add(path)
             for name in sorted(folder.folders):
-                yield from self._enter(folder, real_path, name, name in links, depth + 1)
+                yield from self._enter(folder, real_path, name, names, depth + 1)
         walk.passed.add(path)
-        walk.claimed.pop(path, None)
+        walk.trial_output.discard(path)
         self._memo.forget(path)
 
-    def _enter(self, folder: Folder, real: str, name: str, is_link: bool, depth: int) -> Iterator[tuple[Reader, Unit]]:
+    def _enter(self, folder: Folder, real_path: str, name: str, names: Listing, depth: int) -> Iterator[Found]:
         child = folder.join(name)
-        if _is_skipped(child, name):
-            if not folder.is_in_trial and child not in folder.walk.trial_output:
-                self.skipped.append(child)
-        elif not is_link:
-            yield from self._descend(child, child if real == folder.path else os.path.join(real, name), folder, depth)
+        real_child = child if real_path == folder.path else os.path.join(real_path, name)
+        is_output = folder.is_in_trial or child in folder.walk.trial_output
+        if is_skipped(child, name):
+            self.leftovers.skipped += [] if is_output else [source_of(child)]
+        elif name in names.archives and is_output:  # an agent's workspace can be huge, and is seldom a run
+            self.leftovers.unopened += [] if child in self._memo.listings else [source_of(child)]
+        elif name in names.archives or child in self._bucket_versions:
+            yield from self._open(child, real_child, folder, depth)
+        elif name not in names.links:
+            yield from self._descend(child, real_child, folder, depth)
         elif folder.is_in_trial:  # it was made in the sandbox, where its target meant something else
             return
-        elif Path(real).is_relative_to(target := os.path.realpath(child)):
-            yield unreadable.refusal(child, f"a symbolic link that loops back to {target}")
-        elif not _is_walked(target, self._root):
+        elif Path(real_path).is_relative_to(target := os.path.realpath(child)):
+            yield self._refusal(child, f"a symbolic link that loops back to {target}")
+        elif not _is_walked(target, self._top):
             above = self._context_of(os.path.dirname(target))
             above.walk = folder.walk
             yield from self._descend(child, target, above, depth)
 
-    def _find(self, folder: Folder) -> Iterator[tuple[Reader, Unit]]:
+    def _open(self, path: str, real_path: str, parent: Folder, depth: int) -> Iterator[Found]:
+        """Like `_descend`, but an archive or a bucket's folder that has not changed gives the units that it gave."""
+        sources = SOURCES.get()
+        place = sources.find(path) if sources else None
+        if sources is None or place is None or not (place.suffix or sources.names(place.stored)):
+            yield from self._descend(path, real_path, parent, depth)
+            return
+        content = sources.version(place) if place.suffix else self._bucket_version(path, sources)
+        version = self._version(content, parent, path)
+        if (earlier := self._as_before(path, version)) is not None:
+            yield from earlier
+            return
+        units = {}
+        for found in self._descend(path, real_path, parent, depth):
+            units[found.unit_id] = found
+            yield found
+        if place.suffix:
+            if not sources.is_unpacked(place):
+                return
+            if complaints := sources.complaints(place):
+                found = self._refusal(path, "; ".join(complaints[:_COMPLAINTS_SHOWN]))
+                units[found.unit_id] = found
+                yield found
+            elif not units:
+                sources.discard(place)
+        self._remember(path, version, list(units.values()))
+
+    def _find_in_bucket(self, folder: Folder) -> Iterator[Found]:
+        """Like `_find`, but it fetches no file that is known to be a unit, and the others at once."""
+        sources, _ = locate(folder.path)
+        versions = {}
+        for name in sorted(folder.files):
+            path = folder.join(name)
+            versions[path] = self._version(sources.version(locate(path)[1]), None, path)
+            if earlier := self._as_before(path, versions[path]):
+                folder.claim(name)
+                yield from earlier
+        wanted = [folder.join(name) for name in folder.files if name.endswith(_SNIFFED) and not folder.is_in_trial]
+        for child in map(folder.join, folder.folders if not folder.is_in_trial else ()):
+            if child in self._bucket_versions and not self.unchanged.has(child):
+                wanted += (os.path.join(child, name) for name in listing(child)[0] if name.endswith(_SNIFFED))
+        sources.fetch_all(locate(path)[1].stored for path in wanted)
+        for found in self._find(folder):
+            if found.unit.files == (found.unit.path,) and found.unit.path in versions and not found.unit.run_path:
+                self._remember(found.unit.path, versions[found.unit.path], [found])
+            yield found
+
+    def _bucket_version(self, path: str, sources: Sources) -> int:
+        if path not in self._bucket_versions:
+            files, folders = sources.names(path) or ((), ())
+            self._bucket_versions[path] = hash64(
+                [(name, sources.version(locate(os.path.join(path, name))[1])) for name in sorted(files)],
+                [(name, self._bucket_version(os.path.join(path, name), sources)) for name in sorted(folders)],
+            )
+        return self._bucket_versions[path]
+
+    def _version(self, content: object, parent: Folder | None, path: str) -> object:
+        """All that the units at a path depend on: its content, the readers, and what they made of the folder above."""
+        readers = [(reader.name, reader.version) for reader in self._readers]
+        context = parent and (
+            sorted(note for note in parent.notes.items() if isinstance(note[1], str)),
+            parent.is_in_trial or path in parent.walk.trial_output,
+        )
+        return content, context, INGEST_VERSION, readers, self._settings.table
+
+    def _as_before(self, path: str, version: object) -> list[Found] | None:
+        units = self.unchanged.units_of(path, version)
+        return None if units is None else [Found(name, Unit(path, ()), self._root, *rest, 0) for name, *rest in units]
+
+    def _remember(self, path: str, version: object, units: list[Found]) -> None:
+        """Not if a unit has files elsewhere, which may change while this does not."""
+        inside = path + os.sep
+        if all((file + os.sep).startswith(inside) for found in units for file in found.unit.files):
+            self.unchanged.remember(path, version, [(found.source, found.unit_id, found.stamp) for found in units])
+
+    def _find(self, folder: Folder) -> Iterator[Found]:
         output = folder.walk.trial_output
         for reader in self._readers:
-            if not folder.files and all(folder.join(name) in output for name in folder.folders):
+            if not (n_files := len(folder.files)) and output.issuperset(map(folder.join, folder.folders)):
                 return
             try:
+                is_new = False
                 for unit in reader.find(folder):
-                    yield reader, unit
+                    is_new, self._last[reader.name] = True, stamped(reader, unit, self._root)
+                    yield self._last[reader.name]
+                if not is_new and len(folder.files) < n_files and reader.name in self._last:
+                    yield self._last[reader.name]  # more files of a unit that was found elsewhere
             except UsageError:
                 raise
             except UnreadableError as error:
-                yield unreadable.refusal(error.path, error.reason)
+                yield self._refusal(error.path, error.reason)
             except Exception as error:
-                yield unreadable.refusal(folder.path, f"the {reader.name} reader failed: {error!r}")
+                yield self._refusal(folder.path, f"the {reader.name} reader failed: {error!r}")
         if not folder.is_in_trial:
-            self.passed_over.update(os.path.splitext(name)[1].lower() or "no extension" for name in folder.files)
+            self.leftovers.add_files(folder)
+
+    def _refusal(self, path: str, reason: str) -> Found:
+        return stamped(*unreadable.refusal(path, reason), self._root)
 
 
 def _set_store_aside(folder: Folder) -> None:
     """A store's own files are no news, but runs that were put among them are."""
     folder.claim(*(name for name in folder.files if name.startswith("evalsift-store.")), "settings.json")
     folder.mark_trial_output(map(folder.join, _STORE_FOLDERS))
-
-
-def _is_skipped(path: str, name: str) -> bool:
-    if name in _TOOL_FOLDERS:
-        return os.path.exists(os.path.join(path, _TOOL_FOLDERS[name]))
-    return name[0] in ".$" and _TRASH.fullmatch(name) is not None
 
 
 def check_outside_runs(target: Path, what: str) -> None:
@@ -162,8 +251,8 @@ def check_outside_runs(target: Path, what: str) -> None:
         if not ancestor.is_dir():
             continue
         path = str(ancestor)
-        for reader, unit in discovery._find(discovery._context_of(path)):
-            if reader is not unreadable.READER and path in (unit.path, unit.run_path):
+        for found in discovery._find(discovery._context_of(path)):
+            if found.source != unreadable.READER.name and path in (found.unit.path, found.unit.run_path):
                 raise UsageError(
                     f"The {what} {target} would be inside the run at {path}, and evalsift never changes its input. "
                     "Choose a folder outside it."
@@ -173,20 +262,24 @@ def check_outside_runs(target: Path, what: str) -> None:
 def _is_walked(path: str, root: str) -> bool:
     """Whether the walk of `root` reaches `path` without following any link."""
     between = (each for each in (Path(path), *Path(path).parents) if Path(root) in each.parents)
-    return Path(path).is_relative_to(root) and not any(_is_skipped(str(each), each.name) for each in between)
+    return Path(path).is_relative_to(root) and not any(is_skipped(str(each), each.name) for each in between)
 
 
-def _stamped(reader: Reader, unit: Unit, root: str) -> Found:
+def stamped(reader: Reader, unit: Unit, root: str) -> Found:
     stats: list[object] = []
     n_bytes = 0
+    is_indirect = not unit.files
     for path in unit.files:
+        version: tuple[Any, ...] | None = None
         try:
             stat = os.stat(path)
-        except OSError:
-            stats.append(None)
-        else:
             # The change time also catches an edit that kept the size and restored the modification time.
-            stats.append((stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
-            n_bytes += stat.st_size
-    stamp = hash64(reader.version, unit.context, stats)
-    return Found(reader.name, unit, root, hash64(reader.name, unit.path), stamp, n_bytes)
+            version = (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        except OSError:
+            with suppress(OSError):
+                sources, place = locate(path)
+                version, is_indirect = sources.version(place), True
+        stats.append(version)
+        n_bytes += version[0] if version else 0
+    stamp = hash64(INGEST_VERSION, reader.version, unit.context, stats)
+    return Found(reader.name, unit, root, hash64(reader.name, unit.path), stamp, n_bytes, is_indirect)

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
+from evalsift.formats.buckets import is_address
+from evalsift.ingest.discover import version_of
+from evalsift.ingest.readers import all_readers
 from evalsift.store.manifest import Part
 from evalsift.store.parts import scan, without_rows, write_part
 from evalsift.store.redaction import REDACTED_NAME_START, stored_names
@@ -24,6 +27,34 @@ def is_under(path: pl.Expr, roots: Iterable[str]) -> pl.Expr:
     return pl.any_horizontal(pl.lit(False), *tests)
 
 
+def drop_outdated(
+    store: Path, parts: Sequence[Part], new: Sequence[Part], roots: Sequence[str], seen: Iterable[int]
+) -> list[Part]:
+    """`parts` and `new`, less what an older reader made of files that are still there.
+
+    What the new reading lacks was that reader's mistake, and so is a unit that is no longer found.
+    """
+    versions = {name: version_of(reader) for name, reader in all_readers().items()}
+    current = pl.col("source").replace_strict(versions, default=None, return_dtype=pl.Int64)
+    old = latest(store, parts).filter(current.is_not_null(), pl.col("reader_version").ne_missing(current)).collect()
+    if old.is_empty():
+        return [*parts, *new]
+    roots = stored_names(list(roots))
+    is_named_alone = (pl.col("path") == pl.col("root")) & ~pl.col("root").is_in(roots)
+    was_seen = pl.col("unit_id").is_in(pl.Series(list(seen), dtype=pl.Int64).implode())
+    was_sought = is_under(pl.col("path"), roots) | pl.col("root").is_in(roots)
+    unseen = old.filter(was_sought, ~was_seen, ~is_named_alone, pl.col("state") != "gone")
+    mistaken = unseen.filter(pl.Series([_holds_anything(path) is True for path in unseen["path"]], dtype=pl.Boolean))
+    dead = pl.concat(
+        [
+            old.lazy().join(scan(store, "loads", new), on="unit_id", how="semi").select("load_id"),
+            scan(store, "loads", parts).join(mistaken.lazy(), on="unit_id", how="semi").select("load_id"),
+        ]
+    ).collect()
+    copies = scan(store, "trials", parts).join(dead.lazy(), on="load_id", how="semi").select("copy_id").collect()
+    return [*_without(store, parts, copies["copy_id"], dead["load_id"]), *new]
+
+
 def mark_vanished(
     store: Path, parts: Sequence[Part], roots: Sequence[str], seen: Iterable[int], generation: int
 ) -> list[Part]:
@@ -37,7 +68,7 @@ def mark_vanished(
     # A named file stands alone: its absence from a walk of the folder around it says nothing.
     was_sought = is_under(pl.col("path"), roots) | pl.col("root").is_in(list(roots))
     elsewhere = loads.filter(~was_sought, ~was_seen, state="present").select("run_path").unique().collect()
-    removed = pl.Series([path for path in elsewhere["run_path"] if not _holds_anything(path)], dtype=pl.String)
+    removed = pl.Series([path for path in elsewhere["run_path"] if _holds_anything(path) is False], dtype=pl.String)
     vanished = (
         loads.with_columns(
             run_survives=(pl.col("was_seen") & (pl.col("source") != "unreadable")).any().over("run_path")
@@ -93,22 +124,27 @@ def drop_moved(store: Path, parts: Sequence[Part]) -> list[Part]:
 
 def drop_deleted_runs(store: Path, parts: Sequence[Part]) -> tuple[list[Part], list[str]]:
     """Drop every row of the runs none of whose logs exist any more. Also returns the paths of those runs."""
-    loads = scan(store, "loads", parts).select("load_id", "path", "run_path").collect()
-    exists = pl.Series([_holds_anything(path) for path in loads["path"]], dtype=pl.Boolean)
-    dead = loads.with_columns(exists=exists).filter(~pl.col("exists").any().over("run_path"))
+    was_found = pl.col("state").sort_by("generation").last().over("unit_id") == "present"
+    loads = scan(store, "loads", parts).select("load_id", "path", "run_path", was_found=was_found).collect()
+    exists = pl.lit(pl.Series([_holds_anything(path) for path in loads["path"]], dtype=pl.Boolean))
+    dead = loads.with_columns(exists=exists.fill_null(pl.col("was_found")))
+    dead = dead.filter(~pl.col("exists").any().over("run_path"))
     copies = scan(store, "trials", parts).join(dead.lazy(), on="load_id", how="semi").select("copy_id").collect()
     return _without(store, parts, copies["copy_id"], dead["load_id"]), sorted(set(dead["run_path"]))
 
 
-def _holds_anything(path: str) -> bool:
-    if "\ufffd" in path or REDACTED_NAME_START in path:  # the real name was not stored, so it cannot be looked for
-        return True
+def _holds_anything(path: str) -> bool | None:
+    """None if only a walk can tell: in a bucket or an archive, or where the real name was not stored."""
+    if is_address(path) or "\ufffd" in path or REDACTED_NAME_START in path:
+        return None
     try:
         with os.scandir(path) as entries:
             return next(entries, None) is not None
     except FileNotFoundError:
         return False
-    except OSError:  # a file, or a folder that may not be read
+    except NotADirectoryError:
+        return True if os.path.exists(path) else None
+    except OSError:  # it may not be read
         return True
 
 

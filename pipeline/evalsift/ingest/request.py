@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from evalsift.errors import UsageError
+from evalsift.formats import buckets
 from evalsift.ingest.discover import check_outside_runs
 from evalsift.ingest.run import IngestCounts, Progress, ingest_paths
 from evalsift.store import config as configuration
@@ -44,7 +45,7 @@ def ingest_request(
     changes |= {key: None for key in ("scorer", "pass_threshold") if changes.get(key) == ""}
     remembered = configuration.changed(remembered, changes)
 
-    given_paths = [each if _is_frame(each) else _existing(each) for each in _listed(paths)]
+    given_paths = [each if _is_frame(each) else _root(each) for each in _listed(paths)]
     roots = list(dict.fromkeys(_save_frame(each, store) if _is_frame(each) else each for each in given_paths))
     if not roots:
         _only_remember(store, remembered, changes, naming)
@@ -85,6 +86,18 @@ def _listed(paths: Any) -> Sequence[Any]:
 
 def _is_frame(value: object) -> bool:
     return hasattr(value, "collect_schema")
+
+
+def _root(path: str | os.PathLike[str]) -> str:
+    if not isinstance(path, str) or not buckets.is_address(path):
+        return _existing(path)
+    if path.startswith("file://"):
+        from urllib.parse import urlsplit
+        from urllib.request import url2pathname
+
+        as_written = path.removeprefix("file://")
+        return _existing(as_written if os.path.exists(as_written) else url2pathname(urlsplit(path).path))
+    return buckets.checked_address(path)
 
 
 def _existing(path: str | os.PathLike[str]) -> str:

@@ -1,6 +1,8 @@
 """One ingest: find what is new or changed, read it in batches, and commit it all at once."""
 
+import dataclasses
 import itertools
+import logging
 import os
 import time
 from collections import Counter
@@ -11,22 +13,21 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from evalsift.errors import NothingReadError, StoreError
-from evalsift.ingest import executors
+from evalsift.errors import NothingReadError
+from evalsift.formats.sources import Sources, opened
+from evalsift.ingest import earlier, executors
 from evalsift.ingest.batch import Batch, read_batch
-from evalsift.ingest.discover import Discovery, Found
-from evalsift.ingest.readers import all_readers
+from evalsift.ingest.discover import Discovery, Found, stamped
+from evalsift.ingest.readers import all_readers, unreadable
 from evalsift.store.manifest import Manifest, Part, crowded_parts, is_store, write_manifest, writing
-from evalsift.store.quoting import OFFLINE, read_parquet
 from evalsift.store.settings import Settings
 
 _BATCH_BYTES = 32 * 2**20
 _BATCH_UNITS = 4_000
-_PACKED_SUFFIXES = (".eval", ".gz", ".parquet", ".zip")
+_PACKED_SUFFIXES = (".eval", ".parquet")
 _PACKING_RATIO = 8
 _BATCHES_WITHOUT_POOL = 2
 _CHECKPOINT_S = 5.0
-_PATHS_SHOWN = 3
 
 Progress = Callable[[int, int], None]
 """Called with the units read so far, and those found to need reading."""
@@ -41,7 +42,7 @@ class IngestCounts:
     passed_over: Counter[str] = field(default_factory=Counter)
     n_read: int = 0
     n_unchanged: int = 0
-    skipped: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def ingest_paths(
@@ -56,27 +57,41 @@ def ingest_paths(
 ) -> IngestCounts:
     """Bring the store up to date with `roots`. If this stops midway, the next ingest of them resumes."""
     discovery = Discovery(settings)
-    counts = IngestCounts(tuple(roots), passed_over=discovery.passed_over, skipped=discovery.skipped)
-    units = itertools.chain.from_iterable(map(discovery.walk, roots))
-    first = list(itertools.islice(units, 1))
-    if not first and not is_store(store):
-        raise nothing_found(counts)
+    counts = IngestCounts(tuple(roots), passed_over=discovery.leftovers.passed_over)
+    is_new = not is_store(store)
+    walked = tuple(dict.fromkeys([*([] if is_new else earlier.outdated_roots(store, roots)), *roots]))
+    with opened(walked) as sources:
+        units = itertools.chain.from_iterable(map(discovery.walk, walked))
+        first = list(itertools.islice(units, 1)) if is_new else []
+        if is_new and not first:
+            counts.notes = [*discovery.leftovers.notes(), *filter(None, [discovery.leftovers.warning()])]
+            raise nothing_found(counts)
 
-    with writing(store) as manifest:
-        if manifest.pending_roots != counts.roots:
-            manifest = replace(manifest, pending=())
-        generation = manifest.generation + 1
-        earlier = [*manifest.parts, *manifest.pending]
-        known = _known_stamps(store, earlier)
-        seen: set[int] = set()
-        stale = _stale(itertools.chain(first, units), known, seen, counts)
-        manifest = replace(manifest, generation=generation, pending_roots=counts.roots)
-        # Closing stops the workers, which must happen before stray parts are deleted.
-        with closing(_read_all(_batches(stale, store, generation), workers, scheduler)) as results:
-            manifest = _collect(results, store, manifest, counts, progress)
-        before_commit()
-        if manifest.pending or not seen.issuperset(known):
-            _commit(store, manifest, seen, is_first=not earlier)
+        with writing(store) as manifest:
+            if manifest.pending_roots != walked:
+                manifest = replace(manifest, pending=())
+            generation = manifest.generation + 1
+            known = earlier.known_stamps(store, [*manifest.parts, *manifest.pending])
+            discovery.unchanged.recall(store, known)
+            seen: set[int] = set()
+            stale = _stale(itertools.chain(first, units), known, seen, counts)
+            empty = Batch(store, generation, [], scratch=sources.scratch)
+            batches = _fetched(_batches(stale, empty), empty, sources, seen)
+            is_first = not manifest.parts and not manifest.pending
+            manifest = replace(manifest, generation=generation, pending_roots=walked)
+            # Closing stops the workers, which must happen before stray parts are deleted.
+            with closing(_read_all(batches, workers, scheduler)) as results:
+                manifest = _collect(results, store, manifest, counts, progress)
+            before_commit()
+            if any(bucket.failures for bucket in sources.buckets):
+                seen.update(known)  # what could not be fetched has not vanished
+            else:
+                discovery.unchanged.save(store)
+            if manifest.pending or not seen.issuperset(known):
+                _commit(store, manifest, seen, is_first=is_first)
+    counts.notes = discovery.leftovers.notes()
+    if warning := discovery.leftovers.warning():
+        logging.getLogger("evalsift").warning(warning)
     return counts
 
 
@@ -84,14 +99,8 @@ def nothing_found(counts: IngestCounts, problems: Sequence[str] = ()) -> Nothing
     looked_for = "".join(f"\n  {r.name}: {r.looks_for}" for r in all_readers().values() if r.looks_for)
     others = ", ".join(f"{n:,} {kind}" for kind, n in counts.passed_over.most_common(6))
     passed_over = f"\nPassed over: {others}." if others else ""
-    passed_over += f"\n{skipped_folders(counts.skipped)}" if counts.skipped else ""
     verdict = f"Found no readable run in {', '.join(counts.roots)}. Looked for:{looked_for}{passed_over}"
-    return NothingReadError("\n".join([*problems, verdict]))
-
-
-def skipped_folders(paths: Sequence[str]) -> str:
-    shown = ", ".join(paths[:_PATHS_SHOWN]) + (f" and {len(paths) - _PATHS_SHOWN:,} more" * (len(paths) > _PATHS_SHOWN))
-    return f"Skipped as trash, checkpoints or a tool's own folder: {shown}. Name one to have it read."
+    return NothingReadError("\n".join([*problems, verdict, *counts.notes]))
 
 
 def prune(store: Path) -> list[str]:
@@ -103,21 +112,6 @@ def prune(store: Path) -> list[str]:
         if paths:
             write_manifest(store, replace(manifest, parts=tuple(parts), pending=(), pending_roots=()))
     return paths
-
-
-def _known_stamps(store: Path, parts: Sequence[Part]) -> dict[int, int]:
-    """The stamp of each unit that was present when last looked for. DuckDB starts much faster than polars."""
-    if not (paths := [part.path(store) for part in parts if part.table == "loads"]):
-        return {}
-    import duckdb
-
-    query = f"""select unit_id, arg_max(stamp, generation) from {read_parquet(paths)}
-               group by unit_id having arg_max(state, generation) = 'present'"""
-    try:
-        with duckdb.connect(config=OFFLINE) as connection:
-            return dict(connection.sql(query).fetchall())
-    except duckdb.Error as error:
-        raise StoreError(f"The store at {store} is damaged: {error}. Ingest into a new --store.") from error
 
 
 def _stale(units: Iterator[Found], known: dict[int, int], seen: set[int], counts: IngestCounts) -> Iterator[Found]:
@@ -132,17 +126,42 @@ def _stale(units: Iterator[Found], known: dict[int, int], seen: set[int], counts
             yield found
 
 
-def _batches(units: Iterator[Found], store: Path, generation: int) -> Iterator[Batch]:
+def _batches(units: Iterator[Found], empty: Batch) -> Iterator[Batch]:
     batch: list[Found] = []
     n_bytes = 0
     for found in units:
         batch.append(found)
-        n_bytes += found.n_bytes * (_PACKING_RATIO if found.unit.path.endswith(_PACKED_SUFFIXES) else 1)
+        is_packed = found.is_indirect or found.unit.path.endswith(_PACKED_SUFFIXES)
+        n_bytes += found.n_bytes * (_PACKING_RATIO if is_packed else 1)
         if n_bytes >= _BATCH_BYTES or len(batch) >= _BATCH_UNITS:
-            yield Batch(store, generation, batch)
+            yield dataclasses.replace(empty, units=batch)
             batch, n_bytes = [], 0
     if batch:
-        yield Batch(store, generation, batch)
+        yield dataclasses.replace(empty, units=batch)
+
+
+def _fetched(batches: Iterator[Batch], empty: Batch, sources: Sources, seen: set[int]) -> Iterator[Batch]:
+    """The batches, with their objects fetched. An object that cannot be is reported, and its unit is left as it was."""
+    for batch in batches:
+        if sources.buckets:
+            stored = [{place.stored for place in map(sources.find, found.unit.files) if place} for found in batch.units]
+            sources.fetch_all(itertools.chain.from_iterable(stored))
+            failed = {path: reason for bucket in sources.buckets for path, reason in bucket.failures.items()}
+            batch.units[:] = [
+                found
+                for found, paths in zip(batch.units, stored, strict=True)
+                if paths.isdisjoint(failed) and found.unit.context not in failed.values()  # that is said once, below
+            ]
+        if batch.units:
+            yield batch
+    refusals = [
+        stamped(*unreadable.refusal(path, reason), bucket.address)
+        for bucket in sources.buckets
+        for path, reason in bucket.failures.items()
+    ]
+    if refusals:
+        seen.update(found.unit_id for found in refusals)
+        yield dataclasses.replace(empty, units=refusals)
 
 
 def _read_all(
@@ -195,8 +214,9 @@ def _commit(store: Path, manifest: Manifest, seen: set[int], *, is_first: bool) 
     if not is_first:
         from evalsift.ingest import loads
 
+        parts = loads.drop_outdated(store, manifest.parts, manifest.pending, manifest.pending_roots, seen)
         parts += loads.mark_vanished(store, parts, manifest.pending_roots, seen, manifest.generation)
-        if len(parts) == len(manifest.parts):
+        if tuple(parts) == manifest.parts:
             return
         parts = loads.drop_moved(store, loads.drop_replaced(store, parts))
     if crowded := crowded_parts(parts):

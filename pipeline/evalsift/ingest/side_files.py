@@ -14,10 +14,10 @@ T = TypeVar("T")
 def listing(path: str) -> tuple[set[str], set[str]]:
     """The names of a folder's files and subfolders; none if it cannot be listed."""
     try:
-        files, folders, _ = list_folder(path)
+        names = list_folder(path)
     except OSError:
         return set(), set()
-    return set(files), set(folders)
+    return set(names.files), set(names.folders)
 
 
 def read_or_report(read: Callable[[str], T], path: str | None, out: Output, trial_id: str | None = None) -> T | None:

@@ -1,7 +1,7 @@
 """Say in a few lines what a store holds and what an ingest did."""
 
 from evalsift.analyze.session import Session
-from evalsift.ingest.run import IngestCounts, skipped_folders
+from evalsift.ingest.run import IngestCounts
 from evalsift.store.redaction import stored_names
 from evalsift.store.settings import rule_set_name
 from evalsift.wording import counted
@@ -37,8 +37,7 @@ def describe_contents(session: Session, counts: IngestCounts | None) -> list[str
         is_table = counts.passed_over.keys() & {".csv", ".tsv", ".parquet"}
         hint = " A table of trials is read only when named." if is_table else ""
         lines.append(f"Passed over {counted(n_files, 'other file')} ({kinds}{more}).{hint}")
-    if counts and counts.skipped:
-        lines.append(skipped_folders(counts.skipped))
+    lines += counts.notes if counts else []
     query = "select count(*) over (), path, reason from problems order by kind <> 'conflict', path, reason limit $n"
     if problems := session.rows(query, {"n": _PROBLEMS_SHOWN}):
         lines.append(f"{counted(problems[0][0], 'problem')} (see `evalsift report problems`):")

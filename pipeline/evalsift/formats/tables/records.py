@@ -9,6 +9,7 @@ import polars as pl
 
 from evalsift.errors import UnreadableError
 from evalsift.formats.documents import json_records
+from evalsift.formats.files import open_binary
 from evalsift.formats.tables import cells
 from evalsift.formats.tables.sheet import Sheet, column_name
 
@@ -42,7 +43,8 @@ def fill_from_rows(sheet: Sheet, rows: Iterator[tuple[int, dict[str, str | None]
 
 def read_parquet(sheet: Sheet) -> None:
     try:
-        frame = pl.scan_parquet(sheet.path, glob=False, hive_partitioning=False).collect()
+        with open_binary(sheet.path) as file:
+            frame = pl.read_parquet(file)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise UnreadableError(sheet.path, f"not valid Parquet ({str(error).splitlines()[0]})") from None
     columns: dict[str, pl.Series] = {}

@@ -189,3 +189,4 @@ class Load(Row):
     run_path: A[str, "The file or folder of the run that holds it."]
     root: A[str, "The path that was given to `ingest`."]
     n_bytes: A[int, "The size of the unit's files."]
+    reader_version: A[int | None, "The version of the reader and of the code around it, hashed."] = None

@@ -9,6 +9,7 @@ from typing import Any
 
 from evalsift.errors import UnreadableError
 from evalsift.formats.documents import decode_json, load_json
+from evalsift.formats.files import is_file
 from evalsift.ingest.reader import Output, Unit
 from evalsift.ingest.readers.harbor.configuration import name_to_run_by, own_name_of, part_of, setup_of, text_or_none
 from evalsift.ingest.readers.harbor.records import EvalStats, JobLock, JobResult, TrialConfig, TrialResult
@@ -48,7 +49,7 @@ def read_job(unit: Unit, run_id: str, out: Output) -> None:
     for group, stats in result.stats.evals.items():
         _add_reported(run_id, group, stats, _denominator(version), out)
     for embedded in result.trial_results:
-        if not (embedded.trial_name and os.path.isfile(os.path.join(unit.path, embedded.trial_name, "result.json"))):
+        if not (embedded.trial_name and is_file(os.path.join(unit.path, embedded.trial_name, "result.json"))):
             add_trial(embedded, Unit(unit.files[0], (), unit.path), run_id, out)
     if result.n_total_trials and not result.finished_at and bytes(lock.trials).startswith(b"["):
         for trial in _never_started(unit.path, run_id, result, lock):

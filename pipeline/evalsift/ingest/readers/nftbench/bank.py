@@ -8,7 +8,7 @@ from typing import Any
 
 from evalsift.errors import UnreadableError
 from evalsift.formats.documents import load_yaml
-from evalsift.formats.files import read_text, sniff
+from evalsift.formats.files import list_folder, read_text, sniff
 from evalsift.ingest.values import as_dict, as_list, to_json
 from evalsift.store.tables import Problem, Task
 
@@ -36,8 +36,8 @@ def bank_files(path: PathLike) -> list[str]:
     manifests = _manifests(path)
     files = [_splits_path(manifests["synthetic"])] if "synthetic" in manifests else []
     for manifest in manifests.values():
-        with os.scandir(os.path.dirname(manifest)) as entries:
-            folders = sorted(entry.path for entry in entries if entry.is_dir())
+        tier = os.path.dirname(manifest)
+        folders = sorted(os.path.join(tier, name) for name in list_folder(tier).folders)
         files += [manifest, *(folder + os.sep + name for folder in folders for name in _TASK_FILES)]
     return files
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from evalsift.errors import UnreadableError
-from evalsift.formats.files import read_ends
+from evalsift.formats.files import is_file, read_ends
 from evalsift.ingest.reader import Output
 from evalsift.ingest.readers.swe_bench.grading import (
     OUTCOMES,
@@ -73,7 +73,7 @@ def add_instance(instance: Instance, trial: Trial, reports: list[Report], is_sco
     trial.n_erased_retries = len(earlier) or None
 
     rows = _transcript(trial, trajectory) if trajectory else []
-    if path and not trajectory and os.path.isfile(path):
+    if path and not trajectory and is_file(path):
         with suppress(UnreadableError):  # already reported
             rows.append(Signal("raw_trajectory", read_ends(path), os.path.basename(path)))
     elif instance.usage and not trajectory:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evalsift.errors import UnreadableError
-from evalsift.formats.files import read_text
+from evalsift.formats.files import is_file, read_text
 from evalsift.ingest.readers.swe_bench.file_kinds import Piece, home_of, loose_task
 from evalsift.ingest.readers.swe_bench.grading import load_report
 from evalsift.ingest.readers.swe_bench.solving import Prediction, load_predictions
@@ -98,14 +98,14 @@ class Group:
         outputs = (os.path.join(os.path.dirname(path), "output.jsonl") for path in self.paths("predictions"))
         return {
             "entry_file": self._entry_file(),
-            "launch_file": launch if os.path.isfile(launch) else None,
-            "outputs_file": next(filter(os.path.isfile, outputs), None),
+            "launch_file": launch if is_file(launch) else None,
+            "outputs_file": next(filter(is_file, outputs), None),
         }
 
     def _entry_file(self) -> str | None:
         """A leaderboard entry's description, which only speaks for a run that is named after its folder."""
         paths = (os.path.join(self.home, name) for name in ("metadata.yaml", "metadata.yml"))
-        return next(filter(os.path.isfile, paths), None) if self.name == os.path.basename(self.home) else None
+        return next(filter(is_file, paths), None) if self.name == os.path.basename(self.home) else None
 
 
 def join(pieces: list[Piece]) -> list[Group]:

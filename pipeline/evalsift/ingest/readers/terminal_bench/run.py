@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from evalsift.errors import UnreadableError
 from evalsift.formats.documents import load_json
-from evalsift.formats.files import read_text
+from evalsift.formats.files import is_file, read_text
 from evalsift.ingest.reader import Output, Unit
 from evalsift.ingest.readers.terminal_bench.records import (
     LOCK,
@@ -132,7 +132,7 @@ def _original_of(launch: _Launch, out: Output) -> _Launch | None:
     run_ids = [named["run"] for named in names if named and named["run"]]
     for above in (folder, os.path.dirname(folder)) if launch.found else ():
         for path in (above, *(os.path.join(above, run_id) for run_id in run_ids)):
-            files = {file for name in (RESULTS, METADATA, LOCK) if os.path.isfile(file := os.path.join(path, name))}
+            files = {file for name in (RESULTS, METADATA, LOCK) if is_file(file := os.path.join(path, name))}
             with contextlib.suppress(UnreadableError):
                 held = {each.trial_name: each for each in load_json(os.path.join(path, RESULTS), RunResults).results}
                 if all(_is_same_trial(result, held.get(result.trial_name)) for result, _ in launch.found):

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from evalsift.errors import UnreadableError
 from evalsift.formats.documents import decode_json, load_json
-from evalsift.formats.files import read_ends
+from evalsift.formats.files import is_file, read_ends
 from evalsift.formats.text import LONG_TEXT_CHARS
 from evalsift.ingest.chat import Chat
 from evalsift.ingest.reader import Output
@@ -45,7 +45,7 @@ def trial_files(path: str) -> list[str]:
     files, folders = listing(path)
     names = [RESULTS] if RESULTS in files else []
     wanted = (_AGENT_PANE, _TEST_PANE, _TEST_SESSION, _AGENT_SESSION)
-    names += (name for name in wanted if name.partition("/")[0] in folders and os.path.isfile(f"{path}/{name}"))
+    names += (name for name in wanted if name.partition("/")[0] in folders and is_file(f"{path}/{name}"))
     if _AGENT_PANE in names and _AGENT_SESSION in names:
         names.remove(_AGENT_SESSION)
     if _AGENT_LOGS in folders:

@@ -4,7 +4,6 @@ Its trials are the Harbor trials in its artifacts, which have the error messages
 as a trial only if it has no Harbor trial.
 """
 
-import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -195,14 +194,15 @@ def last_launch(evaluation: str) -> int:
 
 
 def raw_results(evaluation: str) -> list[str]:
-    base = os.path.join(glob.escape(evaluation), "artifacts", "harbor")
-    jobs = (os.path.join(base, "jobs"), os.path.join(base, "retry-*", "jobs"))
-    return sorted(
-        path
-        for folder in jobs
-        for depth in (1, 2)
-        for path in glob.glob(os.path.join(folder, *"*" * depth, "result.json"))
-    )
+    base = os.path.join(evaluation, "artifacts", "harbor")
+    launches = [base, *(path for path in _subfolders(base) if os.path.basename(path).startswith("retry-"))]
+    upper = [path for launch in launches for path in _subfolders(os.path.join(launch, "jobs"))]
+    folders = upper + [path for folder in upper for path in _subfolders(folder)]
+    return sorted(os.path.join(folder, "result.json") for folder in folders if "result.json" in listing(folder)[0])
+
+
+def _subfolders(path: str) -> list[str]:
+    return [os.path.join(path, name) for name in listing(path)[1] if not name.startswith(".")]
 
 
 def read_raw_trial(unit: Unit, out: Output) -> None:

@@ -1,0 +1,120 @@
+"""List and fetch the objects under an address such as s3://bucket/runs. Nothing else here uses the network."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any
+
+from evalsift.errors import EvalsiftError, UsageError
+
+_ADDRESS = re.compile(r"([a-z][a-z0-9]+)://(.*)")
+_SCHEMES = ("s3", "gs", "hf")
+_AS_PATH = re.compile(rf"/({'|'.join(_SCHEMES)}):/(.*)")
+_VERSION_KEYS = ("ETag", "etag", "generation", "blob_id", "LastModified", "updated")
+_N_THREADS = 16
+
+
+def is_address(text: str) -> bool:
+    return _ADDRESS.match(text) is not None
+
+
+def checked_address(address: str) -> str:
+    scheme, _, rest = address.partition("://")
+    if scheme not in _SCHEMES or not rest.strip("/"):
+        raise UsageError(f"Cannot read {address}: an address starts with s3://, gs://, hf:// or file:// and a name.")
+    return f"{scheme}://{rest.strip('/')}"
+
+
+def as_path(address: str) -> str:
+    """An absolute path that stands for an address, so that `os.path` can take it apart like any other."""
+    match = _ADDRESS.match(address)
+    return f"/{match[1]}:/{match[2]}" if match else address
+
+
+def as_address(path: str) -> str:
+    match = _AS_PATH.match(path)
+    return f"{match[1]}://{match[2]}" if match else path
+
+
+@dataclass
+class Bucket:
+    """What an address held when it was listed. `objects` gives each one's size and version, by `as_path`."""
+
+    address: str
+    objects: dict[str, tuple[int, str]] = field(default_factory=dict)
+    folders: dict[str, tuple[set[str], set[str]]] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def listed(cls, address: str) -> "Bucket":
+        bucket, root = cls(address), as_path(address)
+        system, prefix = bucket._connect()
+        try:
+            system.invalidate_cache()
+            found = system.find(prefix, detail=True)
+            if not found:  # `find` keeps a refusal to itself
+                system.ls(prefix)
+        except Exception as error:  # each provider's library has its own
+            raise EvalsiftError(f"Cannot list {address}: {_cause(error)}.") from error
+        for name, about in found.items():
+            path = root + name.removeprefix(prefix)
+            if about.get("type") == "file" and not name.endswith("/") and os.path.normpath(path) == path:
+                version = next((str(about[key]) for key in _VERSION_KEYS if about.get(key)), "")
+                bucket._add(path, int(about["size"]), version, os.path.dirname(root) if path == root else root)
+        if not bucket.objects:
+            raise EvalsiftError(f"Cannot list {address}: there is no object under that name.")
+        return bucket
+
+    def _add(self, path: str, size: int, version: str, top: str) -> None:
+        self.objects[path] = size, version
+        kind = 0
+        while path != top:
+            path, name = os.path.split(path)
+            self.folders.setdefault(path, (set(), set()))[kind].add(name)
+            kind = 1
+
+    def fetch(self, path: str, folder: str) -> str:
+        """The object as a file in `folder`, fetched unless it is there. Raises `OSError`."""
+        local = os.path.join(
+            folder, hashlib.blake2b(repr((path, self.objects[path])).encode(), digest_size=16).hexdigest()
+        )
+        if path not in self.failures and not os.path.exists(local):
+            system, prefix = self._connect()
+            partial = f"{local}.{os.urandom(4).hex()}"
+            try:
+                system.get_file(prefix + path.removeprefix(as_path(self.address)), partial)
+                if (n_bytes := os.path.getsize(partial)) != self.objects[path][0]:
+                    raise OSError(f"{n_bytes:,} bytes came, where {self.objects[path][0]:,} were listed")
+                os.replace(partial, local)
+            except Exception as error:
+                self.failures[path] = f"could not be fetched: {_cause(error)}. The next ingest tries again"
+        if path in self.failures:
+            raise OSError(self.failures[path])
+        return local
+
+    def fetch_all(self, paths: Iterable[str], folder: str) -> None:
+        """Fetch several at once. Those that fail are in `failures`."""
+        with ThreadPoolExecutor(_N_THREADS) as threads:
+            for path in set(paths):
+                threads.submit(self.fetch, path, folder)
+
+    def _connect(self) -> tuple[Any, str]:
+        try:
+            from fsspec.core import url_to_fs
+
+            system, prefix = url_to_fs(self.address)
+        except ImportError as error:
+            raise UsageError(f'{self.address} needs an extra: pip install "evalsift[remote]"') from error
+        except Exception as error:
+            raise EvalsiftError(f"Cannot reach {self.address}: {_cause(error)}.") from error
+        return system, prefix.rstrip("/")
+
+
+def _cause(error: Exception) -> str:
+    text = " ".join(str(error).split()).rstrip(".") or type(error).__name__
+    if isinstance(error, FileNotFoundError):
+        return f"it does not exist ({text})"
+    return f"access was refused; check your credentials ({text})" if isinstance(error, PermissionError) else text
