@@ -98,7 +98,7 @@ def _unit(folder: Folder, name: str, beside: set[str], options: dict[str, Any], 
         folder.claim_files(grading.files)
         files += grading.files
     context = {"options": options, "paths": paths, "side": folder.join(sides[0]) if sides else None, "grading": grading}
-    return Unit(paths[0], files, None, context)
+    return Unit(paths[0], files, folder.path if grading else None, context)
 
 
 def read(unit: Unit, out: Output) -> None:
