@@ -16,7 +16,7 @@ from evalsift.classify import unquoting
 from evalsift.classify.engine import fire, judge
 from evalsift.classify.examples import as_trial, evidence_of, failed_examples
 from evalsift.classify.rule import expanded, listed
-from evalsift.classify.rule_files import FOLDER, built_in, built_in_names, check_rule
+from evalsift.classify.rule_files import FOLDER, built_in, built_in_names, check_rule, load_rules
 from support import CORPUS, needs_corpus
 
 DEFAULT = built_in("default")
@@ -263,6 +263,25 @@ def test_a_retried_request_decides_only_if_the_model_never_answered():
         ("wrong_answer", ["rate_limit", "retried"]),
         ("rate_limit", ["retried"]),
     ]
+
+
+def test_retries_that_used_up_the_time_after_a_reply_decide_too():
+    late = {"retry": "RateLimitError", "limit": "time", "n_model_calls": 1}
+    assert causes([{**late, "n_last_requests_failed": n} for n in (1, 3)]) == ["agent_timeout", "rate_limit"]
+
+
+def test_a_rule_on_columns_can_word_its_own_evidence(tmp_path):
+    path = tmp_path / "mine.toml"
+    text = '[[rule]]\nname = "quick"\ncause = "no_answer"\nwhen = "agent_s > 0"\nevidence = "{agent_s} s[ on {%s}]"'
+    path.write_text(text % "model")
+    trials = evidence_of([{"agent_s": 1.0, "model": "m"}, {"agent_s": 2.0}])
+    assert judge(load_rules([str(path)]), trials).verdicts.sort("copy_id")["evidence"].to_list() == [
+        "1.0 s on m",
+        "2.0 s",
+    ]
+    path.write_text(text % "modle")
+    with pytest.raises(evalsift.UsageError, match="column called 'modle'"):
+        judge(load_rules([str(path)]), trials)
 
 
 def traceback(*raised):

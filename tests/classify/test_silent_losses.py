@@ -177,6 +177,14 @@ def runs(tmp_path_factory):
         write(folder / f"shared-{system}", "broken", **shared)
         write(folder / f"shared-{system}", "hard", **shared)
     write(folder / "shared-c", "hard", reward=1, benchmark="shared")
+    overloaded = {"exception_type": "InternalServerError", "exception_message": "Overloaded"}
+    for task, first in (("survived", 1), ("cut-short", 0)):
+        steps = [
+            {"step_name": "one", "verifier_result": {"rewards": {"reward": first}}, "exception_info": overloaded},
+            {"step_name": "two", "verifier_result": {"rewards": {"reward": 1 - first}}},
+        ]
+        write(folder / "steps", task, reward=0.5, step_results=steps)
+    write(folder / "clock", "late", agent_s=900, config={"agent": {"name": "clock", "override_timeout_sec": 900}})
     for minute in range(16):
         stretch, scattered = minute >= 8, minute % 2
         write(folder / "outage", f"task-{15 - minute}", minute=minute, steps=SILENT if stretch else WORKED)
@@ -214,6 +222,20 @@ def test_a_verifier_that_fails_for_every_system_is_broken_unless_it_once_gave_a_
 def test_a_stretch_of_empty_trials_is_an_outage_and_as_many_scattered_ones_are_not(trials):
     assert trials.filter("is_in_outage").select("benchmark", "cause").rows() == [("outage", "provider_error")] * 8
     assert causes(trials, benchmark="scattered") == {"no_model_response", "wrong_answer"}
+
+
+def test_a_score_with_an_outage_is_not_valid(store):
+    status = dict(store.report("validity")["benchmark", "status"].rows())
+    assert status["outage"] != "valid" == status["scattered"]
+
+
+def test_an_error_in_a_step_that_passed_explains_no_other_step(trials):
+    assert trials.filter(task_id="survived").select("cause", "flags").row(0) == ("wrong_answer", ["provider_error"])
+    assert causes(trials, task_id="cut-short") == {"provider_error"}
+
+
+def test_an_agent_that_ran_for_exactly_its_limit_timed_out(trials):
+    assert causes(trials, benchmark="clock") == {"agent_timeout"}
 
 
 def test_explain_names_the_other_trials(store, trials):

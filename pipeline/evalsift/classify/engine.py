@@ -20,6 +20,7 @@ from evalsift.policies import LOST
 
 _AGENT_WRITTEN = (*TRANSCRIPT_CHANNELS, "agent_log", "raw_trajectory", "exit_code", "last_commands")
 _READ_FOR_PASSES = ("error", "exception", "run_error", "retry", "limit")
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _NO_HITS = HIT_SCHEMA.to_frame()
 _RULE_COLUMNS = ("blame", "cause", "rule", "is_forgeable", "decided_by", "is_retryable", "is_terminating")
 
@@ -116,12 +117,11 @@ class _Firing:
     def __init__(self, rule_set: RuleSet, evidence: Evidence) -> None:
         self._evidence = evidence
         self._rules = {rule.name: (position, rule) for position, rule in enumerate(rule_set.rules)}
-        no_trials = evidence.trials.collect_schema().to_frame()
+        schema = evidence.trials.collect_schema()
+        no_trials = schema.to_frame()
         self._conditions = {rule.name: _condition(rule, rule_set, no_trials) for rule in rule_set.rules if rule.when}
-        self._quotes = {rule.name: _quote(rule, rule_set, no_trials) for rule in rule_set.rules if rule.evidence}
-        names = {
-            name for each in (*self._conditions.values(), *self._quotes.values()) for name in each.meta.root_names()
-        }
+        names = {name for condition in self._conditions.values() for name in condition.meta.root_names()}
+        names |= {name for rule in rule_set.rules for name in _quoted_columns(rule, rule_set, schema)}
         self._trials = evidence.trials.select(*sorted({"copy_id", "is_success", *names})).collect()
         self._found: dict[str, pl.DataFrame] = {}
         eager = [(position, rule) for position, rule in self._rules.values() if not _is_deferred(rule)]
@@ -146,18 +146,22 @@ class _Firing:
             self._found[name] = self._work_out(*self._rules[name]) if name in self._rules else _NO_HITS
         return self._found[name]
 
-    def _column(self, name: str) -> pl.Expr:
-        """Whether the rule fired, for each trial."""
-        return pl.col("copy_id").is_in(self._hits_of(name)["copy_id"].implode())
+    def _fired(self, names: str | list[str]) -> pl.Series:
+        """The trials on which any of these rules fired."""
+        return pl.concat([hits["copy_id"] for hits in (_NO_HITS, *map(self._hits_of, listed(names)))])
 
     def _work_out(self, position: int, rule: Rule) -> pl.DataFrame:
         matched = _on_every_text(self._matched.get((position,), _NO_HITS), rule)
         if rule.reads_text and not _is_deferred(rule) and (matched.is_empty() or not _is_gated(rule)):
             return matched
-        gates = [self._conditions.get(rule.name, pl.lit(True)), *(~self._column(name) for name in listed(rule.unless))]
+        required = self._fired(rule.requires)
+        if rule.requires and required.is_empty():
+            return _NO_HITS
+        trials = self._trials.filter(self._conditions[rule.name]) if rule.when else self._trials
         if rule.requires:
-            gates.append(pl.any_horizontal(self._column(name) for name in listed(rule.requires)))
-        trials = self._trials.filter(*gates)
+            trials = trials.filter(pl.col("copy_id").is_in(required.implode()))
+        if rule.unless and trials.height:
+            trials = trials.filter(~pl.col("copy_id").is_in(self._fired(rule.unless).implode()))
         if trials.is_empty():
             return _NO_HITS
         if not rule.reads_text:
@@ -179,7 +183,7 @@ class _Firing:
         names = dict.fromkeys(self._conditions[rule.name].meta.root_names() if rule.when else ())
         values = [pl.lit(f"{name} = ") + _shown(name, trials.schema[name]).fill_null("null") for name in names]
         quoted = pl.concat_str(values, separator=", ") if values else pl.lit(", ".join(listed(rule.requires)))
-        quoted = self._quotes.get(rule.name, quoted)
+        quoted = _filled(rule.evidence, trials.schema) if rule.evidence else quoted
         hits = trials.select("copy_id", position=position, item=position, is_survived=False, evidence=quoted)
         return pl.concat([_NO_HITS, hits], how="diagonal_relaxed").cast(HIT_SCHEMA)
 
@@ -226,19 +230,24 @@ def _condition(rule: Rule, rule_set: RuleSet, no_trials: pl.DataFrame) -> pl.Exp
     return condition
 
 
-def _quote(rule: Rule, rule_set: RuleSet, no_trials: pl.DataFrame) -> pl.Expr:
+def _quoted_columns(rule: Rule, rule_set: RuleSet, schema: pl.Schema) -> list[str]:
+    names = _PLACEHOLDER.findall(rule.evidence or "")
+    for name in names:
+        if name not in schema or schema[name].is_nested():
+            refuse(rule_set.files[rule.name], rule.name, f"`evidence` cannot show a column called {name!r}")
+    return names
+
+
+def _filled(template: str, schema: pl.Schema) -> pl.Expr:
     """A rule's `evidence` with each `{column}` filled in. A part in square brackets goes if a column in it is null."""
 
-    def filled(part: str) -> pl.Expr:
-        pieces = re.split(r"\{(\w+)\}", part)
-        for name in pieces[1::2]:
-            if name not in no_trials or no_trials.schema[name].is_nested():
-                refuse(rule_set.files[rule.name], rule.name, f"`evidence` cannot show a column called {name!r}")
-        return pl.concat_str(
-            _shown(piece, no_trials.schema[piece]) if index % 2 else pl.lit(piece) for index, piece in enumerate(pieces)
-        )
+    def filled(part: str, is_optional: bool) -> pl.Expr:
+        pieces = enumerate(_PLACEHOLDER.split(part))
+        values = (_shown(piece, schema[piece]) if index % 2 else pl.lit(piece) for index, piece in pieces)
+        return pl.concat_str(value if is_optional else value.fill_null("null") for value in values)
 
-    return pl.concat_str(map(filled, re.split(r"[\[\]]", rule.evidence or "")), ignore_nulls=True)
+    parts = enumerate(re.split(r"[\[\]]", template))
+    return pl.concat_str((filled(part, index % 2 == 1) for index, part in parts), ignore_nulls=True)
 
 
 def _shown(name: str, dtype: pl.DataType) -> pl.Expr:

@@ -63,7 +63,7 @@ class Evidence:
         ).filter(pl.col("exit_code") != 0)
         steps = {
             **transcript_channels(snapshot),
-            "last_commands": _last_commands(calls).select("copy_id", "seq", "name", text="arguments"),
+            "last_commands": calls.select("copy_id", "seq", "name", text="arguments", answer="output"),
             "verifier_ending": trials.drop_nulls("verifier_error").select(
                 "copy_id", name=pl.lit(None, pl.String), text="verifier_error"
             ),
@@ -105,6 +105,7 @@ class Evidence:
             batches = iter([self._raised.filter(is_wanted, pl.col("source") == channel)])
         elif channel in self.steps:
             steps = self.steps[channel].filter(is_wanted)
+            steps = _last_commands(steps) if "answer" in steps.collect_schema() else steps
             steps = _final(steps, last) if last else steps
             batches = _batches(steps.with_columns(source=pl.lit(channel), phase=pl.lit("agent"), item=_item(channel)))
         else:
@@ -207,14 +208,9 @@ def _without_passed_steps(snapshot: Snapshot, trials: pl.LazyFrame) -> pl.LazyFr
 
 def _last_commands(calls: pl.LazyFrame) -> pl.LazyFrame:
     """Once a sandbox is dead every call gets the same answer, so these begin at the last call that got another."""
-    answer = pl.col("output").hash()
-    last_answer = (
-        answer.filter(pl.col("output").is_not_null())
-        .sort_by(pl.col("seq").filter(pl.col("output").is_not_null()))
-        .last()
-    )
-    is_different = pl.col("output").is_not_null() & (answer != last_answer)
-    return calls.filter(pl.col("seq") >= pl.col("seq").filter(is_different).max().fill_null(0).over("copy_id"))
+    answer, seq = pl.col("answer"), pl.col("seq")
+    is_different = answer != answer.sort_by(seq).drop_nulls().last()
+    return calls.filter(seq >= seq.filter(is_different).max().fill_null(0).over("copy_id")).drop("answer")
 
 
 def _item(channel: str) -> pl.Expr:
