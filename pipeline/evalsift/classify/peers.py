@@ -102,11 +102,9 @@ def _in_outage(trials: pl.DataFrame) -> pl.Series:
     trials = trials.select("copy_id", "run_id", "started_at", "task_id", "trial_id", is_empty=is_empty)
     if trials["is_empty"].sum() < _SHORTEST_OUTAGE:
         return trials["copy_id"].clear()
-    empty, length, n_all = pl.col("is_empty"), pl.col("length"), pl.len().over("run_id")
-    # Other long stretches may be outages too, so they do not show how often the system itself gives nothing.
-    n_scattered = (empty & (length < _SHORTEST_OUTAGE)).sum().over("run_id")
+    empty, length, n_all = pl.col("is_empty"), pl.col("length"), pl.len().over("run_id").cast(pl.Int64)
     n_answered = (~empty).sum().over("run_id")
-    usual_rate = (n_scattered + 1) / (n_scattered + n_answered + 2)
+    usual_rate = (n_all - n_answered - length + 1) / (n_all - length + 2)
     is_unlikely = n_all * usual_rate.pow(length) < _CHANCE_OF_AN_OUTAGE
     return (
         trials.sort("run_id", "started_at", "task_id", "trial_id")
