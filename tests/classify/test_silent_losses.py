@@ -226,7 +226,7 @@ def test_a_stretch_of_empty_trials_is_an_outage_and_as_many_scattered_ones_are_n
 
 def test_a_score_with_an_outage_is_not_valid(store):
     status = dict(store.report("validity")["benchmark", "status"].rows())
-    assert status["outage"] != "valid" == status["noise"]
+    assert status["outage"] != "valid" == status["no answer file is written"]
 
 
 def test_an_error_in_a_step_that_passed_explains_no_other_step(trials):
