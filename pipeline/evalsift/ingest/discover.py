@@ -201,7 +201,7 @@ class Discovery:
             sorted(note for note in parent.notes.items() if isinstance(note[1], str)),
             parent.is_in_trial or path in parent.walk.trial_output,
         )
-        return content, context, INGEST_VERSION, readers, self._settings.table
+        return content, context, INGEST_VERSION, readers, self._settings.table, self._settings.mappings
 
     def _as_before(self, path: str, version: object) -> list[Found] | None:
         units = self.unchanged.units_of(path, version)

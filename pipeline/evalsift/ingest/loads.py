@@ -40,7 +40,8 @@ def drop_outdated(
     if old.is_empty():
         return [*parts, *new]
     roots = stored_names(list(roots))
-    is_named_alone = (pl.col("path") == pl.col("root")) & ~pl.col("root").is_in(roots)
+    is_read_anew = pl.col("path").is_in(scan(store, "loads", new).select("path").collect()["path"].implode())
+    is_named_alone = (pl.col("path") == pl.col("root")) & ~pl.col("root").is_in(roots) & ~is_read_anew
     was_seen = pl.col("unit_id").is_in(pl.Series(list(seen), dtype=pl.Int64).implode())
     was_sought = is_under(pl.col("path"), roots) | pl.col("root").is_in(roots)
     unseen = old.filter(was_sought, ~was_seen, ~is_named_alone, pl.col("state") != "gone")
