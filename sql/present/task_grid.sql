@@ -3,7 +3,10 @@
 -- Of a benchmark with more than `max_tasks` tasks, that many are kept, evenly spaced in that order.
 create or replace view task_grid as
 with cells as (
-    select grp, benchmark, task_id, n_trials, n_passed, n_excluded, n_passed / nullif(n_scored, 0) as success_rate
+    select
+        grp, benchmark, task_id, n_trials, n_passed, n_excluded,
+        n_passed / nullif(n_scored, 0) as success_rate,
+        total_reward / nullif(n_scored, 0) as mean_reward
     from task_counts
     where n_trials > 0 and task_id is not null
 ),
@@ -12,7 +15,7 @@ ordered_tasks as (
     select
         benchmark,
         task_id,
-        row_number() over (order by benchmark, round(avg(success_rate), 9) desc nulls last, task_id) as task_place,
+        row_number() over (order by benchmark, round(avg(coalesce(success_rate, mean_reward)), 9) desc nulls last, task_id) as task_place,
         count(*) over (partition by benchmark) as n_benchmark_tasks
     from cells
     group by benchmark, task_id
@@ -27,6 +30,7 @@ select
     n_passed,
     n_excluded,
     success_rate,
+    mean_reward,
     n_passed / n_trials as as_run_rate,
     getvariable('policy') as policy
 from cells

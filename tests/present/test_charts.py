@@ -3,22 +3,25 @@
 import itertools
 import json
 import re
+import shutil
 import xml.etree.ElementTree as ET
 
 import altair as alt
+import polars as pl
 import pytest
 import vl_convert
 
 import evalsift
 from evalsift.errors import EvalsiftError, UsageError
 from evalsift.present import palette
-from evalsift.present.charts import CHARTS
-from evalsift.present.charts.files import specification
+from evalsift.present.charts import CHARTS, point_names
+from evalsift.present.charts.files import save, specification
 from evalsift.present.charts.theme import SIZES
 from support import EXAMPLES, cli
 
 OPTIONS = {"confusion": {"columns": "blame"}, "file-activity": {"watch": "/app", "working_directory": "/app"}}
 WHATEVER_THE_POLICY = ("ranks", "blame", "causes", "tokens", "outages", "file-activity")
+LARGE, MINI = "pilot / aurora-large", "tinker / aurora-mini"
 SVG = "{http://www.w3.org/2000/svg}"
 
 
@@ -123,6 +126,112 @@ def test_colours_that_share_a_chart_differ_in_greyscale_and_infra_stands_out_mos
     assert max(contrast, key=contrast.get) == "infra"
 
 
+def test_the_author_chooses_the_systems_their_order_their_colours_and_the_axis(story):
+    chart = story.chart(
+        "leaderboard", systems=[LARGE, MINI], order=[MINI], colors={MINI: "tomato"}, domain=(0.3, 0.8), note=False
+    )
+    texts = Picture(chart).texts
+    assert [text for text in texts if " / " in text] == [MINI, LARGE] and not any("Policy" in text for text in texts)
+    assert colours(chart)[MINI] == "tomato" and scale(chart, "x") == [0.3, 0.8]
+    assert "cuts off" in chart.description and "Only 2 of 4 systems" in chart.description
+    assert "†" not in chart.description
+
+
+def test_the_command_line_overrides_one_charts_settings_which_override_the_shared_ones(story, tmp_path):
+    store = shutil.copytree(story.path, tmp_path / "store")
+    (config := tmp_path / "evalsift.toml").write_text(
+        f'[charts]\ntheme = "dark"\ntop = 1\nfont_size = 9\ncolors = {{"{LARGE}" = "teal"}}\n'
+        '[charts.leaderboard]\ntop = 3\nwidth = "10cm"\n'
+    )
+    words = ["--font-size", "10", "--order", "name", "--colors", f"{MINI}=#123456", "--note", "--config", config]
+    assert cli("chart", "leaderboard", "--out", tmp_path / "c.json", "--store", store, *words).code == 0
+    spec = json.loads((tmp_path / "c.json").read_text(encoding="utf-8"))
+    assert spec["width"] == pytest.approx(283.46, abs=0.01) and "first 3 of 4" in " ".join(spec["title"]["text"])
+    assert (spec["config"]["background"], spec["config"]["text"]["fontSize"]) == (
+        palette.THEMES["dark"]["background"],
+        10,
+    )
+    assert spec["config"]["range"]["category"][2:] == ["teal", "#123456"]
+    config.write_text("[charts]\ncolours = {}")
+    assert "Did you mean 'colors'" in cli("chart", "blame", "--store", store, "--config", config).err
+
+
+def test_a_system_keeps_its_colour_whatever_else_is_shown(story):
+    def shades(name, **options):
+        return {key.split("\n")[-1]: shade for key, shade in colours(story.chart(name, **options)).items()}
+
+    everyone = shades("pass-at-k")
+    assert len(set(everyone.values())) == 3
+    assert shades("budget-curve", systems=[MINI], policy="as-run") == {MINI: everyone[MINI]}
+    assert shades("ranks")[LARGE] == everyone[LARGE]
+
+
+def test_altair_can_resize_and_recolour_a_chart(story):
+    chart = story.chart("leaderboard", width="one-column").properties(width=500, height=200)
+    svg = vl_convert.vegalite_to_svg(chart.configure_range(category=["#abcdef", "white"]).to_dict())
+    assert 'fill="#abcdef"' in svg and 'stroke="#abcdef"' in svg and palette.THEMES["light"]["score"] not in svg
+    assert float(ET.fromstring(svg).get("width")) == 500
+
+
+def test_a_font_that_is_missing_does_not_lose_the_text(story, tmp_path):
+    for name, font in (("missing.png", "No Such Font"), ("default.png", None)):
+        save(story.chart("blame", font=font), tmp_path / name, ppi=36)
+    assert (tmp_path / "missing.png").read_bytes() == (tmp_path / "default.png").read_bytes()
+
+
+def test_dots_get_an_axis_that_fits_and_bars_start_at_zero(story):
+    assert scale(story.chart("leaderboard", top=2), "x") == [0.5, 0.9]
+    assert scale(story.chart("blame", top=2), "x") == [0, 1]
+
+
+def test_the_ranks_chart_follows_each_policy_and_names_the_movers(story, crowd):
+    ranks = {(each["name"], each["policy"]): each["rank"] for each in marks(story.chart("ranks"), "point")}
+    assert (ranks[LARGE, "as-run"], ranks[LARGE, "exclude-infra"]) == (2, 1)
+    chart = crowd.chart("ranks", width="two-column")
+    spans = crowd.report("sensitivity").group_by("system").agg(span=pl.col("rank").max() - pl.col("rank").min())
+    named = [each["text"].replace("\n", "").removesuffix("†").strip() for each in marks(chart, "text")]
+    assert len(named) == 6 and f"{(spans['span'] > 0).sum()} of 75 systems" in chart.description
+    is_named = pl.col("system").str.replace_all(" ", "").is_in([name.replace(" ", "") for name in named])
+    assert spans.filter(is_named)["span"].min() >= spans.filter(~is_named)["span"].max()
+
+
+def test_the_differences_chart_draws_what_compare_says(story):
+    chart, direct = story.chart("differences"), story.compare(MINI, LARGE).row(0, named=True)
+    dots = {each["name"]: each for each in marks(chart, "point")}
+    assert dots[MINI]["score"] == pytest.approx(100 * direct["difference"])
+    assert (dots[MINI]["kind"], dots["pilot / boreal-pro"]["kind"]) == ("more than chance", "could be chance")
+    line = [each for each in marks(chart, "rule") if "low" in each][-1]
+    assert (line["low"], line["high"]) == pytest.approx((100 * direct["ci_low"], 100 * direct["ci_high"]))
+
+
+def test_names_of_points_never_overlap_and_become_letters_when_crowded():
+    size, dots = SIZES["one-column"], [(20 + 7 * n, 90 - 6 * n) for n in range(10)]
+    wanted = [(f"a-rather-long-scaffold / and-its-model-{n}", *dot) for n, dot in enumerate(dots)]
+    names, key = point_names.placed(size, wanted, dots, [], (190, 120))
+    assert names["text"].to_list() == list("ABCDEFGHIJ") and key[0] == f"A: {wanted[0][0]}"
+    for (x, y), (other_x, other_y) in itertools.combinations(
+        [(x - (side == "right") * size.measure("A"), y) for x, y, side in names["x", "y", "side"].rows()], 2
+    ):
+        assert abs(x - other_x) >= size.measure("I") or abs(y - other_y) >= size.font
+
+
+@pytest.mark.parametrize(
+    ("where", "words"),
+    [
+        ("tier = 'hard' and (label in ('ops', 'data'))", "whose tier is hard and whose label is ops or data"),
+        ("tier = 'hard' or tier like 'e%'", "a selection of 120 of the 180 trials"),
+    ],
+)
+def test_a_caption_gives_no_sql(story, where, words):
+    caption = story.chart("blame", where=where).description
+    assert words in caption and "'" not in caption
+
+
+def test_a_caption_states_the_weighting_that_was_used(story):
+    assert "tasks weighted equally" in story.chart("pass-at-k", weight="trial").description
+    assert "trials pooled" in story.chart("leaderboard", weight="trial").description
+
+
 def test_markup_in_a_name_is_drawn_as_text(hostile):
     picture = Picture(hostile.chart("leaderboard"))
     assert "</script>" in picture.text and "<img" not in picture.svg
@@ -140,6 +249,11 @@ def test_a_chart_with_no_data_says_what_is_missing(hostile, name):
         ("leaderbord", {}, "Did you mean 'leaderboard'"),
         ("blame", {"width": "huge"}, "one-column"),
         ("blame", {"top": 0}, "--top"),
+        ("blame", {"systems": "pilot / aurora"}, "Did you mean 'pilot / aurora-large'"),
+        ("blame", {"colors": {"infra": "url(x)"}}, "no colour"),
+        ("blame", {"theme": "neon"}, "light or dark"),
+        ("leaderboard", {"domain": (30, 70)}, "from 0 to 1"),
+        ("leaderboard", {"domain": "0.7,0.3"}, "low end"),
         ("blame", {"k": 3}, "no option --k"),
         ("blame", {"policy": "strcit"}, "Did you mean 'strict'"),
     ],

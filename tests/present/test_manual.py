@@ -27,6 +27,12 @@ def test_the_examples_run_and_print_what_is_shown(monkeypatch):
             assert re.fullmatch(pattern, " ".join(outcome.out.split())), f"{command}\n{outcome.out}"
 
 
+def test_every_chart_has_a_small_picture():
+    pictures = re.findall(r"\]\((images/.+)\)", (REPOSITORY / "docs" / "gallery.md").read_text(encoding="utf-8"))
+    assert pictures == [f"images/{name}.svg" for name in CHARTS]
+    assert all((REPOSITORY / "docs" / picture).stat().st_size < 60_000 for picture in pictures)
+
+
 def test_every_chart_and_table_is_documented():
     assert re.findall(r"^\| `([a-z-]+)` \| [A-Zp]", FIGURES.partition("Every chart")[0], re.MULTILINE) == list(CHARTS)
     assert set(re.findall(r"`([a-z-]+)`", FIGURES.partition("The tables are")[2].partition("\n\n")[0])) == set(TABLES)

@@ -1,16 +1,24 @@
 """`export paper`."""
 
 import csv
+import itertools
 import json
+import os
 import re
 import shlex
+import shutil
 
 import pytest
 
 import evalsift
 from evalsift.errors import EvalsiftError, UsageError
+from evalsift.present.tables import TABLES
+from evalsift.store import atomic
+from outcomes import write_job
 from present.names import compile_latex, needs_latex
-from support import cli
+from support import cli, write_trial
+
+EMPTY_TABLES = {"file-activity", "executions", "problems"}
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +78,124 @@ def test_the_comparison_faces_from_the_leader_whichever_name_sorts_first(story, 
     assert [float(other_way[name]) for name in ("lead", "ci_low", "ci_high")] == pytest.approx(
         [direct[name] for name in ("difference", "ci_low", "ci_high")]
     )
+
+
+def test_the_terminal_the_page_and_the_paper_print_the_same_values(story, paper, tmp_path):
+    def printed(*words):
+        return cli(*words, "--store", story.path).out
+
+    def text(name):
+        return (paper / name).read_text(encoding="utf-8")
+
+    page = story.export_html(tmp_path).read_text(encoding="utf-8")
+    macros = dict(re.findall(r"\\def\\evalsift(\w+)\{(.+)\}", text("numbers.tex").replace("\\%", "%")))
+    assert (macros["LeaderScore"], macros["LeaderAsRun"], macros["Excluded"]) == ("77.8%", "68.9%", "48")
+    scores = [printed("report", "leaderboard"), page, *map(text, ("methods.md", "tables/leaderboard.md"))]
+    for value in (macros["LeaderScore"], macros["LeaderAsRun"]):
+        assert all(value in each for each in [*scores, text("figures/leaderboard.svg")])
+    p = macros["LeadP"].removeprefix("p = ")
+    assert all(
+        p in each for each in (page, *map(text, ("methods.md", "tables/comparison.md", "figures/differences.svg")))
+    )
+
+    # This system lost trials, so its cost would differ between two definitions.
+    [cost] = re.findall(r"\{CostPerTrial\}\{shell-chores:pilot / aurora-large\}\{\\(.+)\}", text("numbers.tex"))
+    assert all(
+        cost in each
+        for each in (printed("report", "cost"), printed("report", "frontier"), page, text("tables/cost.md"))
+    )
+    drawn, tabled = (
+        {row["system"]: row["cost_per_trial_usd"] for row in csv.DictReader(text(name).splitlines())}
+        for name in ("figures/frontier.csv", "tables/cost.csv")
+    )
+    assert drawn["pilot / aurora-large"] == tabled["pilot / aurora-large"] != ""
+    assert (
+        "43/45" in text("figures/leaderboard.svg") and "43 of 45" in text("tables/validity.md") and "43 of 45" in page
+    )
+
+
+def test_top_and_width_apply_to_every_table_and_figure(story, paper, tmp_path):
+    assert not any("*}" in path.read_text(encoding="utf-8")[:20] for path in paper.glob("*/*.tex"))
+    story.export_paper(tmp_path, top=2, figures="blame,differences", tables=list(TABLES.keys() - EMPTY_TABLES))
+    for path in [*tmp_path.glob("tables/*.tex"), *tmp_path.glob("figures/*.svg")]:
+        assert "tinker" not in path.read_text(encoding="utf-8"), path.name
+
+
+def test_the_methods_are_prose_and_tell_a_registrys_limit_from_a_providers(tmp_path):
+    pull = ("RuntimeError", "Error response from daemon: toomanyrequests: You have reached your pull rate limit.")
+    write_job(tmp_path / "job", "PPFRR")
+    write_trial(tmp_path / "job", "t09", error=pull, phase="environment_setup")
+    evalsift.ingest(tmp_path / "job", tmp_path / "store").export_paper(tmp_path / "out", tables="leaderboard")
+    text = (tmp_path / "out" / "methods.md").read_text(encoding="utf-8")
+    assert "2 through a model provider's rate limit and 1 through an image registry's pull limit" in text
+    assert not re.search(r"\([^)]*\(|rate_limit", text)
+
+
+def test_marks_out_of_ten_are_exported_as_means_with_intervals(tmp_path):
+    marks = {"a": [9, 7, 8, 6], "b": [3, 5, 2, 6]}
+    rows = [f"essays,{name},t{n},{mark},{mark / 10},easy" for name in marks for n, mark in enumerate(marks[name])]
+    (tmp_path / "t.csv").write_text("\n".join(["benchmark,system,task_id,reward,cost_usd,tier", *rows]))
+    evalsift.ingest(tmp_path / "t.csv", tmp_path / "store").export_paper(tmp_path / "out")
+    files = {
+        name: content.decode() for name, content in contents(tmp_path / "out").items() if name[-3:] in ("svg", ".md")
+    }
+    # The mean is 7.5, its standard error 0.645, and t with three degrees of freedom 3.182.
+    assert "a mean reward of 7.50 (95% interval 5.45 to 9.55)" in files["methods.md"]
+    assert "| 7.50 | 5.45 to 9.55 |" in files["tables/leaderboard.md"] and "| +3.50 |" in files["tables/comparison.md"]
+    assert "7.50" in files["tables/sensitivity.md"] and "7.50" in files["tables/tiers.md"]
+    for name in ("leaderboard", "frontier", "tasks", "tier-labels"):
+        assert "Mean reward" in files[f"figures/{name}.svg"] and "%" not in re.sub(
+            "<[^>]*>", "", files[f"figures/{name}.svg"]
+        )
+    assert "success rate" not in files["methods.md"] and "no pass mark" in files["methods.md"]
+
+
+@pytest.mark.parametrize("n_moves", range(6))
+def test_an_export_interrupted_at_any_move_keeps_the_old_files_and_never_holds_a_mix(tmp_path, monkeypatch, n_moves):
+    def export(content):
+        with atomic.exporting(tmp_path) as folder:
+            (folder / "sub").mkdir()
+            for name in ("a", "b", "sub/c"):
+                (folder / name).write_bytes(content)
+
+    def replace(source, target, real=os.replace, count=itertools.count()):  # noqa: B008
+        visible = {path.read_bytes() for name in ("a", "b", "sub/c") if (path := tmp_path / name).exists()}
+        assert len(visible) <= 1
+        if next(count) == n_moves:
+            raise KeyboardInterrupt
+        real(source, target)
+
+    (tmp_path / "mine").write_bytes(b"mine")
+    export(b"old")
+    before = contents(tmp_path)
+    monkeypatch.setattr(os, "replace", replace)
+    with pytest.raises(KeyboardInterrupt):
+        export(b"new")
+    assert contents(tmp_path) == before
+    export(b"new")
+    assert contents(tmp_path) == {"a": b"new", "b": b"new", "sub/c": b"new", "mine": b"mine"}
+
+
+def test_a_paper_that_fails_part_way_leaves_the_earlier_one(story, paper, tmp_path, monkeypatch):
+    out = shutil.copytree(paper, tmp_path / "out")
+    monkeypatch.setattr("evalsift.present.provenance.record", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        story.export_paper(out, figures="leaderboard", policy="as-run")
+    assert contents(out) == contents(paper)
+
+
+@needs_latex
+def test_macros_give_any_systems_score_and_refuse_an_unknown_name(paper, tmp_path):
+    def compiled(name):
+        body = rf"\typeout{{=\evalsiftTrials=}}\evalsiftLeaderScore \evalsiftScore[shell-chores]{{{name}}}"
+        document = rf"\documentclass{{article}}\input{{numbers}}\begin{{document}}{body}\end{{document}}"
+        (tmp_path / "text.tex").write_text(document)
+        return compile_latex(tmp_path / "text.tex")
+
+    shutil.copy(paper / "numbers.tex", tmp_path)
+    assert "=180=" in compiled("pilot / boreal-pro")
+    with pytest.raises(AssertionError, match="evalsift has no Score for nobody"):
+        compiled("nobody")
 
 
 def test_provenance_changes_with_the_trials_and_not_with_the_store(hostile, tmp_path):

@@ -21,6 +21,7 @@ _ENCODER = UnicodeToLatexEncoder(
 # pylatexenc also spells Cyrillic, ogoneks and much else, with commands that need further packages.
 _LACKING = re.compile("[^ -~\xa0À-žα-ω–—‘’“”…†‡−±≤≥→·°]|[ÐÞðþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų÷]")
 _WRAP_CHARS = 70
+_LONG_WORD = 24
 _CELL_CHARS = 2_000  # TeX cannot set a cell that is much larger
 
 
@@ -29,6 +30,15 @@ def escape(text: str) -> str:
     plain = unicodedata.normalize("NFC", re.sub(r"[ \t\n]+", " ", inert(text)))
     spelt = _LACKING.sub(lambda char: f"[U+{ord(char[0]):04X}]", plain)
     return re.sub("-(?=-)", "-{}", _ENCODER.unicode_to_latex(spelt))  # two hyphens would become a dash
+
+
+def prose(text: str) -> str:
+    """The same for running text, where a long name may break at its underscores, and a mark stays with its word."""
+    text = re.sub(r"(?<=[.] [†§*]) (?=[A-Z])", "\xa0", text)
+    words = [escape(word) for word in text.split(" ")]
+    return " ".join(
+        re.sub(r"(\\_)+", r"\g<0>\\allowbreak{}", word) if len(word) > _LONG_WORD else word for word in words
+    )
 
 
 def tabular(header: Sequence[str], rows: Sequence[Sequence[str]], is_numeric: Sequence[bool]) -> str:

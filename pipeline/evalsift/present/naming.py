@@ -15,36 +15,36 @@ _VERBS = {
 _MOST_VALUES = 5
 _CAUSE_NAMES = {"oom": "out of memory", "auth": "authentication"}
 _CAUSE_PHRASES = {
-    "agent_crash": "crashes of the agent",
-    "agent_setup": "agents that could not be installed",
+    "agent_crash": "a crash of the agent",
+    "agent_setup": "failure to install the agent",
     "agent_timeout": "the agent's time limit",
     "auth": "failed authentication",
     "cancelled": "cancellation",
     "content_filter": "a provider's content filter",
     "context_window": "a full context window",
     "disk_full": "a full disk",
-    "grader_error": "errors of the grader",
-    "harness_crash": "crashes of the harness",
-    "image_build": "images that could not be built or pulled",
-    "invalid_request": "requests that a provider rejected as invalid",
+    "grader_error": "failure of the grader",
+    "harness_crash": "a crash of the harness",
+    "image_build": "failure to build or pull the image",
+    "invalid_request": "an invalid request",
     "model_unavailable": "a model that was not available",
-    "network": "network failures",
-    "no_answer": "attempts that submitted nothing",
+    "network": "network failure",
+    "no_answer": "failure to submit an answer",
     "no_model_response": "a model that never answered",
     "oom": "lack of memory",
-    "provider_error": "errors at a model's provider",
+    "provider_error": "failure of a model's provider",
     "quota": "an exhausted quota",
-    "rate_limit": "rate limits",
-    "reward_missing": "rewards that were missing",
-    "sandbox_lost": "sandboxes that died",
-    "sandbox_start": "sandboxes that did not start",
+    "rate_limit": "a rate limit",
+    "reward_missing": "a missing reward",
+    "sandbox_lost": "loss of the sandbox",
+    "sandbox_start": "failure of the sandbox to start",
     "spend_cap": "the run's spending cap",
     "tests_not_run": "tests that did not run",
-    "tests_upload": "tests that could not be copied into the sandbox",
-    "timeout": "services that timed out",
-    "unrecognized": "errors that were not recognised",
-    "untrusted_evidence": "errors that the system could have forged",
-    "verifier_setup": "test runners that could not be installed",
+    "tests_upload": "failure to upload the tests",
+    "timeout": "a service timing out",
+    "unrecognized": "an unrecognised error",
+    "untrusted_evidence": "an error that the system could have forged",
+    "verifier_setup": "failure to install the test runner",
     "verifier_timeout": "tests that ran out of time",
 }
 MARKS = {
@@ -74,6 +74,8 @@ def cause_phrase(cause: str, rule: str | None = None) -> str:
     """A cause as words that can follow "through". A reader would take a bare rate limit for the model's."""
     if cause == "rate_limit" and "registry" in (rule or ""):
         return "an image registry's pull limit"
+    if cause == "rate_limit" and "provider" in (rule or ""):
+        return "a model provider's rate limit"
     article = "the " if cause.endswith("_limit") else ""
     return _CAUSE_PHRASES.get(cause) or f"{article}{cause_name(cause)}"
 

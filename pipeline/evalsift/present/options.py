@@ -83,7 +83,7 @@ def configured(section: Mapping[str, Any], charts: Iterable[str], chart: str | N
         if key not in NAMES and not isinstance(value, dict):
             raise UsageError(f"In evalsift.toml: give the options of the {key} chart under [charts.{key}].")
     shared = {key: value for key, value in section.items() if key in NAMES}
-    own = section.get(chart or "", {})
+    own: dict[str, Any] = section.get(chart or "", {})
     colors = chosen(shared, {key: own[key] for key in own if key in NAMES}, where="[charts] of evalsift.toml").colors
     return shared | own | {"colors": colors}
 

@@ -1,7 +1,6 @@
 """Reports rearranged to show who leads: the rows to show, each leader against its rivals, the policies side by side."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import polars as pl
 
@@ -15,20 +14,20 @@ from evalsift.present.scope import Scope
 from evalsift.wording import counted, listed, suggest
 
 METRICS = {"success_rate": "Success rate", "mean_reward": "Mean reward"}
-_OF_MEAN_REWARD = {
-    "score": ("success_rate", "mean_reward"),
-    "low": ("ci_low", "mean_reward_ci_low"),
-    "high": ("ci_high", "mean_reward_ci_high"),
-    "as_run": ("as_run_rate", "as_run_mean_reward"),
+OF_MEAN_REWARD = {
+    "success_rate": "mean_reward",
+    "ci_low": "mean_reward_ci_low",
+    "ci_high": "mean_reward_ci_high",
+    "as_run_rate": "as_run_mean_reward",
 }
+"""The column that stands in for each figure of the success rate, where a benchmark has no pass mark."""
 
 
 def scored(board: pl.DataFrame) -> pl.DataFrame:
     """Adds `score`, `low`, `high` and `as_run` in each row's own `metric`. They are null where there is no score."""
-    is_rate = pl.col("metric") != "mean_reward"
     return board.with_columns(
-        pl.when("has_score").then(pl.when(is_rate).then(rate).otherwise(mean)).alias(name)
-        for name, (rate, mean) in _OF_MEAN_REWARD.items()
+        pl.when("has_score").then(pl.when(metric="mean_reward").then(mean).otherwise(rate)).alias(name)
+        for name, (rate, mean) in zip(("score", "low", "high", "as_run"), OF_MEAN_REWARD.items(), strict=True)
     )
 
 
@@ -154,19 +153,19 @@ def rank_column(policy: str) -> str:
     return f"{policy.replace('-', '_')}_rank"
 
 
-def moves_text(field: pl.DataFrame, names: Sequence[str]) -> str:
+def moves_text(field: pl.DataFrame, names: Sequence[str], is_whole: bool = True) -> str:
     """How many of these rows of `across_policies` change rank, and which changes most."""
-    n_ranked, n_moved = field["places_moved"].count(), (field["places_moved"] > 0).sum()
-    if not n_moved:
+    moves = field["places_moved"]
+    if not (n_moved := (moves > 0).sum()):
         return "No rank depends on the policy."
-    index = field["places_moved"].arg_max() or 0
-    row: dict[str, Any] = field.row(index, named=True)
-    ranks = {policy: row[rank_column(policy)] for policy in POLICIES if row[rank_column(policy)] is not None}
-    worst, best = max(ranks, key=ranks.__getitem__), min(ranks, key=ranks.__getitem__)
-    return (
-        f"The rank of {n_moved:,} of {counted(n_ranked, 'system')} depends on the policy; {names[index]} moves "
-        f"furthest, from {ordinal(ranks[worst])} under {worst} to {ordinal(ranks[best])} under {best}."
-    )
+    systems = counted(moves.count(), "system") if is_whole else f"the {counted(moves.count(), 'system')} shown"
+    opening, index = f"The rank of {n_moved:,} of {systems} depends on the policy", moves.arg_max() or 0
+    if (moves == moves[index]).sum() > 1:
+        return f"{opening}, by at most {counted(moves[index], 'place')}."
+    ranks = {policy: rank for policy in POLICIES if (rank := field[rank_column(policy)][index]) is not None}
+    ends = min(ranks, key=ranks.__getitem__), max(ranks, key=ranks.__getitem__)
+    start, stop = (f"{ordinal(rank)} under {policy}" for policy, rank in ranks.items() if policy in ends)
+    return f"{opening}; {names[index]} moves furthest, from {start} to {stop}."
 
 
 def ordinal(n: int) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from evalsift.policies import POLICIES
@@ -47,8 +48,7 @@ _BY_POLICY = {
     for column, header in ((f"{policy}_rate", policy), (f"{policy}_rank", "Rank"), (f"n_{policy}", "Left out"))
     if column != "n_as-run"
 }
-_OTHER_POLICIES = ("n_scored_only", "n_strict", "scored_only_rank", "scored_only_rate", "strict_rank", "strict_rate")
-_MEAN_REWARD = {"success_rate": "score", "as_run_rate": "as_run", "ci_low": "low", "ci_high": "high"}
+_OTHER_POLICIES = ("strict_rate strict_rank n_strict", "scored_only_rate scored_only_rank n_scored_only")
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,7 @@ class Kind:
 
     `columns` follow the dimensions, and `ci` stands for both bounds. A dict gives them headers of their own.
     `spare` are the columns to give up, in turn, where the table is too wide for its place in a paper.
+    Those that go together are joined by spaces.
     """
 
     title: str
@@ -125,7 +126,7 @@ TABLES = {
         "Success over repeated attempts",
         "pass-at-k",
         ["k", "n_tasks", "pass_at_k", "pass_all_k", "as_run_pass_at_k", "as_run_pass_all_k", "n_excluded"],
-        spare=("n_tasks", "as_run_pass_all_k", "pass_all_k"),
+        spare=("n_tasks", "as_run_pass_all_k pass_all_k"),
     ),
     "cost": Kind(
         "Tokens and cost",
@@ -190,6 +191,8 @@ def table(scope: Scope, name: str, max_rows: int | None = None, top: int | None 
 
 def printed(scope: Scope, name: str, options: Options, max_rows: int) -> Table:
     """A table for a paper. As in the figures, a mark after a name stands for its status."""
+    if name != "validity":  # which puts the worst first
+        options = msgspec.structs.replace(options, order=options.order or ["score"])
     made, frame = _table(scope, name, options, max_rows)
     columns = {column.name: column for column in made.columns}
     if name == "validity" or not scope.by or not (names := columns.get(scope.by[-1]) or columns.get("other")):
@@ -219,7 +222,7 @@ def _table(scope: Scope, name: str, options: Options, max_rows: int | None) -> t
     by = [name for name in inner.by if name in data.columns]
     is_about_groups = standings.is_about_groups(data, scope)
     kept = standings.kept(data, scope, options) if is_about_groups else data.head(options.top or data.height)
-    frame = kept.head(max_rows or data.height)
+    frame = _by_metric(kept.head(max_rows or data.height))
     title, notes = kind.title, [kind.note, *_notes(scope, name, frame, data), scope.restriction.strip()]
     headers = {column: _header(column) for column in (*by, *kind.columns)}
     headers |= kind.columns if isinstance(kind.columns, dict) else {}
@@ -242,19 +245,38 @@ def _table(scope: Scope, name: str, options: Options, max_rows: int | None) -> t
     return Table(name, title, " ".join(filter(None, notes)), columns, data, spare), frame
 
 
+def _by_metric(frame: pl.DataFrame) -> pl.DataFrame:
+    """Rows that have no pass mark get their mean reward in the columns of the success rate."""
+    if not {"success_rate", "mean_reward"} <= set(frame.columns):
+        return frame
+    if "metric" not in frame.columns:
+        has_only_mean = pl.col("success_rate").is_null() & pl.col("mean_reward").is_not_null()
+        frame = frame.with_columns(
+            metric=pl.when(has_only_mean).then(pl.lit("mean_reward")).otherwise(pl.lit("success_rate"))
+        )
+    return frame.with_columns(
+        pl.when(metric="success_rate").then(rate).otherwise(mean if mean in frame.columns else None).alias(rate)
+        for rate, mean in standings.OF_MEAN_REWARD.items()
+        if rate in frame.columns
+    )
+
+
 def _notes(scope: Scope, name: str, frame: pl.DataFrame, data: pl.DataFrame) -> list[str]:
     """What must be said of the rows shown, and the policy and weighting behind them."""
     if name == "comparison":
         unit = "Leads in success rate are in percentage points." * ("success_rate" in frame["metric"])
-        test = f"p is from {standings.correction_text(data)}."
+        test = f"Corrected p is from {standings.correction_text(data)}."
         return [unit, test, f"Policy: {scope.policy}; tasks weighted equally."]
     if name == "cost":
-        is_partial = (frame["cost_known_share"] < 1).any() or (frame["usage_known_share"] < 1).any()
+        is_partial = any(
+            (frame[known].filter(frame[total].is_not_null()) < 1).any() for total, known in _KNOWN_SHARES.items()
+        )
         return [
             "A total that starts with ≥ covers only some of them." * is_partial,
             scope.terms.removesuffix(scope.restriction),
         ]
-    return [scope.terms_of(data)]
+    has_means = name != "leaderboard" and "metric" in frame.columns and "mean_reward" in frame["metric"]
+    return ["A score with no percent sign is a mean reward." * has_means, scope.terms_of(data)]
 
 
 def _header(name: str) -> str:
@@ -264,8 +286,6 @@ def _header(name: str) -> str:
 
 def _column(frame: pl.DataFrame, name: str, header: str) -> Column:
     metrics = frame["metric"].to_list() if "metric" in frame.columns else ["success_rate"] * frame.height
-    if "mean_reward" in metrics and "mean_reward_ci_low" in frame.columns:
-        frame = standings.scored(frame).with_columns(**_MEAN_REWARD)
     if name == "ci":
         values = frame["ci_low"].to_list()
         texts = list(map(standings.interval_text, values, frame["ci_high"], metrics))
@@ -277,7 +297,9 @@ def _column(frame: pl.DataFrame, name: str, header: str) -> Column:
             cells.ABSENT if gap is None else standings.gap_text(gap, unit)
             for gap, unit in zip(values, metrics, strict=True)
         ]
-    elif "mean_reward" in metrics and (name in _MEAN_REWARD or (name in _BY_POLICY and name.endswith("_rate"))):
+    elif "mean_reward" in metrics and (
+        name in standings.OF_MEAN_REWARD or (name in _BY_POLICY and name.endswith("_rate"))
+    ):
         texts = list(map(standings.score_text, values, metrics))
     elif write := _WRITERS.get(name):
         texts = [cells.ABSENT if value is None else write(value) for value in values]

@@ -8,7 +8,7 @@ from typing import Any
 import altair as alt
 import msgspec
 import polars as pl
-from altair.utils.schemapi import SchemaValidationError, debug_mode
+from altair.utils.schemapi import debug_mode
 
 from evalsift.analyze.session import Session
 from evalsift.errors import UsageError
@@ -37,11 +37,11 @@ CHARTS = {
     "exclusions": Kind("Scores as run and after exclusion, with bounds", scores.exclusions),
     "ranks": Kind("Rank under each policy", ranks.ranks),
     "differences": Kind("The leader's lead over each other system", scores.differences),
-    "blame": Kind("Outcomes of trials, by blame", failures.blame),
+    "blame": Kind("Outcomes of trials", failures.blame),
     "causes": Kind("Causes of failure", failures.causes),
     "confusion": Kind("Confusion matrix", labels.confusion, "confusion"),
-    "tier-labels": Kind("Success by tier and label", labels.tier_labels),
-    "tasks": Kind("Success rate of each task", tasks.tasks),
+    "tier-labels": Kind("Scores by tier and label", labels.tier_labels),
+    "tasks": Kind("Scores on each task", tasks.tasks),
     "frontier": Kind("Success against cost", spend.frontier, "frontier"),
     "tokens": Kind("Tokens by kind", spend.tokens),
     "pass-at-k": Kind("Success over repeated attempts", curves.pass_at_k, "pass-at-k"),
@@ -147,11 +147,11 @@ def _frame(chart: Any, canvas: Canvas, title: str, note: str) -> None:
 
 def _check_colours(scope: Scope, colors: Mapping[str, str]) -> None:
     for name, colour in colors.items():
-        try:
-            if not re.fullmatch("#([0-9a-fA-F]{3}){1,2}", colour):
-                alt.ColorName(colour).to_dict()
-        except SchemaValidationError:
-            raise UsageError(f"{colour!r} is no colour for {name}. Give one as #1f77b4 or steelblue.") from None
+        if (
+            not re.fullmatch("#([0-9a-fA-F]{3}){1,2}", colour)
+            and colour not in alt.ColorName.resolve_references()["enum"]
+        ):
+            raise UsageError(f"{colour!r} is no colour for {name}. Give one as #1f77b4 or steelblue.")
     if colors and "system" in scope.by:
         known = [
             *Scope(scope.session).board["system"].drop_nulls(),

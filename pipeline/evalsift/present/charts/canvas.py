@@ -17,7 +17,7 @@ from evalsift.present.scope import Scope
 from evalsift.wording import counted, listed
 
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-right")
-_MOST_NAMED = 3
+_MOST_NAMED = 2
 
 
 class NothingToDrawError(EvalsiftError):
@@ -126,21 +126,20 @@ class Canvas:
         board = self.placed(standings.scored(self.scope.board), *columns).filter(
             pl.col("group").is_in(rows["group"].implode())
         )
-        moved = board.with_columns(name=self.full_names(board, "plain_name")).filter(pl.col("n_excluded") > 0)
-        moved = moved.drop_nulls(["score", "as_run"]).sort(
-            (pl.col("as_run") - pl.col("score")).round(9), maintain_order=True
-        )
-        if moved.is_empty():
+        board = board.with_columns(name=self.full_names(board, "plain_name")).drop_nulls(["score", "as_run"])
+        if not (n_excluded := board["n_excluded"].sum()):
             return ""
-        effects = [
-            f"{row['name']} from {standings.score_text(row['as_run'], row['metric'])} as run to "
-            + standings.score_text(row["score"], row["metric"])
-            for row in moved.head(_MOST_NAMED).to_dicts()
+        loss = (pl.col("as_run") - pl.col("score")).round(9)
+        rows_by_gain = board.sort(pl.col("metric") != "success_rate", loss, maintain_order=True).to_dicts()
+        changes = [
+            (row["name"], *(standings.score_text(row[name], row["metric"]) for name in ("as_run", "score")))
+            for row in rows_by_gain
         ]
-        left_out = f"Leaving out {board['n_excluded'].sum():,} of {counted(int(board['n_trials'].sum()), 'trial')}"
-        if moved.height <= _MOST_NAMED:
-            return f"{left_out} takes {listed(effects)}."
-        return f"{left_out} changes {moved.height:,} scores; at most, it takes {effects[0]}."
+        effects = [f"{name} from {as_run} as run to {score}" for name, as_run, score in changes if as_run != score]
+        left_out = f"Leaving out {n_excluded:,} of {counted(int(board['n_trials'].sum()), 'trial')}"
+        if len(effects) > _MOST_NAMED:
+            return f"{left_out} changes {len(effects):,} scores; the largest change takes {effects[0]}."
+        return f"{left_out} takes {listed(effects)}." if effects else f"{left_out} changes no score as printed."
 
 
 def require(frame: pl.DataFrame, lack: str) -> pl.DataFrame:

@@ -10,7 +10,7 @@ import polars as pl
 
 from evalsift.present.charts.canvas import Canvas, Drawing, require, sentences
 from evalsift.present.charts.grid import heatmap, whole_percent
-from evalsift.present.charts.layers import SPLIT_LINES, Axis, category, layer, layered, number, word
+from evalsift.present.charts.layers import SPLIT_LINES, Axis, category, layer, layered, legend, number, word
 
 _MOST_CURVES = 8
 _PANEL_EM = 14
@@ -100,7 +100,7 @@ def _curves(canvas: Canvas, points: pl.DataFrame, x_title: str, interpolate: str
     is_shared = points["group"].n_unique() * len(measures) <= _MOST_CURVES
     is_shared &= points["group"].n_unique() == points["system_name"].n_unique()  # or two would look the same
     n_columns = _n_columns(canvas)
-    panel = (size.inner - font * 3.6) / n_columns - font * 1.2
+    panel = (size.inner - font * 3) / n_columns - font * 1.6
     side = "right" if is_shared and size.is_wide else "bottom"
     room = (font * 18 if side == "right" else size.inner - font * 7) if is_shared else panel
     names = canvas.full_names(points)
@@ -121,7 +121,7 @@ def _curves(canvas: Canvas, points: pl.DataFrame, x_title: str, interpolate: str
     scores = canvas.score_axis(points, "rate")
     placing: dict[str, Any] = {
         "x": number("x", scale=x_scale, axis=x_axis),
-        "y": scores.channel("rate", 6 if is_shared else 3),
+        "y": scores.channel("rate", 6 if is_shared else 4),
         "tooltip": [word("name"), word("measure"), number("x", title=x_title), number("rate", format=".1%")],
     }
     dashes = {"domain": measures, "range": [[1, 0], [font / 3, font / 4]]}
@@ -133,11 +133,19 @@ def _curves(canvas: Canvas, points: pl.DataFrame, x_title: str, interpolate: str
         header = {"title": None, "labelExpr": unnumbered.replace("datum.label", "datum.value")}
         header |= {"labelAnchor": "start", "labelPadding": font / 2, "labelBaseline": "bottom"}
         data, lines.data, lines.width, lines.height = lines.data, alt.Undefined, panel, panel * 0.6
-        layout: dict[str, Any] = {"columns": n_columns, "spacing": {"column": font * 1.2, "row": font * 2}}
+        layout: dict[str, Any] = {"columns": n_columns, "spacing": {"column": font * 1.6, "row": font * 2}}
         chart = alt.FacetChart(data, lines, word("series", header=header), **layout)
         return chart, [canvas.colour(system, "score") for system in systems.values()]
 
-    key = {"title": None, "labelExpr": unnumbered, "direction": "vertical", "orient": side, "symbolOpacity": 1}
+    key: dict[str, Any] = {
+        "title": None,
+        "labelExpr": unnumbered,
+        "direction": "vertical",
+        "orient": side,
+        "symbolOpacity": 1,
+    }
+    if side == "bottom":
+        key |= {"direction": "horizontal", "columns": legend(size, list(labels.values()), room)["columns"]}
     shape = word("series", scale={"domain": list(systems), "range": [shape for _, shape in looks]}, legend=key)
     steps = points["x"].unique().sort()
     marked = points.filter(

@@ -29,7 +29,7 @@ class Grid(Rows):
     ) -> None:
         self.cell = min(Rows(size, rows, left=left).width / (n_columns or len(headers)), widest)
         words = [word for header in headers for word in header.replace("_", "_ ").split()]
-        self._is_upright = self.cell < 4.5 * size.font and max(map(size.measure, words), default=0) > self.cell - 2
+        self._is_upright = self.cell < 8 * size.font and max(map(size.measure, words), default=0) > self.cell - 2
         room, max_lines = (13 * size.font, 1) if self._is_upright else (self.cell - 2, 3)
         self._headers = [size.wrap(name, room, max_lines) for name in headers]
         heights = (
@@ -88,6 +88,21 @@ def heatmap(size: Size, cells: pl.DataFrame, columns: Sequence[str], shades: Axi
         for kept, style in ((is_strong, "inverse"), (~is_strong, None))
     ]
     return grid.chart(tiles, *figures, grid.headers())
+
+
+def shaded(cells: pl.DataFrame) -> tuple[pl.DataFrame, Axis, str]:
+    """Cells with their score as `share`, the scale of those, and what to say of groups that are not on it.
+
+    Where no cell has a success rate, they are shaded by their mean reward.
+    """
+    if not cells["success_rate"].count():
+        rewards = cells["mean_reward"].drop_nulls().to_list()
+        return cells.with_columns(share="mean_reward"), Axis.fitting("Mean reward", rewards, ",.10~f"), ""
+    has_no_mark = (pl.col("success_rate").is_null().all() & pl.col("mean_reward").is_not_null().any()).over(
+        "benchmark_name"
+    )
+    kept = cells.filter(~has_no_mark).with_columns(share="success_rate")
+    return kept, Axis("Success rate"), "Benchmarks with no pass mark are left off." * (kept.height < cells.height)
 
 
 def whole_percent(column: str) -> pl.Expr:

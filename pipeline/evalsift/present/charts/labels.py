@@ -2,8 +2,9 @@
 
 import polars as pl
 
+from evalsift.present.cells import reward
 from evalsift.present.charts.canvas import Canvas, Drawing, require, sentences
-from evalsift.present.charts.grid import heatmap, whole_percent
+from evalsift.present.charts.grid import heatmap, shaded, whole_percent
 from evalsift.present.charts.layers import Axis, stacked
 from evalsift.present.charts.rows import Rows
 from evalsift.wording import counted
@@ -30,22 +31,23 @@ def confusion(canvas: Canvas) -> Drawing:
     note = f"Rows are values of {rows}, and columns of {columns}. A cell gives its share of the row's trials."
     if cells["is_expected"].any():
         note += " A dot marks the expected ending."
-    return _matrices(canvas, cells, "Share of the row", report, note)
+    return _matrices(canvas, cells, Axis("Share of the row"), report, note)
 
 
 def tier_labels(canvas: Canvas) -> Drawing:
     report = require(canvas.scope.report("tier-labels"), "no trial has a label or a tier. Attach them with --tasks")
-    cells = report.with_columns(row_value=_named("tier"), column=_named("label"), share="success_rate")
-    cells = canvas.placed(cells, "row_value", "column", "share", "n_trials", "n_excluded").pipe(_in_tier_order)
-    short = whole_percent("share")
+    cells = report.with_columns(row_value=_named("tier"), column=_named("label"))
+    cells = canvas.placed(cells, "row_value", "column", "success_rate", "mean_reward", "n_trials", "n_excluded")
+    cells, shades, left_off = shaded(_in_tier_order(cells))
+    rewards = pl.Series(["–" if mean is None else reward(mean) for mean in cells["share"]], dtype=pl.String)
+    short = whole_percent("share") if cells["success_rate"].count() else pl.lit(rewards)
     text = pl.format("{} ({})", short, pl.col("n_trials") - pl.col("n_excluded"))
     cells = cells.with_columns(short=short, text=pl.when(pl.col("share").is_null()).then(short).otherwise(text))
-    note = "Rows are tiers and columns are labels. A cell gives its success rate."
+    note = sentences(f"Rows are tiers and columns are labels. A cell gives its {shades.title.lower()}.", left_off)
     if cells.height and not cells["has_score"].all():
         cells = require(cells.filter("has_score"), "no system with labels has a score")
         note += " Systems with no score are left off."
-    require(cells.drop_nulls("share"), "no trial with a label or a tier is judged by a pass mark")
-    return _matrices(canvas, cells, "Success rate", report, note, is_sorted=False)
+    return _matrices(canvas, cells, shades, report, note, is_sorted=False)
 
 
 def _in_tier_order(cells: pl.DataFrame) -> pl.DataFrame:
@@ -61,7 +63,7 @@ def _named(column: str) -> pl.Expr:
 
 
 def _matrices(
-    canvas: Canvas, cells: pl.DataFrame, title: str, report: pl.DataFrame, note: str, is_sorted: bool = True
+    canvas: Canvas, cells: pl.DataFrame, shades: Axis, report: pl.DataFrame, note: str, is_sorted: bool = True
 ) -> Drawing:
     """A matrix for each group. Those of one benchmark share their columns."""
     require(cells, "the rows kept have no labels")
@@ -74,7 +76,7 @@ def _matrices(
         columns.sort(key=lambda name: (name.startswith(("no_ending", "no ")), "" if is_sorted else name))
         n_left_off += len(columns[limit:])
         kept = part.filter(pl.col("column").is_in(columns[:limit]))
-        blocks.append(heatmap(canvas.size, kept, columns[:limit], Axis(title), left))
+        blocks.append(heatmap(canvas.size, kept, columns[:limit], shades, left))
     if any(" (" in row.get("text", "") for block in blocks for each in block.layer[1:3] for row in each.data["values"]):
         note += " The number in brackets counts its scored trials."
     if n_left_off:

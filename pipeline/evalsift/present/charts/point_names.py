@@ -23,21 +23,22 @@ def placed(
     dots: Sequence[Point],
     strokes: Sequence[Box],
     plot: Point,
-    letters: dict[str, str],
-) -> pl.DataFrame:
+) -> tuple[pl.DataFrame, list[str]]:
     """A row for each name that found room, in points from the plot's top left. Names cross `strokes` only if they must.
 
-    If any name finds none, all become letters, which are added to `letters`; numbers would read as ranks. A name that
+    If any name finds none, all become letters, and their key is returned too; numbers would read as ranks. A name that
     `is_far` needs a line from its dot to (`x_name`, `y_name`).
     """
     room = max(plot[0] / 3, size.font * 13)
     names = _fitted(size, [(size.wrap(name, room, 3), x, y) for name, x, y in wanted], dots, strokes, plot)
+    key = []
     if len(names) < len(wanted):
-        keys = {_letter(len(letters) + index): each for index, each in enumerate(wanted)}
+        keys = {_letter(index): each for index, each in enumerate(wanted)}
         names = _fitted(size, [([letter], x, y) for letter, (_, x, y) in keys.items()], dots, strokes, plot)
         drawn = {name[0] for name in names}
-        letters |= {letter: name for letter, (name, _, _) in keys.items() if letter in drawn}
-    return pl.DataFrame(names, _SCHEMA, orient="row")
+        room = plot[0] - size.font * 3
+        key = [f"{letter}: {size.wrap(name, room, 1)[0]}" for letter, (name, _, _) in keys.items() if letter in drawn]
+    return pl.DataFrame(names, _SCHEMA, orient="row"), key
 
 
 def _letter(index: int) -> str:

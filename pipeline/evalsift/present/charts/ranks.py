@@ -38,7 +38,9 @@ def ranks(canvas: Canvas) -> Drawing:
         "Each line is a system.",
         f"Those that move furthest are marked{' and named' * is_crowded}.",
         "A line breaks where a policy gives no rank." * (field.select(_RANKS).null_count().sum_horizontal().item() > 0),
-        standings.moves_text(field, canvas.full_names(field, "plain_name").to_list()),
+        standings.moves_text(
+            field, canvas.full_names(field, "plain_name").to_list(), canvas.groups.height == report.height
+        ),
         f"There was no room for {counted(len(parts) - len(panels), 'further benchmark')}." * (len(panels) < len(parts)),
     )
     return Drawing(stacked(panels, canvas.size), report, field, note, [colour for colour, _ in looks.values()])
@@ -82,7 +84,7 @@ def _panel(size: Size, field: pl.DataFrame, looks: dict[str, tuple[str, str]]) -
 
     colour = category("system_name", list(looks))
     shapes = {"domain": list(looks), "range": [shape for _, shape in looks.values()]}
-    placing = {"x": x, "y": y("rank"), "tooltip": [word("name"), word("policy"), number("rank")]}
+    placing: dict[str, Any] = {"x": x, "y": y("rank"), "tooltip": [word("name"), word("policy"), number("rank")]}
     movers, others = points.filter("is_mover"), points.filter(~pl.col("is_mover"))
     layers = [
         layer(others, "line", "backdrop", detail=word("group"), **placing),

@@ -46,8 +46,8 @@ class Rows:
         self.left = max(left, font * 0.7 + max(size.measure(line) for lines in names for line in lines))
         # Where names beside the plot would be cut or cramped, each goes above its row.
         longest = max(map(size.measure, rows["name"]))
-        self._is_above = bool(figures) and not size.is_wide and longest > room * 1.5
-        if self._is_above:
+        self.is_above = bool(figures) and not size.is_wide and longest > room * 1.5
+        if self.is_above:
             names, self.left = _distinct_lines(size, rows["name"].to_list(), size.inner - font), 0
             self.step = spacing or 1.15
         self.width = self.right - self.left
@@ -66,7 +66,7 @@ class Rows:
                 y += (0 if shares_line else 1.9 if self.centres else 1.3) + _LINE * (len(words) - 1)
                 self._headings.append(_centred(words, y - 0.15 - _LINE / 2 * len(words)))
             previous = heading
-            if self._is_above:
+            if self.is_above:
                 self._names.append(_centred(lines, y + 0.35 + _LINE / 2 * len(lines)))
                 y += 0.3 + _LINE * len(lines)
                 height = self.step
@@ -96,7 +96,7 @@ class Rows:
 
     def chart(self, *marks: Any) -> alt.LayerChart:
         font = self.size.font
-        side = {"align": "left"} if self._is_above else {"align": "right", "dx": -font * 0.7}
+        side = {"align": "left"} if self.is_above else {"align": "right", "dx": -font * 0.7}
         texts = [self._texts(self._names, LEFT_EDGE, **side)]
         if self._headings:
             texts.append(self._texts(self._headings, LEFT_EDGE, "heading", align="left", dx=-self.left))

@@ -132,7 +132,9 @@ def differences(canvas: Canvas) -> Drawing:
         part = part.with_columns(pl.col("score", "low", "high") * (100 if is_rate else 1))
         values = [0, *pl.concat(part["score", "low", "high"]).drop_nulls()]
         axis = Axis.fitting("Lead (percentage points)" if is_rate else "Lead in mean reward", values, ",.10~f")
-        zero = pl.DataFrame({"zero": [0], "y": [part["y_top"].min()], "y_end": [rows.height]})
+        zero = part.select(zero=0, y="y_top", y_end="y_bottom")
+        if not rows.is_above:  # or it would cross the names
+            zero = zero.select(zero=0, y=pl.col("y").min(), y_end=rows.height)
         reference = layer(zero, "rule", "reference", x=rows.x(axis, "zero"), y=rows.y(), y2=end("y_end"))
         return [reference, *_dots_and_lines(rows, axis, part, part, colour, "interval")]
 

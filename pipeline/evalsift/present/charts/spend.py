@@ -13,7 +13,6 @@ from evalsift.present.charts import point_names
 from evalsift.present.charts.canvas import Canvas, Drawing, require, sentences
 from evalsift.present.charts.failures import stacked_bars
 from evalsift.present.charts.layers import (
-    FADED_IF_INVALID,
     Channel,
     category,
     end,
@@ -89,14 +88,17 @@ def frontier(canvas: Canvas) -> Drawing:
     parts = points.partition_by("benchmark_name", maintain_order=True)
     drawn = [part for part in parts if part.height > 1] or parts[:_MAX_LONE_PANELS]
     points, absent = pl.concat(drawn), placed.join(points, on="group", how="anti", maintain_order="left")
+    is_costless = pl.col("is_invalid") & pl.col("score").is_not_null() & pl.col("cost_per_trial_usd").is_null()
+    absent = absent.with_columns(
+        left_out=pl.when(is_costless).then(pl.lit("cost mostly unknown")).otherwise("left_out")
+    )
     own = canvas.own_colours(points)
     looks = {kind: look for kind, look in _KINDS.items() if kind in points["kind"]}
     key = legend(canvas.size, list(looks), symbolOpacity=1) if len(looks) > 1 else None
     looks |= {name: (colour, "circle") for name, colour in own.items()}
     fill = category("shade", list(looks), key)
     shape = word("shade", scale={"domain": list(looks), "range": [shape for _, shape in looks.values()]}, legend=key)
-    letters: dict[str, str] = {}
-    panels = [_panel(canvas, part, letters, {"fill": fill, "shape": shape}, list(own)) for part in drawn]
+    panels = [_panel(canvas, part, {"fill": fill, "shape": shape}, list(own)) for part in drawn]
 
     least_known = points.select(pl.col("scored_cost_known_share").min()).item()
     note = sentences(
@@ -105,7 +107,7 @@ def frontier(canvas: Canvas) -> Drawing:
         "Whiskers are 95% intervals." * any(each.has_whiskers for each in panels),
         "Not every point is named." * any(each.has_unnamed for each in panels),
         "The axis cuts off what lies beyond it." * any(each.is_cut for each in panels),
-        "; ".join(f"{letter}: {name}" for letter, name in letters.items()) + "." * bool(letters),
+        "An invalid score, with too many trials lost, is never on the frontier." * (_INVALID in looks),
         f"Costs are over the scored trials that have one, at least {percent(least_known)} of each system's."
         * (least_known < 1),
         f"Left off, with a single system: {counted(len(parts) - len(drawn), 'benchmark')}." * (len(parts) > len(drawn)),
@@ -118,7 +120,8 @@ def frontier(canvas: Canvas) -> Drawing:
     metrics = points["metric"].unique()
     title = f"{standings.METRICS[metrics[0]] if len(metrics) == 1 else 'Score'} against cost"
     chart = stacked([each.chart for each in panels], canvas.size)
-    return Drawing(chart, report, points, note, [colour for colour, _ in looks.values()], title=title)
+    drawn_points = points.with_columns(pl.col("is_invalid") & any(each.has_dagger for each in panels))
+    return Drawing(chart, report, drawn_points, note, [colour for colour, _ in looks.values()], title=title)
 
 
 def _few(names: list[str]) -> str:
@@ -134,11 +137,10 @@ class _Panel:
     has_whiskers: bool
     has_unnamed: bool
     is_cut: bool
+    has_dagger: bool
 
 
-def _panel(
-    canvas: Canvas, points: pl.DataFrame, letters: dict[str, str], look: dict[str, Channel], own: list[str]
-) -> _Panel:
+def _panel(canvas: Canvas, points: pl.DataFrame, look: dict[str, Channel], own: list[str]) -> _Panel:
     size, font = canvas.size, canvas.size.font
     width, height = size.inner - font * 5, min(size.inner * 0.72, font * (26 if points.height > 3 else 14))
     is_own = pl.col("system_name").is_in(own)
@@ -167,13 +169,12 @@ def _panel(
     for (x, y), (next_x, next_y) in pairwise(best.select("across", "down").rows()):
         strokes += [(x, y - 1, next_x, y + 1), (next_x - 1, next_y, next_x + 1, y)]
     featured = points.filter("is_featured").sort(pl.col("kind") != _BEST, "across")
-    names = point_names.placed(
+    names, letters = point_names.placed(
         size,
         featured["name", "across", "down"].rows(),
         points["across", "down"].rows(),
         strokes,
         (width, height),
-        letters,
     )
     # Back from points to dollars and scores, so that the names follow their dots if the chart is resized.
     names = names.with_columns(
@@ -200,13 +201,21 @@ def _panel(
         layer(whiskers, "rule", "whisker", y2=end("high"), **at(y="low")),
         layer(best, {"type": "line", "interpolate": "step-after"}, "trace", **at()),
         layer(names.filter("is_far"), "rule", "pointer", x2=end("x_name"), y2=end("y_name"), **at("x_dot", "y_dot")),
-        layer(points, "point", "outlined", opacity=FADED_IF_INVALID, tooltip=tooltip, **at(), **look),
+        layer(points, "point", "outlined", tooltip=tooltip, **at(), **look),
         *(
             layer(names.filter(side=side), {"type": "text", "align": side}, None, text=word("text"), **at("x", "y"))
             for side in ("left", "right")
         ),
     ]
+    if letters:
+        key = legend(
+            size, letters, size.inner - font * 5, symbolSize=0, symbolStrokeWidth=0, labelOffset=0, gridAlign="each"
+        )
+        dashes = word("text", scale={"domain": letters}, legend=key)  # any channel would do: only its legend is drawn
+        layers.append(layer(names.clear(), "rule", None, strokeDash=dashes))
     heading = points["heading"].first()
     title = {"title": {"text": size.wrap(str(heading), width, 1)}} if heading else {}
     chart = layered(layers, width, height, **title)
-    return _Panel(chart, best.height > 1, whiskers.height > 0, names.height < points.height, is_cut)
+    return _Panel(
+        chart, best.height > 1, whiskers.height > 0, names.height < points.height, is_cut, featured["is_invalid"].any()
+    )

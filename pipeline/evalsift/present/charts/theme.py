@@ -4,6 +4,7 @@ A layer names a style or a range of colours, and never a colour. Data takes its 
 in a heatmap from `heatmap`.
 """
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,6 +23,13 @@ def config(options: Options, colours: Sequence[str], ramp: str) -> dict[str, Any
     hair = font / 12
     type_sizes = {"labelFontSize": font, "titleFontSize": font, "labelColor": ink, "titleColor": ink}
     type_sizes |= {"titleFontWeight": "normal"}
+    # In a narrow chart, a legend needs the room under the names too.
+    legends = {
+        "anchor": "middle" if size.is_wide else "end",
+        "offset": font * 0.7,
+        "direction": "vertical",
+        "center": True,
+    }
     return {
         # Without a font that it has, the renderer draws no text at all.
         "font": f"{options.font}, {FONT}" if options.font else FONT,
@@ -46,7 +54,7 @@ def config(options: Options, colours: Sequence[str], ramp: str) -> dict[str, Any
             "whisker": {"color": theme["faint"], "strokeWidth": font / 10},
             "band": {"color": theme["faint"], "strokeWidth": font * 0.8, "opacity": 0.6},
             "trace": {"color": theme["score"], "strokeWidth": font / 9},
-            "backdrop": {"color": theme["faint"], "strokeWidth": font / 14},
+            "backdrop": {"color": theme["faint"], "strokeWidth": font / 16},
             "outlined": {"stroke": ink, "strokeWidth": font / 16},
             "edged": {"stroke": ink, "strokeWidth": font / 40},
             "hollow": {"color": background, "stroke": ink, "strokeWidth": font / 24},
@@ -59,10 +67,7 @@ def config(options: Options, colours: Sequence[str], ramp: str) -> dict[str, Any
         | {"orient": "bottom", "offset": font * 0.7, "labelLimit": 0, "titleLimit": 0, "symbolSize": font**2 * 0.6}
         | {"columnPadding": font, "rowPadding": font / 4, "labelOffset": font / 3, "symbolBaseStrokeColor": muted}
         | {"gradientLength": font * 10, "gradientThickness": font * 0.7}
-        # In a narrow chart, a legend needs the room under the names too.
-        | {
-            "layout": {"expr": f"{{bottom: {{anchor: '{'middle' if size.is_wide else 'end'}', offset: {font * 0.7}}}}}"}
-        },
+        | {"layout": {"expr": json.dumps({"bottom": legends})}},
         "header": {"labelFontSize": font, "labelColor": ink, "labelLimit": 0},
         "title": {"anchor": "start", "color": ink, "offset": font * 0.7, "subtitleColor": muted, "fontSize": font}
         | {"subtitleFontSize": font, "subtitleLineHeight": font * 1.25, "subtitlePadding": font / 2},

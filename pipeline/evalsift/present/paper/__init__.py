@@ -76,7 +76,7 @@ def export(
     paragraphs = methods.paragraphs(scope, str(labels) if labels else None)
     texts = {
         "methods.md": "\n\n".join(map(formats.markdown_text, paragraphs)) + "\n",
-        "methods.tex": "\n\n".join(map(latex.escape, paragraphs)) + "\n",
+        "methods.tex": "\n\n".join(map(latex.prose, paragraphs)) + "\n",
         "numbers.tex": macros.definitions(scope),
     }
 
@@ -150,7 +150,7 @@ def _figure_float(figure: charts.Figure, is_tall: bool) -> str:
     lines = [
         rf"\begin{{{environment}}}[tp]",
         rf"\centering\includegraphics[{size}]{{figures/{figure.name}.pdf}}",
-        rf"\caption{{{latex.escape(figure.caption)}}}\label{{fig:{figure.name}}}",
+        rf"\caption{{{latex.prose(figure.caption)}}}\label{{fig:{figure.name}}}",
         rf"\end{{{environment}}}",
     ]
     return "\n".join(lines) + "\n"

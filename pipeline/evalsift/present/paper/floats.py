@@ -5,9 +5,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from evalsift.present.latex import escape
+from evalsift.present.latex import escape, prose
 from evalsift.present.tables import Column, Table
 
+Row = tuple[str, ...]
 _WIDEST_COLUMN_PT = 4 * 72
 _PAGE_LINES = 56
 _PADDING_PT = 3
@@ -32,23 +33,28 @@ def fitted_table(table: Table, width: float) -> str:
     columns = _fitting(table, width)
     rooms = _rooms(columns, width)
     is_wrapped = [room < _widest(column.texts) for column, room in zip(columns, rooms, strict=True)]
-    lines, heights = [], []
-    for row in zip(*(column.texts for column in columns), strict=True):
+
+    def line(row: Sequence[str]) -> str:
         cells = [
             _box(text, room, width) if wraps else escape(text)
             for text, room, wraps in zip(row, rooms, is_wrapped, strict=True)
         ]
-        lines.append(" & ".join(cells) + r" \\")
-        heights.append(max(len(_wrapped(text[:_CELL_CHARS], room)) for text, room in zip(row, rooms, strict=True)))
+        return " & ".join(cells) + r" \\"
+
+    rows = list(zip(*(column.texts for column in columns), strict=True))
+    heights = [
+        max(len(_wrapped(text[:_CELL_CHARS], room)) for text, room in zip(row, rooms, strict=True))
+        for row in _without_repeats(rows)
+    ]
     header = " & ".join(map(_heading, columns, rooms)) + r" \\"
     sides = "".join("r" if column.is_numeric else "l" for column in columns)
     gaps = len(columns) - 1 or 1
     padding = max(min((width - sum(rooms)) / gaps / 2, 2 * _PADDING_PT), 1)
-    name, label, pages = environment("table", width), f"tab:{table.name}", _pages(lines, heights)
+    name, label, pages = environment("table", width), f"tab:{table.name}", _pages(rows, heights)
     floats = [
         [
             rf"\begin{{{name}}}[{'p' if pages[1:] else 'tp'}]",
-            rf"\caption{{{escape(table.caption)}}}\label{{{label}}}"
+            rf"\caption{{{prose(table.caption)}}}\label{{{label}}}"
             if not number
             else rf"\centerline{{Table~\ref{{{label}}}, continued.}}",
             rf"\smallskip\centering\footnotesize\setlength{{\tabcolsep}}{{{padding:.1f}pt}}",
@@ -56,7 +62,7 @@ def fitted_table(table: Table, width: float) -> str:
             r"\toprule",
             header,
             r"\midrule",
-            *page,
+            *map(line, _without_repeats(page)),
             r"\bottomrule",
             r"\end{tabular}",
             rf"\end{{{name}}}",
@@ -70,10 +76,10 @@ def fitted_table(table: Table, width: float) -> str:
 def _fitting(table: Table, width: float) -> list[Column]:
     """The columns, less what must go so that text has room to be read."""
     columns = table.columns
-    for spare in (None, *table.spare):
+    for spare in ("", *table.spare):
         if _needed(columns, _ROOMY_TEXT_PT) <= width:
             break
-        columns = [_with_dashes(column) for column in columns if column.name != spare]
+        columns = [_with_dashes(column) for column in columns if column.name not in spare.split()]
     return columns
 
 
@@ -106,19 +112,25 @@ def _rooms(columns: Sequence[Column], width: float) -> list[float]:
     return rooms
 
 
-def _pages(lines: list[str], heights: list[int]) -> list[list[str]]:
+def _without_repeats(rows: list[Row]) -> list[Row]:
+    """A first cell that repeats the one above is left blank."""
+    return [("", *row[1:]) if index and row[0] == rows[index - 1][0] else row for index, row in enumerate(rows)]
+
+
+def _pages(rows: list[Row], heights: list[int]) -> list[list[Row]]:
     """As few pages as hold the rows, about equally full."""
     n_pages = math.ceil(sum(heights) / _PAGE_LINES) or 1
-    pages: list[list[str]] = [[] for _ in range(n_pages)]
+    pages: list[list[Row]] = [[] for _ in range(n_pages)]
     used, total = 0, sum(heights)
-    for line, height in zip(lines, heights, strict=True):
-        pages[used * n_pages // total].append(line)
+    for row, height in zip(rows, heights, strict=True):
+        pages[used * n_pages // total].append(row)
         used += height
     return [page for page in pages if page]
 
 
 def _box(text: str, room: float, width: float) -> str:
-    breakable = r"\allowbreak{}".join(map(escape, _pieces(text[:_CELL_CHARS], room)))
+    pieces = _pieces(text[:_CELL_CHARS], room)
+    breakable = r"\allowbreak{}".join(escape(re.sub(" (?=[†*§]$)", "\xa0", piece)) for piece in pieces)
     return rf"\parbox[t]{{{room / width:.3f}\linewidth}}{{\raggedright\hangindent=0.7em\strut {breakable}\strut}}"
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from evalsift.present import standings
 from evalsift.present.cells import NO_SCORE, dollars, p_value, percent
-from evalsift.present.latex import escape
+from evalsift.present.latex import prose
 from evalsift.present.provenance import VERSION
 from evalsift.present.scope import Scope
 from evalsift.present.standings import gap_text, interval_text, score_text
@@ -23,7 +23,7 @@ _OF_A_SYSTEM = ("Rank", "Score", "Interval", "AsRun", "LeftOut", "CostPerTrial")
 
 def definitions(scope: Scope) -> str:
     """The text of `numbers.tex`. The numbers of the leader are those of the benchmark with the most trials."""
-    lines = [rf"\def\evalsift{name}{{{escape(text)}}}" for name, text in (_totals(scope) | _headlines(scope)).items()]
+    lines = [rf"\def\evalsift{name}{{{prose(text)}}}" for name, text in (_totals(scope) | _headlines(scope)).items()]
     return _HEADER + "".join(f"{line}\n" for line in [*lines, *_lookups(scope)])
 
 
@@ -84,7 +84,7 @@ def _lookups(scope: Scope) -> Iterator[str]:
         if (cost := cost_of.get((row["benchmark"], row["system"]))) is not None:
             texts["CostPerTrial"] = dollars(cost)
         yield from (
-            rf"\evalsiftDefine{{{name}}}{{{key}}}{{{escape(text)}}}" for name, text in texts.items() if is_unique
+            rf"\evalsiftDefine{{{name}}}{{{key}}}{{{prose(text)}}}" for name, text in texts.items() if is_unique
         )
 
 

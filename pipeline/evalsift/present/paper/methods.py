@@ -139,7 +139,8 @@ def _causes(excluded: pl.DataFrame) -> Iterator[str]:
         detail = f": {listed(f'{n:,} through {words}' for words, n in rows)}"
         if len(rows) == 1:
             detail = f", {'all ' * (rows[0][1] > 1)}through {rows[0][0]}"
-        yield f"{_BLAME_WORDS.get(blame, blame)} accounted for {part['n'].sum():,}{detail}."
+        total = "all of them" if part.height == causes.height and part["n"].sum() > 1 else f"{part['n'].sum():,}"
+        yield f"{_BLAME_WORDS.get(blame, blame)} accounted for {total}{detail}."
 
 
 def _largest_effect(scope: Scope) -> Iterator[str]:
