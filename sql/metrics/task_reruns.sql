@@ -27,9 +27,11 @@ run_tasks as (
         bool_or(is_not_lost) as has_kept_a_trial,
         count(*) filter (is_not_lost and reward is not null) as n_rewarded,
         count(*) filter (is_not_lost and (blame = 'model' or reward is not null)) as n_results,
-        count(*) filter (is_counted and reward is null and reward_category is not null) as n_categories,
+        count(*) filter (is_counted and not has_pass_mark and reward is null and reward_category is not null)
+            as n_categories,
         count(*) filter (is_counted and not has_pass_mark and is_infra_hit and blame is null) as n_hit_but_rewarded,
-        count(*) filter (is_counted and is_in_outage and not is_lost(blame)) as n_in_outage,
+        count(*) filter (is_counted and is_in_outage) as n_outage_trials,
+        count(*) filter (is_not_lost and is_in_outage) as n_outage_kept,
         count(*) filter (is_counted and is_doubtful) as n_doubtful,
         bool_and(is_scripted) as is_scripted,
         -- Without a time, a fatal failure cannot be shown to be over.
@@ -47,7 +49,7 @@ all_runs as (
         -- A run that lost the task altogether sets the need only if every run did.
         coalesce(max(n_launched) filter (has_kept_a_trial), max(n_launched)) as n_due,
         sum(n_rewarded)::bigint as n_rewarded,
-        sum(columns('^n_(results|categories|hit_but_rewarded|in_outage|doubtful)$'))::bigint,
+        sum(columns('^n_(results|categories|hit_but_rewarded|outage_trials|outage_kept|doubtful)$'))::bigint,
         bool_and(is_scripted) as is_scripted,
         max(columns('_at$'))
     from run_tasks
@@ -59,6 +61,7 @@ select
     all_runs.* exclude (task_key),
     n_trials - n_lost as n_not_lost,
     greatest(n_due - n_not_lost, 0) as n_owed,
+    least(n_outage_trials, n_outage_kept + n_owed) as n_in_outage,  -- those that no rerun made up
     n_not_lost - n_results + least(n_lost, n_owed) as n_without_result  -- a loss that a rerun made up is not one
 from task_counts
 inner join all_runs on task_key = hash(grp, benchmark, task_id);

@@ -11,7 +11,7 @@ with spreads as (
         min(chosen_reward) filter (reason is null) as lowest,
         max(chosen_reward) filter (reason is null) as highest,
         max(chosen_reward) filter (reason is null and chosen_reward < -1e-9) as highest_negative,
-        count(chosen_reward) filter (reason is null) as n_rewards,
+        count(*) filter (reason is null and (chosen_reward is not null or chosen_category is not null)) as n_rewards,
         count(chosen_category) filter (reason is null) as n_categories,
         count(*) filter (reason is null and chosen_reward < -1e-9) as n_below,
         count(*) filter (reason is null and chosen_reward > 1 + 1e-9) as n_above,

@@ -6,7 +6,7 @@ from scipy import stats
 
 import evalsift
 from outcomes import row_of
-from support import cli
+from support import cli, write_trial
 
 MARKS = {"low": [2, 5, 3, 6, 4, 1, 5, 3], "high": [7, 9, 4, 8, 10, 6, 8, 5]}
 LOST = "RateLimitError: Error code: 429 - rate limit exceeded"
@@ -131,3 +131,34 @@ def test_top_keeps_each_rankings_first_rows_in_any_report(store):
     assert store.report("tasks", top=3).height == 3
     assert store.report("compare", top=1).is_empty() and store.report("compare", top=2).height == 1
     assert cli("report", "cost", "--top", "0", "--store", store.path).code == 2
+
+
+def test_categories_give_one_message_and_no_wrong_answers(ingest, caplog):
+    words = ["refused"] * 3 + ["complied"] * 2 + ["unclear"]
+    store = ingest(pl.DataFrame({"benchmark": "asks", "task_id": list("abcdef"), "score": words}))
+    [row] = store.report("leaderboard").to_dicts()
+    assert (row["success_rate"], row["mean_reward"], row["has_score"]) == (None, None, False)
+    assert row["reasons"] == "its scores are categories, and none is named as a pass"
+    assert caplog.text.count("'refused' 3, 'complied' 2 and 'unclear' 1") == 1
+    assert store.report("failures").is_empty()
+    store.configure(benchmarks={"asks": {"pass_categories": ["refused"]}})
+    assert store.report("leaderboard").select("success_rate", "status").row(0) == (0.5, "valid")
+
+
+def test_each_benchmark_can_have_its_own_scorer(ingest, tmp_path):
+    for benchmark in ("one", "two", "three"):
+        rewards = {"rewards": {"reward": 1, "style": 0.5, "speed": 0.25}}
+        write_trial(tmp_path / benchmark, benchmark=benchmark, verifier_result=rewards)
+    store = ingest(tmp_path)
+    store.configure(scorer="style", benchmarks={"two": {"scorer": "speed"}, "three": {"scorer": "reward"}})
+    assert dict(store.sql("select benchmark, reward from trials").rows()) == {"one": 0.5, "two": 0.25, "three": 1}
+
+
+def test_a_mean_that_an_outage_pulled_down_is_suspect(ingest, tmp_path):
+    for n, reward in enumerate([7, 8, 9, 0]):
+        write_trial(tmp_path / "job", f"t{n}", reward, error=None if reward else tuple(LOST.split(": ", 1)))
+    [row] = ingest(tmp_path).report("leaderboard").to_dicts()
+    assert (row["status"], row["reasons"]) == (
+        "suspect",
+        "the mean includes 1 trial that infra or config trouble ended",
+    )

@@ -210,3 +210,12 @@ def test_graders_cost_is_the_sum_of_their_own_usage(examples):
 @pytest.mark.parametrize("report", ["cost", "waste", "frontier", "timing", "tools", "prices"])
 def test_a_report_over_no_trials_is_empty(store, report):
     assert store.report(report, where="false").is_empty()
+
+
+def test_usage_that_cannot_be_whole_does_not_win_the_frontier(ingest, tmp_path):
+    for agent, tokens, cost in (("whole", (900_000, 0, 40_000), 3), ("partial", (20, 0, 40_000), 0.6)):
+        for task in "ab":
+            write_trial(tmp_path / agent, task, 1, agent=agent, tokens=tokens, cost=cost)
+    result = ingest(tmp_path).result("frontier", by="agent")
+    assert result.frame.select("agent", "is_on_frontier").rows() == [("whole", True), ("partial", False)]
+    assert result.notes == ["Left out of the frontier (cost is only a lower bound): partial."]

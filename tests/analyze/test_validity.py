@@ -73,6 +73,20 @@ def test_a_system_is_judged_after_its_reruns(systems, name):
     assert reason in row["reasons"] if reason else row["reasons"] is None
 
 
+def test_a_small_outage_is_not_valid_until_it_is_made_up(ingest, tmp_path):
+    rows = [
+        {"model": "m", "run": "first", "task_id": f"t{n}", "started_at": f"2026-03-01T0{n // 60}:{n % 60:02}:00Z"}
+        | {"reward": n % 2 * (n < 92), "n_model_calls": 9 * (n < 92), "output_tokens": 900 * (n < 92)}
+        for n in range(100)
+    ]
+    pl.DataFrame(rows).write_csv(tmp_path / "first.csv")
+    [row] = ingest(tmp_path / "first.csv").check().to_dicts()
+    assert row["status"] == "suspect" and "8 trials failed in what looks like an outage" in row["reasons"]
+    again = pl.DataFrame(rows[92:]).with_columns(run=pl.lit("again"), n_model_calls=9, output_tokens=900)
+    again.with_columns(pl.col("started_at").str.replace("-01T", "-02T")).write_csv(tmp_path / "again.csv")
+    assert ingest(tmp_path / "again.csv").check()["status"].to_list() == ["valid"]
+
+
 def test_planned_trials_that_left_no_file_are_owed(store, systems):
     assert row_of(systems, benchmark="cut-short")["reasons"] == "6 of 8 trials (75%) planned but not found"
     assert store.check(where="benchmark = 'cut-short' and task_id = 't00'")["status"].to_list() == ["valid"]

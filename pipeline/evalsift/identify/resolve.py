@@ -42,7 +42,7 @@ def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
         system_depth=settings.system_depth or 0,
         benchmark=settings.benchmark,
         scorer=settings.scorer,
-        scorers=sorted({each.scorer or "" for each in (settings, *settings.benchmarks.values())} - {""}),
+        scorers=sorted(filter(None, {settings.scorer, *(own.scorer for own in settings.benchmarks.values())})),
         benchmarks=msgspec.json.encode(benchmarks).decode(),
         given_pass_threshold=settings.given_pass_threshold,
         separator=os.sep,

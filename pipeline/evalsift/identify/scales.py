@@ -28,8 +28,6 @@ def warnings(database: Database) -> Iterator[str]:
 def _about(name: str, scale: SimpleNamespace, database: Database) -> Iterator[str]:
     """`scale` is a row of sql/staging/reward_scales.sql."""
     section = f"under [benchmarks.{json.dumps(name, ensure_ascii=False)}] in evalsift.toml"
-    span = f"The rewards of {name} run from {scale.lowest:g} to {scale.highest:g}"
-    is_shared_mark = scale.given_mark is not None and (scale.own or {}).get("pass_threshold") is None
     if scale.scale == "categories":
         if scale.pass_mark is None:
             yield (
@@ -37,7 +35,10 @@ def _about(name: str, scale: SimpleNamespace, database: Database) -> Iterator[st
                 f"{_distribution(scale.chosen_benchmark, database)}. "
                 f"List those that pass as `pass_categories` {section}, or choose another `scorer` there."
             )
-    elif scale.pass_mark is None:
+        return
+    span = f"The rewards of {name} run from {scale.lowest:g} to {scale.highest:g}"
+    is_shared_mark = scale.given_mark is not None and (scale.own or {}).get("pass_threshold") is None
+    if scale.pass_mark is None:
         yield (
             f"{span}, and it has no pass mark, so it is ranked by mean reward and has no success rate. "
             f"To count passes, set `pass_threshold` {section}."

@@ -63,7 +63,7 @@ def score(row: Row) -> str:
     is_mean = row["metric"] == "mean_reward"
     as_run = reward(row["as_run_mean_reward"]) if is_mean else percent(row["as_run_rate"])
     aside = f" ({as_run} as run, {row['n_excluded']:,} left out)" if row["n_excluded"] else ""
-    return "a mean reward of " * is_mean + _figure(row) + aside
+    return f"{'a mean reward of ' if is_mean else ''}{_figure(row)}{aside}"
 
 
 def _figure(row: Row) -> str:

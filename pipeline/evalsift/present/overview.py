@@ -68,8 +68,9 @@ def _scores(scope: Scope, board: pl.DataFrame, n_lines: int, width: int | None) 
         Column.of(header, [row[name] for row in rows], name not in ("system", "status"))
         for name, header in headers.items()
     ]
+    by_mean = set(chosen.filter("has_score", metric="mean_reward")["benchmark"])
     headings = [
-        group_name(row, ["benchmark"]) + " (mean reward)" * (row["metric"] == "mean_reward")
+        group_name(row, ["benchmark"]) + " (mean reward)" * (row["benchmark"] in by_mean)
         for row in chosen.iter_rows(named=True)
     ]
     yield from layout(columns, width, headings)
