@@ -6,7 +6,14 @@ import polars as pl
 
 from evalsift.analyze.request import Request
 from evalsift.analyze.session import Session
-from evalsift.classify.labelled_trials import ID_MARK, NAMING_COLUMNS, find_trials, one_per_trial, read_labels
+from evalsift.classify.labelled_trials import (
+    ID_MARK,
+    NAMING_COLUMNS,
+    NARROWING_COLUMNS,
+    find_trials,
+    one_per_trial,
+    read_labels,
+)
 from evalsift.errors import EvalsiftError, UsageError
 from evalsift.store.config import absolute
 from evalsift.wording import counted
@@ -42,7 +49,7 @@ def register_labels(session: Session, request: Request) -> None:
     if labels.is_empty():
         raise UsageError(f"No row of {path} has its `blame` filled in yet. Write model, infra, config or unknown.")
     if set(NAMING_COLUMNS) & set(labels.columns):
-        labels = labels.select("row", "blame", "cause", *(name for name in NAMING_COLUMNS if name in labels))
+        labels = labels.drop(NARROWING_COLUMNS, strict=False)  # a spreadsheet may have rewritten them
     found, warnings = find_trials(labels, session.snapshot.derived("resolved").filter("is_billed"), path)
     if found.is_empty():
         raise UsageError(f"No row of {path} names exactly one trial in the store. Use the store that it came from.")
