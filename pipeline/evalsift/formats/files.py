@@ -123,6 +123,8 @@ def _read_head(path: str) -> bytes:
                 os.close(descriptor)
     except OSError:
         return b""
+    if head.startswith((b'{"', b"{\n")):  # most files, and plainly UTF-8
+        return head
     return decode_text(head).encode() if wide_encoding(head) else head.removeprefix(codecs.BOM_UTF8)
 
 

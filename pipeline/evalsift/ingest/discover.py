@@ -14,7 +14,7 @@ from evalsift.formats.files import MEMO, Listing, Memo, is_folder, list_folder
 from evalsift.formats.packed import split_suffix
 from evalsift.formats.sources import SOURCES, Sources, locate, source_of
 from evalsift.ingest.leftovers import Leftovers, is_skipped
-from evalsift.ingest.reader import Folder, Reader, Unit
+from evalsift.ingest.reader import Folder, Reader, Unit, Walk
 from evalsift.ingest.readers import all_readers, unreadable
 from evalsift.ingest.side_files import listing
 from evalsift.ingest.unchanged import Unchanged, hash64
@@ -103,7 +103,7 @@ class Discovery:
             yield self._refusal(path, error.strerror or str(error))
             return
         walk = parent.walk
-        claimed = walk.claimed.pop(path, _NOTHING)
+        claimed = walk.claimed.get(path, _NOTHING)
         if names.folders or not names.files <= claimed:
             folder = Folder(path, set(names.files - claimed), set(names.folders), self._settings, parent)
             folder.is_in_trial = parent.is_in_trial or path in walk.trial_output
@@ -112,8 +112,22 @@ class Discovery:
             yield from self._find_in_bucket(folder) if path in self._bucket_versions else self._find(folder)
             walk.passed.add(path)
             for name in sorted(folder.folders):
-                yield from self._enter(folder, real_path, name, names, depth + 1)
+                child = folder.join(name)
+                listed = self._memo.listings.get(child)
+                if (
+                    listed
+                    and name not in names.archives
+                    and not listed.folders
+                    and listed.files <= walk.claimed.get(child, _NOTHING)
+                ):
+                    self._leave(child, walk)  # most of a trial's folders: a reader listed it, and took all it holds
+                else:
+                    yield from self._enter(folder, real_path, name, names, depth + 1)
+        self._leave(path, walk)
+
+    def _leave(self, path: str, walk: Walk) -> None:
         walk.passed.add(path)
+        walk.claimed.pop(path, None)
         walk.trial_output.discard(path)
         self._memo.forget(path)
 
@@ -205,7 +219,9 @@ class Discovery:
 
     def _as_before(self, path: str, version: object) -> list[Found] | None:
         units = self.unchanged.units_of(path, version)
-        return None if units is None else [Found(name, Unit(path, ()), self._root, *rest, 0) for name, *rest in units]
+        if units is None:
+            return None
+        return [Found(name, Unit(path, ()), self._root, unit_id, stamp, 0) for name, unit_id, stamp in units]
 
     def _remember(self, path: str, version: object, units: list[Found]) -> None:
         """Not if a unit has files elsewhere, which may change while this does not."""

@@ -21,7 +21,6 @@ _KIND_BY_KEY = {
     b"n_total_trials": "job",
     **dict.fromkeys((b"trial_uri", b"agent_info", b"agent_result", b"verifier_result", b"exception_info"), "trial"),
 }
-_RESULT_KEY = re.compile(b"|".join(_KIND_BY_KEY))
 _USUAL_TRIAL = re.compile(rb'\{\s*"id": ?"[^"]*",\s*"task_name": ?"[^"]*",\s*"trial_name":')
 _JOB_KEYS = {b"job_name", b"jobs_dir", b"agents", b"datasets", b"tasks", b"n_attempts", b"orchestrator", b"environment"}
 _JOB_CONFIG = re.compile(rb'"(?:job_name|jobs_dir)"\s*:')
@@ -79,7 +78,7 @@ def _kind_of_result(folder: Folder) -> str | None:
         kind = None
         if "result.json" in folder.files:
             head = folder.head("result.json")
-            kinds = (_KIND_BY_KEY.get(key) for key in top_keys(head)) if _RESULT_KEY.search(head) else ()
+            kinds = (_KIND_BY_KEY.get(key) for key in top_keys(head))
             kind = "trial" if _USUAL_TRIAL.match(head) and b'"agent_info"' in head else next(filter(None, kinds), None)
             kind = kind or ("other" if is_whole_json(head) else "broken")
         folder.notes["harbor_result"] = kind
