@@ -42,6 +42,13 @@ def cli(*arguments):
     return Outcome(code, out.getvalue(), err.getvalue())
 
 
+def every_copy(store):
+    """Each stored trial, less its place and the ids that are made from it. This classifies nothing, so it is quick."""
+    columns = "source, run, benchmark, system, trial_name, recorded_task, attempt, reward, reason, error_type, settings"
+    query = f"select {columns}, input_tokens, reported_cost_usd, n_records from derived_resolved order by all"
+    return store.read(lambda session: session.rows(query))
+
+
 def write_json(path, value):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(value, indent=1), encoding="utf-8")

@@ -13,10 +13,7 @@ import pytest
 
 import evalsift
 from evalsift.formats import limits, packed
-from support import CORPUS, EXAMPLES, cli, needs_corpus, write_json, write_trial
-
-SAME = "select * exclude (path, root, relative_path, task_source) from trials order by trial_id"
-UNCOUNTED = "select source, reason, task_id from uncounted_trials order by all"
+from support import CORPUS, EXAMPLES, cli, every_copy, needs_corpus, write_json, write_trial
 
 
 @pytest.fixture(autouse=True)
@@ -50,8 +47,7 @@ def pack(folder, archive, name=None):
 
 
 def assert_same(store, plain):
-    assert store.sql(SAME).rows() == plain.sql(SAME).rows()
-    assert store.sql(UNCOUNTED).rows() == plain.sql(UNCOUNTED).rows()
+    assert every_copy(store) == every_copy(plain)
     assert store.table("problems").height == plain.table("problems").height
 
 
@@ -147,7 +143,7 @@ def test_a_file_that_may_hold_runs_is_a_warning(tmp_path):
 
 
 @needs_corpus
-def test_the_corpus_gives_the_same_trials_from_an_archive(tmp_path, ingest):
+def test_the_corpus_gives_the_same_trials_from_an_archive(tmp_path, ingest, corpus_store):
     with tarfile.open(tmp_path / "corpus.tar", "w") as archive:
         archive.add(CORPUS, "corpus")
-    assert_same(ingest(tmp_path / "corpus.tar"), evalsift.ingest(CORPUS, tmp_path / "plain"))
+    assert every_copy(ingest(tmp_path / "corpus.tar")) == every_copy(corpus_store(""))

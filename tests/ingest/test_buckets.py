@@ -14,10 +14,9 @@ from types import SimpleNamespace
 import pytest
 
 import evalsift
-from support import CORPUS, EXAMPLES, agent_step, cli, needs_corpus, write_json, write_trial
+from support import CORPUS, EXAMPLES, agent_step, cli, every_copy, needs_corpus, write_json, write_trial
 
 pytestmark = pytest.mark.slow
-SAME = "select * exclude (path, root, relative_path, task_source) from trials order by trial_id"
 REFUSAL = b"<Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>"
 
 
@@ -83,8 +82,8 @@ def test_every_format_reads_from_a_bucket(tmp_path, ingest, s3):
     folder = shutil.copytree(EXAMPLES, tmp_path / "examples", ignore=few)
     upload(s3, folder, "examples")
     store = ingest("s3://team/examples/", workers=2)
-    assert store.sql(SAME).rows() == evalsift.ingest(folder, tmp_path / "plain").sql(SAME).rows()
-    assert store.table("trials")["path"].str.starts_with("s3://team/examples/").all()
+    assert every_copy(store) == every_copy(evalsift.ingest(folder, tmp_path / "plain"))
+    assert store.table("runs")["path"].str.starts_with("s3://team/examples/").all()
     s3.fetched.clear()
     assert ingest("s3://team/examples").last_ingest.n_read == 0
     assert store.prune() == [] and s3.fetched == []
@@ -136,6 +135,6 @@ def test_an_address_that_cannot_be_listed_says_why_and_makes_no_store(tmp_path, 
 
 
 @needs_corpus
-def test_the_corpus_gives_the_same_trials_from_a_bucket(tmp_path, ingest, s3):
+def test_the_corpus_gives_the_same_trials_from_a_bucket(ingest, s3, corpus_store):
     upload(s3, CORPUS, "corpus")
-    assert ingest("s3://team/corpus").sql(SAME).rows() == evalsift.ingest(CORPUS, tmp_path / "plain").sql(SAME).rows()
+    assert every_copy(ingest("s3://team/corpus")) == every_copy(corpus_store(""))

@@ -34,9 +34,9 @@ def find(folder: Folder) -> Iterator[Unit]:
     if _is_trial(folder):
         files = _trial_files(folder)
         job_id = _job_id(folder.parent) if folder.parent else None
-        folder.claim_files(files)
         if job_id or "__" in folder.name:  # else it may be a result that was copied into some folder of other things
             _claim_output(folder)
+        folder.claim_files(files)
         yield Unit(folder.path, files, os.path.dirname(folder.path), ("trial", job_id))
     elif run_id := _job_id(folder):
         is_foreign = _kind_of_result(folder) == "other"
