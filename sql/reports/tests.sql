@@ -1,13 +1,21 @@
 -- Which tests of each task fail most, and which does nobody pass?
 -- One row per group, task and test that failed at least once, over the trials that the policy scores. `n_trials` counts
 -- those of the task's trials whose tests gave results. `is_never_passed` needs the test to have failed in every one of
--- them, and at least two: the test may be wrong, or ask for something that the task does not state.
+-- them, at least two, and no trial to have passed: the test may be wrong, or ask for what the task does not state.
 --: group = "What went wrong, and what should be run again?"
 --: by = ["benchmark"]
 with tested as (
-    select grp, benchmark, task_id, copy_id, count(*) over (partition by grp, benchmark, task_id) as n_trials
+    select
+        grp,
+        benchmark,
+        task_id,
+        copy_id,
+        count(n_tests) over task as n_trials,
+        count(*) filter (is_success) over task as n_passes
     from cohort
-    where n_tests is not null and not is_excluded
+    where not is_excluded
+    window task as (partition by grp, benchmark, task_id)
+    qualify n_tests is not null
 )
 
 select
@@ -19,10 +27,10 @@ select
     count(*) as n_failed,
     n_trials,
     n_failed / n_trials as failure_rate,
-    n_failed = n_trials and n_trials > 1 as is_never_passed,
+    n_failed = n_trials and n_trials > 1 and n_passes = 0 as is_never_passed,
     min(message) as example_message
 from tested
 inner join derived_test_results using (copy_id)
 where status in ('failed', 'error')
-group by grp, tested.benchmark, task_id, test, test_list, step, n_trials
+group by grp, tested.benchmark, task_id, test, test_list, step, n_trials, n_passes
 order by grp, is_never_passed desc, n_failed desc, task_id, tested.benchmark, test, test_list, step;

@@ -60,15 +60,18 @@ def test_swe_benchs_two_lists_are_never_pooled():
 def test_the_view_the_evidence_and_the_report_show_the_same_results(tmp_path):
     for output in (LISTED, LISTED.replace("PASSED", "FAILED", 1).replace("1 failed, 2", "2 failed, 1"), "no counts"):
         write_trial(tmp_path / "job", reward=0, verifier_output=output)
+    for reward, output in ((0, LISTED), (0, LISTED), (1, None)):
+        write_trial(tmp_path / "job", "was-solved", reward, verifier_output=output)
     store = evalsift.ingest(tmp_path / "job", tmp_path / "store")
-    assert store.sql("select n_tests, n_tests_passed, evidence from trials order by trial_name").rows() == [
+    assert store.sql("select n_tests, n_tests_passed, evidence from trials order by trial_name limit 3").rows() == [
         (3, 2, "passed 2 of 3; failed test_c"),
         (3, 1, "passed 1 of 3; failed test_a, test_c"),
-        (None, None, "reward = 0.0"),
+        (None, None, "the verifier's output shows no test, though tests ran in other trials of the task"),
     ]
     assert set(store.table("test_results")["test"]) == {"test_a", "test_b[two words - x]", "test_c"}
     assert store.report("tests")["test", "n_failed", "n_trials", "is_never_passed", "example_message"].rows() == [
         ("test_c", 2, 2, True, "assert 1 == 2"),
+        ("test_c", 2, 2, False, "assert 1 == 2"),
         ("test_a", 1, 2, False, None),
     ]
 
