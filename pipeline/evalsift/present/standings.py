@@ -98,7 +98,10 @@ def kept(frame: pl.DataFrame, scope: Scope, options: Options) -> pl.DataFrame:
         return frame
     groups = shown(scope, options).select(scope.by)
     if set(scope.by) <= set(frame.columns):
-        return groups.join(frame, on=scope.by, nulls_equal=True, maintain_order="left_right").select(frame.columns)
+        rows = groups.join(frame, on=scope.by, nulls_equal=True, maintain_order="left_right").select(frame.columns)
+        # A group with no counted trial is not on the leaderboard, and a mere ordering must not lose it.
+        others = frame.join(groups, on=scope.by, how="anti", nulls_equal=True, maintain_order="left")
+        return rows if options.top or options.systems else pl.concat([rows, others])
     for side in (side for side in ("other", "b", "a") if side in frame.columns):
         sides = groups.rename({"system": side})
         frame = sides.join(frame, on=sides.columns, nulls_equal=True, maintain_order="left_right").select(frame.columns)

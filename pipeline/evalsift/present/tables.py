@@ -88,9 +88,7 @@ TABLES = {
         ["leader", "other", "n_tasks", "lead", "ci", "as_run_lead", "p_value", "p_corrected", "is_shown"],
         spare=("is_shown", "n_tasks", "p_value"),
     ),
-    "sensitivity": Kind(
-        "Score and rank under each policy", standings.across_policies, _BY_POLICY, spare=_OTHER_POLICIES
-    ),
+    "sensitivity": Kind("Score and rank by policy", standings.across_policies, _BY_POLICY, spare=_OTHER_POLICIES),
     "exclusions": Kind(
         "From planned to scored trials",
         "exclusions",

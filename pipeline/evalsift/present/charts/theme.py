@@ -42,7 +42,7 @@ def config(options: Options, colours: Sequence[str], ramp: str) -> dict[str, Any
         },
         "text": {"fontSize": font, "color": ink, "baseline": "middle", "lineBreak": "\n", "lineHeight": font * 1.1},
         "point": {"size": font**2 * 0.45, "strokeWidth": font / 9, "filled": True, "opacity": 1},
-        "line": {"strokeWidth": font / 7},
+        "line": {"strokeWidth": font / 6},
         "style": {
             "heading": {"fontWeight": "bold"},
             "remark": {"fontStyle": "italic"},
@@ -54,7 +54,7 @@ def config(options: Options, colours: Sequence[str], ramp: str) -> dict[str, Any
             "whisker": {"color": theme["faint"], "strokeWidth": font / 10},
             "band": {"color": theme["faint"], "strokeWidth": font * 0.8, "opacity": 0.6},
             "trace": {"color": theme["score"], "strokeWidth": font / 9},
-            "backdrop": {"color": theme["faint"], "strokeWidth": font / 16},
+            "backdrop": {"color": theme["faint"], "strokeWidth": font / 14, "opacity": 0.55},
             "outlined": {"stroke": ink, "strokeWidth": font / 16},
             "edged": {"stroke": ink, "strokeWidth": font / 40},
             "hollow": {"color": background, "stroke": ink, "strokeWidth": font / 24},

@@ -44,7 +44,7 @@ def fitted_table(table: Table, width: float) -> str:
     rows = list(zip(*(column.texts for column in columns), strict=True))
     heights = [
         max(len(_wrapped(text[:_CELL_CHARS], room)) for text, room in zip(row, rooms, strict=True))
-        for row in _without_repeats(rows)
+        for row in _without_repeats(rows, columns)
     ]
     header = " & ".join(map(_heading, columns, rooms)) + r" \\"
     sides = "".join("r" if column.is_numeric else "l" for column in columns)
@@ -62,7 +62,7 @@ def fitted_table(table: Table, width: float) -> str:
             r"\toprule",
             header,
             r"\midrule",
-            *map(line, _without_repeats(page)),
+            *map(line, _without_repeats(page, columns)),
             r"\bottomrule",
             r"\end{tabular}",
             rf"\end{{{name}}}",
@@ -112,8 +112,10 @@ def _rooms(columns: Sequence[Column], width: float) -> list[float]:
     return rooms
 
 
-def _without_repeats(rows: list[Row]) -> list[Row]:
-    """A first cell that repeats the one above is left blank."""
+def _without_repeats(rows: list[Row], columns: Sequence[Column]) -> list[Row]:
+    """A name in the first column that repeats the one above is left blank."""
+    if columns[0].is_numeric:
+        return rows
     return [("", *row[1:]) if index and row[0] == rows[index - 1][0] else row for index, row in enumerate(rows)]
 
 
