@@ -103,6 +103,15 @@ def test_a_named_compressed_table_is_read_even_beside_another_of_its_name(tmp_pa
     assert store.sql("select reward, path from trials").rows() == [(1.0, str(tmp_path / "trials.csv.gz"))] * 2
 
 
+def test_a_table_in_an_archive_is_read_when_it_is_named_or_alone(tmp_path, ingest):
+    for name, members in {"alone.zip": ["a.csv"], "both.zip": ["both/b.csv", "both/unnamed.csv"]}.items():
+        with zipfile.ZipFile(tmp_path / name, "w") as archive:
+            for member in members:
+                archive.writestr(member, f"task,model,reward\n{member},m,1\n")
+    store = ingest([tmp_path / "alone.zip", tmp_path / "both.zip/both/b.csv"])
+    assert sorted(store.table("runs")["path"]) == [f"{tmp_path}/alone.zip/a.csv", f"{tmp_path}/both.zip/both/b.csv"]
+
+
 def test_a_bad_archive_is_reported_and_costs_nothing_else(tmp_path, ingest, monkeypatch):
     monkeypatch.setattr(limits, "MAX_OVERPACKED_BYTES", 2**16)
     runs = tmp_path / "runs"

@@ -37,7 +37,7 @@ def s3():
         if request["REQUEST_METHOD"] == "GET" and not request["QUERY_STRING"]:
             state.fetched.append(path)
             if path in state.cut:
-                respond("200 OK", [("Content-Length", "5")])
+                respond("200 OK", [("Content-Length", "500"), ("Connection", "close")])
                 return [b'{"id"']
         return app(request, respond)
 
@@ -106,7 +106,7 @@ def test_only_what_changed_is_fetched_and_a_cut_download_is_tried_again(tmp_path
     s3.fetched.clear()
     s3.cut.add(cut := f"/team/nightly/job/{second.name}/result.json")
     store = ingest("s3://team/nightly")
-    assert sorted(s3.fetched) == ["/team/nightly/job/result.json", cut]  # the job's result says whose trial it is
+    assert set(s3.fetched) == {"/team/nightly/job/result.json", cut}  # the job's result says whose trial it is
     assert store.sql(harbor).height == 2 and store.sql("from uncounted_trials where source = 'harbor'").is_empty()
     ((path, reason),) = store.sql("select path, reason from problems").rows()
     assert path == f"s3:/{cut}" and "could not be fetched" in reason

@@ -14,13 +14,14 @@ import pickle
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from evalsift.formats import packed
 from evalsift.formats.buckets import Bucket, as_address, as_path, is_address
 
+SCRATCH_PREFIX = "evalsift-unpacked-"
 _MAX_NESTED_ARCHIVES = 4
 
 
@@ -75,7 +76,23 @@ class Sources:
         return None
 
     def may_open(self, archive: str) -> bool:
-        return (archive + os.sep).startswith(self._roots)
+        inside = archive + os.sep
+        return inside.startswith(self._roots) or any(root.startswith(inside) for root in self._roots)
+
+    def seen_as(self, source: str) -> str:
+        """The path by which readers know what a user names so. The reverse of `source_of`."""
+        above, name = os.path.split(source)
+        if not name or (self._holds(source) and not self._is_stored_file(source)):
+            return source
+        folder, (stem, suffix) = self.seen_as(above), packed.split_suffix(name)
+        with suppress(OSError):  # the walk reports an archive that cannot be opened
+            if (outer := self.find(folder)) and (inner := self.folder(folder, outer)) and inner.source == source:
+                return folder
+            if suffix and (place := self.find(os.path.join(folder, name))) and self._is_stored_file(place.stored):
+                unpacked = self.find(os.path.join(folder, stem))
+                is_free = unpacked is not None and unpacked.source == source
+                return os.path.join(folder, stem) if is_free else os.path.join(folder, name, stem)
+        return os.path.join(folder, name)
 
     def is_file(self, place: Place) -> bool:
         return place.suffix not in packed.ARCHIVE_SUFFIXES and self._is_stored_file(place.stored)
@@ -204,7 +221,7 @@ def opened(roots: Iterable[str], shared: Scratch | None = None) -> Iterator[Sour
     if current and current.scratch == shared:
         yield current
         return
-    own = None if shared and os.path.isdir(shared.folder) else tempfile.mkdtemp(prefix="evalsift-unpacked-")
+    own = None if shared and os.path.isdir(shared.folder) else tempfile.mkdtemp(prefix=SCRATCH_PREFIX)
     try:
         sources = Sources(shared if shared and not own else Scratch(os.path.realpath(own or ""), tuple(roots)))
         token = SOURCES.set(sources)

@@ -11,7 +11,7 @@ from evalsift.errors import UnreadableError, UsageError
 from evalsift.formats import limits
 from evalsift.formats.buckets import as_path
 from evalsift.formats.files import MEMO, Listing, Memo, is_folder, list_folder
-from evalsift.formats.packed import split_suffix
+from evalsift.formats.packed import ARCHIVE_SUFFIXES
 from evalsift.formats.sources import SOURCES, Sources, locate, source_of
 from evalsift.ingest.leftovers import Leftovers, is_skipped
 from evalsift.ingest.reader import Folder, Reader, Unit, Walk
@@ -73,12 +73,9 @@ class Discovery:
             yield found
 
     def _start(self, root: str) -> Iterator[Found]:
-        self._root, self._top = root, as_path(root)
+        sources = SOURCES.get()
+        self._root, self._top = root, sources.seen_as(as_path(root)) if sources else root
         above, name = os.path.split(self._top)
-        stem, suffix = split_suffix(name)
-        if suffix and SOURCES.get() and not is_folder(self._top):
-            above = above if source_of(os.path.join(above, stem)) == root else self._top
-            self._top, name = os.path.join(above, stem), stem
         if is_folder(self._top):
             yield from self._open(self._top, self._top, self._context_of(above), 0)
         else:
@@ -107,6 +104,8 @@ class Discovery:
         if names.folders or not names.files <= claimed:
             folder = Folder(path, set(names.files - claimed), set(names.folders), self._settings, parent)
             folder.is_in_trial = parent.is_in_trial or path in walk.trial_output
+            if not depth and self._root.endswith(ARCHIVE_SUFFIXES):  # naming an archive of one file names that file
+                folder.is_file_named = len(names.files) == 1 and names.folders <= {"__MACOSX"}
             if MANIFEST_NAME in names.files:
                 _set_store_aside(folder)
             yield from self._find_in_bucket(folder) if path in self._bucket_versions else self._find(folder)
@@ -160,7 +159,7 @@ class Discovery:
             yield from self._descend(path, real_path, parent, depth)
             return
         content = sources.version(place) if place.suffix else self._bucket_version(path, sources)
-        version = self._version(content, parent, path)
+        version = self._version((content, bool(place.suffix) and not depth), parent, path)
         if (earlier := self._as_before(path, version)) is not None:
             yield from earlier
             return

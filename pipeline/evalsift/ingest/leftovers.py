@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from evalsift.formats.files import is_file
 from evalsift.formats.packed import SUFFIXES
-from evalsift.formats.sources import source_of
+from evalsift.formats.sources import SCRATCH_PREFIX, source_of
 from evalsift.ingest.reader import Folder
 
 _TRASH = re.compile(r"\.trash(?:es|-\d+)?|\$recycle\.bin|\.ipynb_checkpoints", re.IGNORECASE)
@@ -59,7 +59,7 @@ def is_skipped(path: str, name: str) -> bool:
         return is_file(os.path.join(path, _TOOL_FILES[name]))
     if name == "node_modules":
         return is_file(os.path.join(os.path.dirname(path), "package.json"))
-    return name[0] in ".$" and _TRASH.fullmatch(name) is not None
+    return name.startswith(SCRATCH_PREFIX) or (name[0] in ".$" and _TRASH.fullmatch(name) is not None)
 
 
 def _may_hold_runs(folder: Folder, name: str) -> bool:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from evalsift.errors import UsageError
 from evalsift.formats import buckets
+from evalsift.formats.packed import ARCHIVE_SUFFIXES
 from evalsift.ingest.discover import check_outside_runs
 from evalsift.ingest.run import IngestCounts, Progress, ingest_paths
 from evalsift.store import config as configuration
@@ -90,7 +91,9 @@ def _is_frame(value: object) -> bool:
 
 def _root(path: str | os.PathLike[str]) -> str:
     if not isinstance(path, str) or not buckets.is_address(path):
-        return _existing(path)
+        resolved = Path(configuration.absolute(path))
+        is_in_archive = any(above.name.endswith(ARCHIVE_SUFFIXES) and above.is_file() for above in resolved.parents)
+        return str(resolved) if is_in_archive else _existing(path)
     if path.startswith("file://"):
         from urllib.parse import urlsplit
         from urllib.request import url2pathname
