@@ -3,13 +3,14 @@
 import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 import evalsift
-from evalsift.analyze import catalog
+from evalsift.analyze import catalog, reports
 from evalsift.store import sql_files
 from support import EXAMPLES
 
@@ -70,11 +71,37 @@ def test_a_condition_can_name_other_views_but_not_the_selection(store):
 
 
 def test_a_kept_view_follows_every_argument(built, store):
+    def run_report(session, **ask):
+        return reports.run_report(session, "leaderboard", with_notes=False, **ask)
+
     asks = [{}, {"policy": "as-run"}, {"weight": "trial"}, {"by": "tier"}, {"where": "tier = 'easy'"}, {}]
-    forwards = [store.report("leaderboard", **ask) for ask in asks]
+    forwards = [store.read(partial(run_report, **ask)).frame for ask in asks]
     for ask, frame in reversed(list(zip(asks, forwards, strict=True))):
-        assert_frame_equal(built.report("leaderboard", **ask), frame)
+        assert_frame_equal(built.read(partial(run_report, **ask)).frame, frame)
     assert len({repr(frame["success_rate"].round(9).to_list()) for frame in forwards}) == 5
+
+
+def test_a_saved_result_is_read_with_its_warnings_until_anything_behind_it_changes(own, tmp_path):
+    def n_excluded():
+        return evalsift.open(own.path).report("leaderboard")["n_excluded"].sum()
+
+    first = own.result("leaderboard")
+    saved = sorted((own.path / "derived").glob("report_leaderboard-*"))
+    again = evalsift.open(own.path).result("leaderboard")
+    assert saved == sorted((own.path / "derived").glob("report_leaderboard-*")) != []
+    assert_frame_equal(again.frame, first.frame)
+    assert again.notes == first.notes != []
+
+    lost = own.sql("select trial_id from trials where blame = 'infra' order by all limit 2")["trial_id"]
+    overrides = tmp_path / "overrides.csv"
+    overrides.write_text(f"trial,blame,cause\n{lost[0]},model,wrong_answer\n")
+    own.classify(overrides=overrides)
+    assert n_excluded() == first.frame["n_excluded"].sum() - 1
+    overrides.write_text(overrides.read_text() + f"{lost[1]},model,wrong_answer\n")
+    assert n_excluded() == first.frame["n_excluded"].sum() - 2
+    own.configure(invalid_threshold=1.0)
+    assert "invalid" in first.frame["status"]
+    assert own.report("leaderboard")["reasons"].to_list() != first.frame["reasons"].to_list()
 
 
 def test_threads_can_share_a_store_and_processes_can_be_sent_one(store):

@@ -1,7 +1,9 @@
 """Run a report: check what was asked, select the trials, run its SQL, and gather its warnings."""
 
-from collections.abc import Collection, Mapping, Sequence
+import json
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -11,10 +13,15 @@ from evalsift.analyze.catalog import Report
 from evalsift.analyze.request import Request, Steps
 from evalsift.analyze.session import Session
 from evalsift.analyze.steps import STEPS
+from evalsift.analyze.steps.identity import store_option
 from evalsift.errors import UsageError
 from evalsift.policies import DEFAULT_BY, DEFAULT_POLICY, DEFAULT_WEIGHT, POLICIES, WEIGHTS
+from evalsift.store import sql_files
+from evalsift.store.snapshot import Derivation, Snapshot
 from evalsift.store.tables.resolved import DECLARED
 from evalsift.wording import suggest
+
+_RESULTS_KEPT = 20
 
 
 @dataclass(frozen=True)
@@ -37,10 +44,18 @@ def run_report(
     where: str | None = None,
     top: int | None = None,
     with_notes: bool = True,
+    keep: bool = False,
     **options: Any,
 ) -> Result:
-    """Run one report. `prepare(session, request)` runs before its SQL, `finish(frame, session, request)` after."""
+    """Run one report. With `keep`, a result that only the store and its settings can change is saved in the store."""
     request = replace(_checked(catalog.report(name), by, policy, weight, where, options), top=_checked_top(top))
+    # A condition, or an option of the report's own, may name a file.
+    if keep and not request.where and request.options == request.report.options:
+        return _kept(session, request, with_notes)
+    return _run(session, request, with_notes)
+
+
+def _run(session: Session, request: Request, with_notes: bool) -> Result:
     report = request.report
     session.reset()
     session.select(request.by if report.by is not None else DEFAULT_BY, request.where)
@@ -56,6 +71,23 @@ def run_report(
         frame = _top_rows(frame, session, request.top, request.by)
     notes = [note for each in steps.notes if with_notes for note in each(frame, session, request)]
     return Result(frame, request, notes)
+
+
+def _kept(session: Session, request: Request, with_notes: bool) -> Result:
+    """The result as a derived table, since planning a report takes far longer than reading its rows."""
+    view = request.report.view
+
+    def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
+        result = _run(session, request, with_notes)
+        for table in sql_files.derived_tables(view):  # so that their warnings are kept too
+            snapshot.derived_path(table)
+        return {view: lambda path: result.frame.write_parquet(path, metadata={"notes": json.dumps(result.notes)})}
+
+    asked = (request.by, request.policy, request.weight, request.top, with_notes, store_option(session))
+    stamp = (session.snapshot.state, asked)
+    rows = session.snapshot.derive(Derivation((view,), build, stamp=lambda _: stamp, n_versions=_RESULTS_KEPT))
+    with session.snapshot.derived_path(view).open("rb") as file:
+        return Result(rows.collect(), request, json.loads(pl.read_parquet_metadata(file)["notes"]))
 
 
 def _top_rows(frame: pl.DataFrame, session: Session, top: int, by: Sequence[str]) -> pl.DataFrame:

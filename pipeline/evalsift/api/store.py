@@ -77,7 +77,7 @@ class Store:
         """The same as `report`, with the warnings returned beside the frame instead of logged."""
         from evalsift.analyze import reports
 
-        result = self.read(lambda session: reports.run_report(session, name, **arguments))
+        result = self.read(lambda session: reports.run_report(session, name, keep=True, **arguments))
         idle = reports.idle_options(result.request.report, arguments.get("policy"), arguments.get("weight"))
         return replace(result, notes=[*idle, *result.notes])
 
@@ -339,9 +339,8 @@ class Store:
         remembered = configuration.current(self.path, self._config)
         configuration.save_if_possible(self.path, remembered)
         snapshot = Snapshot(self.path, manifest, remembered.settings, STAGES)
-        state = (manifest.fingerprint, remembered.settings, snapshot.linked_digests())
-        if self._session is None or state != self._state:
-            self._session, self._user_sql, self._state = Session(snapshot), None, state
+        if self._session is None or snapshot.state != self._state:
+            self._session, self._user_sql, self._state = Session(snapshot), None, snapshot.state
         if reminder := configuration.reminder(remembered):
             self._say([reminder])
         if manifest.pending:

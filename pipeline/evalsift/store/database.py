@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import tempfile
 from collections.abc import Hashable, Iterable, Iterator, Mapping
@@ -34,18 +35,22 @@ class Database:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.variables: dict[str, Any] = {}
-        self._spill = tempfile.TemporaryDirectory(prefix="evalsift-")
-        self._connection = duckdb.connect(config={**OFFLINE, "temp_directory": self._spill.name})
-        self._connection.execute(
-            "set TimeZone = 'UTC'; set parquet_metadata_cache = true; set python_enable_replacements = false"
-        )
-        with suppress(duckdb.InvalidInputException):  # in Jupyter without ipywidgets, where there is no bar anyway
-            self._connection.execute("set enable_progress_bar = false")
         self._sent: dict[str, str] = {}
         self._defined: dict[str, str] = {}
         self._versions: dict[Hashable, int] = {}
         self._registered: dict[str, int] = {}
         self._kept: dict[int, None] = {}
+
+    @functools.cached_property
+    def _connection(self) -> duckdb.DuckDBPyConnection:
+        self._spill = tempfile.TemporaryDirectory(prefix="evalsift-")
+        connection = duckdb.connect(config={**OFFLINE, "temp_directory": self._spill.name})
+        connection.execute(
+            "set TimeZone = 'UTC'; set parquet_metadata_cache = true; set python_enable_replacements = false"
+        )
+        with suppress(duckdb.InvalidInputException):  # in Jupyter without ipywidgets, where there is no bar anyway
+            connection.execute("set enable_progress_bar = false")
+        return connection
 
     def frame(self, query: str, params: Mapping[str, Any] | None = None) -> pl.DataFrame:
         """The result of a query, with decimals as floats or, when they are whole, as integers."""

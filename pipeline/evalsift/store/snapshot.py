@@ -23,7 +23,7 @@ from evalsift.errors import UsageError
 from evalsift.store import atomic
 from evalsift.store.manifest import Manifest, cannot_write
 from evalsift.store.settings import Settings
-from evalsift.store.sql_files import PACKAGE, SQL_FOLDER
+from evalsift.store.sql_files import PACKAGE, sql_files
 from evalsift.store.tables import DERIVED
 
 if TYPE_CHECKING:
@@ -34,7 +34,6 @@ if TYPE_CHECKING:
 DERIVED_FOLDER = "derived"
 _LINKED_FOLDER = "linked"
 _RECEIPT = "receipt.json"
-_VERSIONS_KEPT = 2
 _ABANDONED_AFTER_S = 24 * 3600
 _DISK_FULL = re.compile("No space left|File too large|[Qq]uota exceeded")
 
@@ -45,7 +44,8 @@ class Derivation:
 
     `builder` gives each table as a frame, or as a function that writes it to a given path. `needs` names derived
     tables, `settings` names fields of `Settings`, and `files` lists the files that the builder opens through
-    `Snapshot.file`. `stamp` is any JSON-like value that changes when some other input does.
+    `Snapshot.file`. `stamp` is any JSON-like value that changes when some other input does. The newest
+    `n_versions` stay in the store.
     """
 
     tables: tuple[str, ...]
@@ -54,6 +54,7 @@ class Derivation:
     settings: tuple[str, ...] = ()
     files: Callable[[Settings], Sequence[str]] = lambda settings: ()
     stamp: Callable[[Settings], object] = lambda settings: None
+    n_versions: int = 2
 
 
 class _Receipt(msgspec.Struct):
@@ -131,10 +132,13 @@ class Snapshot:
             self._fingerprints[derivation] = _digest(msgspec.json.encode(inputs, order="sorted"))
         return self._fingerprints[derivation]
 
-    def linked_digests(self) -> list[object]:
-        """Changes whenever a file that the settings name does."""
+    @functools.cached_property
+    def state(self) -> str:
+        """Changes whenever the facts, the settings or a file that they name do."""
         paths = [Path(path) for derivation in self.derivations for path in derivation.files(self.settings)]
-        return [*map(_content_digest, paths), *(derivation.stamp(self.settings) for derivation in self.derivations)]
+        stamps = [derivation.stamp(self.settings) for derivation in self.derivations]
+        inputs = [self.manifest.fingerprint, self.settings, *map(_content_digest, paths), *stamps]
+        return _digest(msgspec.json.encode(inputs, order="sorted"))
 
     def file(self, path: str) -> str:
         """Where to read a file that the settings name: the file itself, or the store's copy once it is gone."""
@@ -192,7 +196,7 @@ class Snapshot:
         finally:
             self.warnings = earlier
             shutil.rmtree(draft, ignore_errors=True)
-        _delete_old_versions(home, derivation.tables[0])
+        _delete_old_versions(home, derivation)
         return home / name, receipt
 
 
@@ -238,10 +242,12 @@ def _delete(folder: Path) -> None:
     shutil.rmtree(folder.rename(folder.with_name(f".{uuid.uuid4().hex}{atomic.TEMPORARY_SUFFIX}")))
 
 
-def _delete_old_versions(home: Path, first_table: str) -> None:
+def _delete_old_versions(home: Path, derivation: Derivation) -> None:
     with suppress(OSError):
-        versions = sorted(home.glob(f"{first_table}-*"), key=lambda folder: folder.stat().st_mtime_ns, reverse=True)
-        for folder in versions[_VERSIONS_KEPT:]:
+        versions = sorted(
+            home.glob(f"{derivation.tables[0]}-*"), key=lambda folder: folder.stat().st_mtime_ns, reverse=True
+        )
+        for folder in versions[derivation.n_versions :]:
             _delete(folder)
         for draft in home.glob(f"*{atomic.TEMPORARY_SUFFIX}"):  # left by a process that was killed
             if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER_S:
@@ -262,5 +268,5 @@ def _content_digest(path: Path) -> str | Mapping[str, tuple[int, int]]:
 @functools.cache
 def _code_digest() -> str:
     """Changes with the code and the built-in rules, so that an upgrade refreshes every derived table."""
-    sources = [*PACKAGE.rglob("*.toml"), *PACKAGE.rglob("*.py"), *(SQL_FOLDER / "staging").glob("*.sql")]
+    sources = [*PACKAGE.rglob("*.toml"), *PACKAGE.rglob("*.py"), *sql_files().values()]
     return _digest(b"".join(path.read_bytes() for path in sorted(sources)))

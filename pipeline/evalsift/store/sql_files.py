@@ -83,3 +83,9 @@ def references(name: str) -> tuple[str, ...]:
 def dependencies(name: str) -> frozenset[str]:
     """A file and every file that it depends on."""
     return frozenset({name}).union(*(dependencies(other) for other in references(name) if other in sql_files()))
+
+
+def derived_tables(name: str) -> list[str]:
+    """The derived tables that a file reads, itself or through others."""
+    named = {each for file in dependencies(name) for each in references(file)}
+    return sorted(each.removeprefix("derived_") for each in named if each.startswith("derived_"))
