@@ -232,6 +232,14 @@ def test_a_caption_states_the_weighting_that_was_used(story):
     assert "trials pooled" in story.chart("leaderboard", weight="trial").description
 
 
+def test_an_attribute_called_score_can_name_the_rows(tmp_path):
+    (tmp_path / "t.csv").write_text("system,task_id,reward\na,x,1\na,y,0")
+    (tmp_path / "tasks.csv").write_text("task_id,score\nx,plain\ny,tricky")
+    store = evalsift.ingest(tmp_path / "t.csv", tmp_path / "store", tasks=tmp_path / "tasks.csv")
+    dots = marks(store.chart("leaderboard", by="score"), "point")
+    assert {each["name"]: each["score"] for each in dots} == {"score plain": 1, "score tricky": 0}
+
+
 def test_markup_in_a_name_is_drawn_as_text(hostile):
     picture = Picture(hostile.chart("leaderboard"))
     assert "</script>" in picture.text and "<img" not in picture.svg

@@ -1,6 +1,6 @@
 """Reports rearranged to show who leads: the rows to show, each leader against its rivals, the policies side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import polars as pl
 
@@ -24,11 +24,20 @@ OF_MEAN_REWARD = {
 
 
 def scored(board: pl.DataFrame) -> pl.DataFrame:
-    """Adds `score`, `low`, `high` and `as_run` in each row's own `metric`. They are null where there is no score."""
-    return board.with_columns(
+    """Adds `score`, `low`, `high` and `as_run` in each row's own `metric`. They are null where there is no score.
+
+    A user's own column of one of these names stays as `_own_NAME`, where `dimension` finds it.
+    """
+    names = ("score", "low", "high", "as_run")
+    return board.rename({name: f"_own_{name}" for name in names}, strict=False).with_columns(
         pl.when("has_score").then(pl.when(metric="mean_reward").then(mean).otherwise(rate)).alias(name)
-        for name, (rate, mean) in zip(("score", "low", "high", "as_run"), OF_MEAN_REWARD.items(), strict=True)
+        for name, (rate, mean) in zip(names, OF_MEAN_REWARD.items(), strict=True)
     )
+
+
+def dimension(name: str, columns: Collection[str]) -> str:
+    """The column that holds a dimension, in rows that may have been through `scored`."""
+    return f"_own_{name}" if f"_own_{name}" in columns else name
 
 
 def metrics_text(board: pl.DataFrame) -> str:

@@ -83,7 +83,7 @@ class Canvas:
 
     def placed(self, frame: pl.DataFrame, *columns: str) -> pl.DataFrame:
         """`columns` of a report's rows for the groups drawn, in their order, with the columns of `groups`."""
-        keys = {f"by_{index}": pl.col(name) for index, name in enumerate(self.scope.by)}
+        keys = {f"by_{index}": standings.dimension(name, frame.columns) for index, name in enumerate(self.scope.by)}
         rows = frame.select(*columns, **keys)
         if not keys:
             return self.groups.join(rows, how="cross", maintain_order="left_right")

@@ -130,7 +130,7 @@ def _curves(canvas: Canvas, points: pl.DataFrame, x_title: str, interpolate: str
     line = {"type": "line", "interpolate": interpolate, "clip": canvas.options.domain is not None}
     lines = layer(points, line, stroke=category("series", list(systems)), strokeDash=dash, **placing)
     if not is_shared:
-        header = {"title": None, "labelExpr": unnumbered.replace("datum.label", "datum.value")}
+        header: dict[str, Any] = {"title": None, "labelExpr": unnumbered.replace("datum.label", "datum.value")}
         header |= {"labelAnchor": "start", "labelPadding": font / 2, "labelBaseline": "bottom"}
         data, lines.data, lines.width, lines.height = lines.data, alt.Undefined, panel, panel * 0.6
         layout: dict[str, Any] = {"columns": n_columns, "spacing": {"column": font * 1.6, "row": font * 2}}

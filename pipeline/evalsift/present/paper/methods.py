@@ -247,5 +247,5 @@ def _other_leaders(scope: Scope, first: Row) -> Iterator[str]:
 
 
 def _name(row: Row, scope: Scope) -> str:
-    heading, name = naming.heading_and_name(row, scope.by)
+    heading, name = naming.heading_and_name({name: row[standings.dimension(name, row)] for name in scope.by}, scope.by)
     return f"{name} on {heading}" if heading and len(scope.summary["benchmarks"]) > 1 else name
