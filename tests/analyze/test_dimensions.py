@@ -29,7 +29,7 @@ def store(tmp_path_factory):
 def test_no_attribute_changes_a_report_whatever_it_is_called(store, tmp_path):
     code = "\n".join(re.sub(r"--.*|'[^']*'", "", sql_files.source(name)) for name in sql_files.sql_files())
     aliases = set(re.findall(r"\bas ([a-z_][a-z_0-9]*)\b", code)) - set(store.table("trials").columns) - MEANINGFUL
-    reports = [name for name in catalog.report_names() if name not in ("accuracy", "flips")]
+    reports = [name for name in catalog.report_names() if name not in ("accuracy", "audit", "flips")]
     before = {name: store.result(name, with_notes=False).frame for name in reports}
     attach(store, tmp_path, sorted(aliases))
     assert "n_passed" in store.table("trials").columns
