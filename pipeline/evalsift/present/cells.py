@@ -24,7 +24,7 @@ _OF_DIFFERENCE = ("ci_low", "ci_high", "min_detectable_effect")
 _SCORE = re.compile(
     r"^(success|as_run|best_case|unknown_excluded|unknown_passed|infra_hit_dropped|doubtful_\w+)_rate$"
     r"|^(as_run_)?ci(_low|_high)?$|(^|_)pass_(at|all)_k(_low|_high)?$|^min_detectable_effect$"
-    r"|^(as_run_)?mean_reward(_ci_low|_ci_high)?$"
+    r"|^(as_run_)?mean_reward(_ci_low|_ci_high)?$|^corrected_(rate|ci_low|ci_high)$"
 )
 _RANK = re.compile(r"(^|_)rank(_|$)")
 _COUNT = re.compile(r"^n_|_tokens$")
