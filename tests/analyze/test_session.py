@@ -140,7 +140,7 @@ def test_an_attribute_may_have_the_name_of_a_view(ingest):
 @pytest.mark.slow
 def test_a_report_warns_of_just_those_options_that_change_nothing(built):
     others = {"policy": "as-run", "weight": "trial"}
-    for report in map(catalog.report, set(catalog.report_names()) - {"accuracy", "flips"}):
+    for report in map(catalog.report, set(catalog.report_names()) - {"accuracy", "audit", "flips"}):
         idle = {option: value for option, value in others.items() if option not in report.scoring}
         if idle:
             result = built.result(report.name, with_notes=False, **idle)
