@@ -135,6 +135,8 @@ def test_an_address_that_cannot_be_listed_says_why_and_makes_no_store(tmp_path, 
 
 
 @needs_corpus
-def test_the_corpus_gives_the_same_trials_from_a_bucket(ingest, s3, corpus_store):
-    upload(s3, CORPUS, "corpus")
-    assert every_copy(ingest("s3://team/corpus")) == every_copy(corpus_store(""))
+@pytest.mark.parametrize("folder", ["harbor/starter-tasks", "inspect", "swe-bench", "tau-bench"])
+def test_the_corpus_gives_the_same_trials_from_a_bucket(ingest, s3, corpus_store, folder):
+    """Not all of it, since the server takes a minute over its thousands of small files."""
+    upload(s3, CORPUS / folder, folder)
+    assert every_copy(ingest(f"s3://team/{folder}")) == every_copy(corpus_store(folder))

@@ -184,9 +184,7 @@ def list_folder(path: str) -> Listing:
     if (memo := MEMO.get()) is None:
         return _scan(path)
     path = path.rstrip(os.sep) or path
-    if path not in memo.listings:
-        memo.listings[path] = _scan(path)
-    return memo.listings[path]
+    return memo.listings.get(path) or memo.listings.setdefault(path, _scan(path))
 
 
 def _scan(path: str) -> Listing:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -46,7 +47,7 @@ class Output(Protocol):
 class Walk:
     """What the folders of one walk share. All but `passed` is said by a reader of a folder that is still to come."""
 
-    claimed: dict[str, set[str]] = field(default_factory=dict)
+    claimed: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     trial_output: set[str] = field(default_factory=set)
     passed: set[str] = field(default_factory=set)
     notes: dict[str, Any] = field(default_factory=dict)
@@ -112,7 +113,7 @@ class Folder:
             if folder == self.path:
                 self.files.discard(name)
             elif path.startswith(self._prefix):
-                self.walk.claimed.setdefault(folder, set()).add(name)
+                self.walk.claimed[folder].add(name)
 
     def mark_trial_output(self, paths: Iterable[str]) -> None:
         """Say that these folders, below this one, hold what a trial left behind. See `is_in_trial`."""

@@ -69,7 +69,8 @@ def _claim_output(folder: Folder) -> None:
         inner += (
             folder.join("steps", step, name) for step in listing(folder.join("steps"))[1] for name in _INNER_FOLDERS
         )
-    folder.walk.claimed.update((path, listing(path)[0]) for path in inner)
+    for path in inner:
+        folder.walk.claimed[path] = listing(path)[0]
 
 
 def _kind_of_result(folder: Folder) -> str | None:
