@@ -110,18 +110,11 @@ class Discovery:
                 _set_store_aside(folder)
             yield from self._find_in_bucket(folder) if path in self._bucket_versions else self._find(folder)
             walk.passed.add(path)
-            for name in sorted(folder.folders):
-                child = folder.join(name)
-                listed = self._memo.listings.get(child)
-                if (
-                    listed
-                    and name not in names.archives
-                    and not listed.folders
-                    and listed.files <= walk.claimed.get(child, _NOTHING)
-                ):
-                    self._leave(child, walk)  # most of a trial's folders: a reader listed it, and took all it holds
-                else:
+            for name in sorted(names.folders):
+                if name in folder.folders:
                     yield from self._enter(folder, real_path, name, names, depth + 1)
+                else:
+                    self._leave(folder.join(name), walk)
         self._leave(path, walk)
 
     def _leave(self, path: str, walk: Walk) -> None:
@@ -231,7 +224,8 @@ class Discovery:
     def _find(self, folder: Folder) -> Iterator[Found]:
         output = folder.walk.trial_output
         for reader in self._readers:
-            if not (n_files := len(folder.files)) and output.issuperset(map(folder.join, folder.folders)):
+            n_files = len(folder.files)
+            if not n_files and (not folder.folders or output.issuperset(map(folder.join, folder.folders))):
                 return
             try:
                 is_new = False

@@ -27,6 +27,7 @@ _JOB_CONFIG = re.compile(rb'"(?:job_name|jobs_dir)"\s*:')
 _JOB_ID = re.compile(rb'"id"\s*:\s*"([\w-]+)"')
 _ATIF = re.compile(rb'"schema_version"\s*:\s*"ATIF-')
 _SIDE_FILE = re.compile(r"\.(?:cont-\d+|summarization-\d+-\w+)\.json$")
+_OWN_FILES = {"result.json", "config.json", "lock.json", "exception.txt", "trial.log"}
 _INNER_FOLDERS = ("agent", "verifier")
 
 
@@ -36,7 +37,8 @@ def find(folder: Folder) -> Iterator[Unit]:
         job_id = _job_id(folder.parent) if folder.parent else None
         if job_id or "__" in folder.name:  # else it may be a result that was copied into some folder of other things
             _claim_output(folder)
-        folder.claim_files(files)
+        if folder.files or folder.folders:
+            folder.claim_files(files)
         yield Unit(folder.path, files, os.path.dirname(folder.path), ("trial", job_id))
     elif run_id := _job_id(folder):
         is_foreign = _kind_of_result(folder) == "other"
@@ -54,23 +56,27 @@ def find(folder: Folder) -> Iterator[Unit]:
     ):
         trial.walk = folder.walk
         yield from find(trial)
-        folder.files -= folder.walk.claimed.get(folder.path, set())
-        folder.is_in_trial = True
+        is_all_claimed = folder.name not in trial.folders
+        folder.claim(*(folder.files if is_all_claimed else folder.walk.claimed.get(folder.path, ())))
+        folder.is_in_trial = is_all_claimed or folder.path in folder.walk.trial_output
     else:
         yield from _loose_trajectories(folder)
 
 
 def _claim_output(folder: Folder) -> None:
     """Another harness's report among the agent's or verifier's own files is of this same trial."""
-    folder.claim("lock.json")
-    folder.mark_trial_output(map(folder.join, folder.folders))
-    inner = [folder.join(name) for name in _INNER_FOLDERS if name in folder.folders]
-    if "steps" in folder.folders:
-        inner += (
-            folder.join("steps", step, name) for step in listing(folder.join("steps"))[1] for name in _INNER_FOLDERS
-        )
-    for path in inner:
-        folder.walk.claimed[path] = listing(path)[0]
+    folder.files -= _OWN_FILES
+    for name in folder.folders.intersection(_INNER_FOLDERS):
+        files, subfolders = listing(path := folder.join(name))
+        if subfolders:
+            folder.walk.claimed[path] = files
+        else:  # the usual case, in which there is nothing below to find
+            folder.folders.remove(name)
+    if folder.folders:
+        folder.mark_trial_output(map(folder.join, folder.folders))
+    for step in listing(folder.join("steps"))[1] if "steps" in folder.folders else ():
+        for name in _INNER_FOLDERS:
+            folder.walk.claimed[folder.join("steps", step, name)] = listing(folder.join("steps", step, name))[0]
 
 
 def _kind_of_result(folder: Folder) -> str | None:
