@@ -1,9 +1,12 @@
 """What the tests share: the corpus, the command line, and small Harbor runs written by hand."""
 
+import base64
 import contextlib
 import io
 import json
+import re
 import uuid
+import zlib
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -124,3 +127,14 @@ def write_trial(
         (job / name / "verifier").mkdir()
         (job / name / "verifier" / "test-stdout.txt").write_text(verifier_output, encoding="utf-8")
     return job / name
+
+
+def page_parts(page):
+    """The JSON of each part that is packed into a report page."""
+    packs = re.findall(r'id="pack-([\w-]+)">([^<]*)', page.read_text(encoding="utf-8"))
+    return {name: zlib.decompress(base64.b64decode(text)).decode() for name, text in packs}
+
+
+def page_text(page):
+    """All that a report page holds, unpacked."""
+    return page.read_text(encoding="utf-8") + "".join(page_parts(page).values())

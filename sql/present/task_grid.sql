@@ -24,6 +24,7 @@ ordered_tasks as (
 select
     unnest(grp),
     task_id,
+    benchmark as task_benchmark,
     task_place,
     n_benchmark_tasks,
     n_trials,

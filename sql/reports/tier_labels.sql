@@ -4,4 +4,4 @@
 --: by = ["benchmark", "system"]
 select unnest(grp), cells.* exclude (grp)
 from attribute_rates(by_tier := true, by_label := true) as cells
-order by grp, cells.tier, cells.label;
+order by grp, tier_order(cells.tier), cells.label;

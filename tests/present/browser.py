@@ -22,6 +22,7 @@ _FLAGS = [
 # Chromium reads commands from descriptor 3 and answers on 4.
 _LAUNCHER = "import os, sys; os.dup2(0, 3); os.dup2(1, 4); os.dup2(2, 1); os.execv(sys.argv[1], sys.argv[1:])"
 _PATIENCE_S = 120
+LAPTOP, PHONE = (1366, 768), (390, 844)
 
 
 class Browser:
@@ -40,12 +41,31 @@ class Browser:
         for domain in ("Page", "Runtime", "Log", "Network"):
             self.send(f"{domain}.enable")
 
-    def open(self, path, width=1100, height=900):
+    def open(self, page, address="", size=LAPTOP, theme="light"):
+        """Load a page afresh."""
+        self.resize(size, theme)
+        for url in ("about:blank", page.as_uri() + address):
+            self.errors, self.requests, self._is_loaded = [], [], False
+            self.send("Page.navigate", url=url)
+            while not self._is_loaded:
+                self._receive()
+        self.settle()
+
+    def resize(self, size, theme="light"):
+        width, height = size
         self.send("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
-        self.errors, self.requests, self._is_loaded = [], [], False
-        self.send("Page.navigate", url=path.as_uri())
-        while not self._is_loaded:
-            self._receive()
+        self.send("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": theme}])
+
+    def settle(self):
+        """Wait until the page has drawn all that it was asked to."""
+        is_done = self.run("""(async () => {
+            for (let n = 0, nIdle = 0; n < 3000; n++) {
+                await new Promise(requestAnimationFrame);
+                nIdle = document.documentElement.ariaBusy === "false" ? nIdle + 1 : 0;
+                if (nIdle === 3) return true;
+            }
+        })()""")
+        assert is_done, self.errors
 
     def run(self, script):
         """The value of a JavaScript expression, awaited."""
@@ -53,22 +73,37 @@ class Browser:
         assert "exceptionDetails" not in reply, reply
         return reply["result"].get("value")
 
+    def do(self, script):
+        self.run(script)
+        self.settle()
+
     def click(self, selector):
-        self.run(f"document.querySelector({json.dumps(selector)}).click(); new Promise(done => setTimeout(done, 50))")
+        self.do(f"document.querySelector({json.dumps(selector)}).click()")
+
+    def press(self, x, y, release_at=None):
+        """Click a point with the mouse, or drag from it."""
+        for kind, (at_x, at_y) in {"mousePressed": (x, y), "mouseReleased": release_at or (x, y)}.items():
+            self.send("Input.dispatchMouseEvent", type=kind, x=at_x, y=at_y, button="left", clickCount=1)
+        self.settle()
+
+    def type(self, selector, text):
+        self.run(f"document.querySelector({json.dumps(selector)}).focus()")
+        self.send("Input.insertText", text=text)
+        self.settle()
 
     def texts(self, selector):
         return self.run(f"[...document.querySelectorAll({json.dumps(selector)})].map(each => each.textContent)")
 
-    def draw_charts(self):
-        """Scroll to each chart that is not hidden, and wait until it is drawn or has had its time."""
-        self.run("""(async () => {
-            for (const chart of document.querySelectorAll(".chart")) {
-                if (!chart.offsetParent) continue;
-                chart.scrollIntoView();
-                for (let n = 0; n < 1500 && !chart.matches(".drawn"); n++) await new Promise(go => setTimeout(go, 20));
-            }
-            scrollTo(0, 0);
-        })()""")
+    def box(self, selector):
+        return self.run(f"document.querySelector({json.dumps(selector)}).getBoundingClientRect().toJSON()")
+
+    def unfold(self):
+        """Open every section, and every table in it."""
+        for selector in ("section > details", ".block > details"):
+            self.do(f"document.querySelectorAll('{selector}').forEach(each => each.open = true)")
+
+    def pdf(self):
+        return base64.b64decode(self.send("Page.printToPDF")["data"])
 
     def screenshot(self, path, **options):
         path.write_bytes(base64.b64decode(self.send("Page.captureScreenshot", **options)["data"]))

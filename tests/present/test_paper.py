@@ -16,7 +16,7 @@ from evalsift.present.tables import TABLES
 from evalsift.store import atomic
 from outcomes import write_job
 from present.names import compile_latex, needs_latex
-from support import cli, write_trial
+from support import cli, page_text, write_trial
 
 EMPTY_TABLES = {"file-activity", "executions", "problems"}
 
@@ -87,7 +87,7 @@ def test_the_terminal_the_page_and_the_paper_print_the_same_values(story, paper,
     def text(name):
         return (paper / name).read_text(encoding="utf-8")
 
-    page = story.export_html(tmp_path).read_text(encoding="utf-8")
+    page = page_text(story.export_html(tmp_path))
     macros = dict(re.findall(r"\\def\\evalsift(\w+)\{(.+)\}", text("numbers.tex").replace("\\%", "%")))
     assert (macros["LeaderScore"], macros["LeaderAsRun"], macros["Excluded"]) == ("77.8%", "68.9%", "48")
     scores = [printed("report", "leaderboard"), page, *map(text, ("methods.md", "tables/leaderboard.md"))]

@@ -12,7 +12,7 @@ import evalsift
 from evalsift.classify.rule_files import load_rules
 from evalsift.formats.text import cut
 from evalsift.store.redaction import redact, redact_names, redact_series
-from support import agent_step, write_json, write_trial
+from support import agent_step, page_text, write_json, write_trial
 
 BODY = "Zq7Lm2Xv9Rt4Kp8Wn3Hd6Bs1"
 LEAKS = [
@@ -175,6 +175,6 @@ def test_no_file_of_the_store_or_of_an_export_holds_a_secret(tmp_path, ingest):
     store.export_tables(tmp_path / "out")
     files = [*store.path.rglob("*.parquet"), *(tmp_path / "out").iterdir()]
     everything = "".join(pl.read_parquet(path).write_json() for path in files)
-    everything += store.export_html(tmp_path / "page").read_text()
+    everything += page_text(store.export_html(tmp_path / "page"))
     assert "was refused" in everything
     assert BODY not in everything and shapeless not in everything

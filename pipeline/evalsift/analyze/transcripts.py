@@ -32,12 +32,21 @@ _PARTS = {
             from fact_tool_calls
         )
         where copy_id in (select unnest($copies::bigint[]))
+        window so_far as (partition by copy_id order by step nulls first, part, seq),
+            from_the_end as (partition by copy_id order by step desc nulls last, part desc, seq desc)
+        qualify $n_last::bigint is null
+            or row_number() over from_the_end <= $n_last
+            or (kind = 'user' and bool_and(kind in ('user', 'system')) over so_far)
+            or (kind = 'user' and count(*) filter (kind = 'user') over so_far = 1)
+            or (kind = 'assistant' and text <> ''
+                and count(*) filter (kind = 'assistant' and text <> '') over from_the_end = 1)
         order by step nulls first, part, seq
     """,
     "tests": """
         select copy_id, test, status, test_list, step, message
         from derived_test_results
         where copy_id in (select unnest($copies::bigint[]))
+            and ($n_last::bigint is null or status not in ('passed', 'skipped'))
         order by status in ('passed', 'skipped'), step, test_list, test
     """,
     "logs": """
@@ -73,12 +82,17 @@ class Transcript:
     flags: list[Record]
 
 
-def transcripts(session: Session, trial_ids: Sequence[str]) -> list[Transcript]:
-    """The transcripts of these trials, in this order, from five queries however many they are."""
+def transcripts(session: Session, trial_ids: Sequence[str], n_last: int | None = None) -> list[Transcript]:
+    """The transcripts of these trials, in this order, from five queries however many they are.
+
+    With `n_last`, the steps are only that many last ones, the prompt and the agent's last message, and the tests only
+    those that failed.
+    """
     trials = {row["trial_id"]: row for row in session.frame(_TRIALS, {"trial_ids": list(trial_ids)}).to_dicts()}
     found = {row.pop("copy_id"): Transcript(row, [], [], [], []) for row in trials.values()}
     for part, query in _PARTS.items():
-        for row in session.frame(query, {"copies": list(found)}).iter_rows(named=True):
+        params = {"copies": list(found)} | ({"n_last": n_last} if "$n_last" in query else {})
+        for row in session.frame(query, params).iter_rows(named=True):
             getattr(found[row.pop("copy_id")], part).append(row)
     by_id = {each.trial["trial_id"]: each for each in found.values()}
     return [by_id[trial_id] for trial_id in trial_ids]

@@ -218,12 +218,17 @@ def html(
     where: WhereOption = None,
     store: StoreOption = None,
     config: ConfigOption = None,
+    all_trials: Annotated[
+        bool, typer.Option("--all-trials", help="Include every trial's logs, even if the page passes 10 MB.")
+    ] = False,
 ) -> None:
     """Write the report page, one file that needs no network.
 
     Example: evalsift export html --out report/
     """
-    page = evalsift.open(store, config=config).export_html(out, **selection(by, where, policy, weight))
+    page = evalsift.open(store, config=config).export_html(
+        out, all_trials=all_trials, **selection(by, where, policy, weight)
+    )
     say(f"Wrote {out / page.name}.")
 
 

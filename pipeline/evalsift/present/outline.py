@@ -7,35 +7,35 @@ from evalsift.present.scope import Scope
 
 @dataclass(frozen=True)
 class Entry:
-    """`needs` is a key of `available`."""
+    """`needs` is a key of `available`. One that `is_fixed` is the same under every policy."""
 
     kind: str
     name: str
     needs: str = "has_trials"
     is_on_page: bool = True
     is_in_paper: bool = True
+    is_fixed: bool = False
 
 
-# The page lays out its own Scores, once for each policy.
 OUTLINE = {
     "Scores": [
-        Entry("chart", "leaderboard", is_on_page=False),
-        Entry("chart", "exclusions", is_on_page=False),
-        Entry("chart", "ranks", is_on_page=False),
+        Entry("chart", "leaderboard"),
+        Entry("chart", "exclusions"),
+        Entry("chart", "ranks", is_fixed=True),
         Entry("chart", "differences", is_on_page=False),
-        Entry("table", "leaderboard", is_on_page=False),
-        Entry("table", "comparison", is_on_page=False),
-        Entry("table", "sensitivity", is_on_page=False),
+        Entry("table", "leaderboard"),
+        Entry("table", "comparison"),
+        Entry("table", "sensitivity", is_fixed=True),
     ],
     "Failures": [
-        Entry("chart", "blame", "has_failures"),
-        Entry("chart", "causes", "has_failures"),
+        Entry("chart", "blame", "has_failures", is_fixed=True),
+        Entry("chart", "causes", "has_failures", is_fixed=True),
         Entry("table", "failures", "has_failures"),
     ],
     "Runs": [
-        Entry("chart", "outages", "has_losses"),
+        Entry("chart", "outages", "has_losses", is_fixed=True),
         Entry("table", "validity"),
-        Entry("table", "outages", "has_losses"),
+        Entry("table", "outages", "has_losses", is_fixed=True),
         Entry("table", "exclusions"),
     ],
     "Tasks": [Entry("chart", "tasks"), Entry("table", "tasks", is_in_paper=False)],
@@ -53,16 +53,16 @@ OUTLINE = {
     ],
     "Cost": [
         Entry("chart", "frontier", "has_costs"),
-        Entry("chart", "tokens", "has_tokens"),
+        Entry("chart", "tokens", "has_tokens", is_fixed=True),
         Entry("table", "cost", "has_usage"),
-        Entry("table", "waste", "has_usage"),
+        Entry("table", "waste", "has_usage", is_fixed=True),
     ],
     "Activity": [
-        Entry("chart", "file-activity", "has_watched_folders"),
+        Entry("chart", "file-activity", "has_watched_folders", is_fixed=True),
         Entry("table", "file-activity", "has_watched_folders"),
-        Entry("table", "executions", "has_execution_records"),
+        Entry("table", "executions", "has_execution_records", is_fixed=True),
     ],
-    "Problems": [Entry("table", "problems", "always", is_in_paper=False)],
+    "Problems": [Entry("table", "problems", "always", is_in_paper=False, is_fixed=True)],
 }
 
 

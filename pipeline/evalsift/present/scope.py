@@ -51,7 +51,8 @@ class Scope:
 
     def report(self, name: str, **options: Any) -> pl.DataFrame:
         """A report on these trials. `by` and `where` reach it if it takes them."""
-        return self._once(Scope._report, name, options)
+        scope = self if "policy" in catalog.report(name).scoring else self.under(DEFAULT_POLICY)
+        return scope._once(Scope._report, name, options)
 
     def view(self, name: str, **variables: Any) -> pl.DataFrame:
         """One of the views in `sql/present`, on these trials."""

@@ -117,6 +117,15 @@ def kept(frame: pl.DataFrame, scope: Scope, options: Options) -> pl.DataFrame:
     return frame
 
 
+def in_board_order(frame: pl.DataFrame, scope: Scope) -> pl.DataFrame:
+    """A report's rows with their groups in the leaderboard's order, so that ties fall the same way everywhere."""
+    if not scope.by or not set(scope.by) <= set(frame.columns):
+        return frame
+    places = scope.board.select(scope.by).with_row_index("_place")
+    placed = frame.join(places, on=scope.by, how="left", nulls_equal=True, maintain_order="left")
+    return placed.sort("_place", nulls_last=True, maintain_order=True).drop("_place")
+
+
 def is_about_groups(frame: pl.DataFrame, scope: Scope) -> bool:
     """Whether each row is about one of the leaderboard's groups, or about a pair of its systems."""
     has_pairs = "other" in frame.columns or {"a", "b"} <= set(frame.columns)

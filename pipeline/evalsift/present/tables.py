@@ -19,15 +19,25 @@ _KNOWN_SHARES = {
     "input_tokens": "usage_known_share",
     "output_tokens": "usage_known_share",
 }
+_VALUE_WORDS = {
+    "headline": "labels equal, and tiers within each",
+    "label_balanced": "labels equal",
+    "cell_balanced": "each tier and label equal",
+    "erased": "retried, and its record not kept",
+    "superseded": "replaced by a later attempt",
+    "not_scored": "not meant to be scored",
+}
 _WRITERS: dict[str, Callable[[Any], str]] = {
     **dict.fromkeys(("p_value", "p_corrected"), cells.p_value),
     "is_shown": lambda is_shown: "yes" if is_shown else "no",
     "cause": naming.cause_name,
+    "diagnosis": lambda diagnosis: diagnosis.replace("_", " "),
     "mean_reward": cells.reward,
+    **dict.fromkeys(("aggregate", "reason"), lambda value: _VALUE_WORDS.get(value, one_line(value))),
 }
 _HEADERS = {
     **{"success_rate": "Score", "as_run_rate": "As run", "ci": "95% interval", "n_excluded": "Left out"},
-    **{"task_id": "Task", "started_at": "Began", "ended_at": "Ended"},
+    **{"aggregate": "Weighting", "task_id": "Task", "started_at": "Began", "ended_at": "Ended"},
     **{
         "other": "Against",
         "as_run_lead": "As run",
@@ -48,6 +58,7 @@ _BY_POLICY = {
     for column, header in ((f"{policy}_rate", policy), (f"{policy}_rank", "Rank"), (f"n_{policy}", "Left out"))
     if column != "n_as-run"
 }
+_IN_THEIR_OWN_ORDER = ("leaderboard", "sensitivity", "validity", "outages", "tasks")
 _OTHER_POLICIES = ("strict_rate strict_rank n_strict", "scored_only_rate scored_only_rank n_scored_only")
 
 
@@ -115,6 +126,8 @@ TABLES = {
         "Tasks, broken ones first",
         "tasks",
         ["task_id", "diagnosis", "n_systems", *_SCORE],
+        "A task is broken if its reference solution fails, doing nothing passes, or infrastructure keeps failing on "
+        "it. It is flaky if one system both passed and failed it, and mixed if systems differ.",
         not_by=("system", "task_id"),
     ),
     "labels": Kind("Success by label", "labels", ["label", *_SCORE]),
@@ -168,13 +181,14 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """The columns to show, and the report's whole rows in `data`."""
+    """The columns to show, and the report's whole rows in `data`. `shown` has the rows behind the columns."""
 
     name: str
     title: str
     note: str
     columns: list[Column]
     data: pl.DataFrame
+    shown: pl.DataFrame
     spare: tuple[str, ...] = ()
 
     @property
@@ -184,18 +198,18 @@ class Table:
 
 def table(scope: Scope, name: str, max_rows: int | None = None, top: int | None = None) -> Table:
     """`top` keeps the rows of the leaderboard's first groups, in a table that has rows for each."""
-    return _table(scope, name, Options(top=top), max_rows)[0]
+    return _table(scope, name, Options(top=top), max_rows)
 
 
 def printed(scope: Scope, name: str, options: Options, max_rows: int) -> Table:
     """A table for a paper. As in the figures, a mark after a name stands for its status."""
     if name != "validity":  # which puts the worst first
         options = msgspec.structs.replace(options, order=options.order or ["score"])
-    made, frame = _table(scope, name, options, max_rows)
+    made = _table(scope, name, options, max_rows)
     columns = {column.name: column for column in made.columns}
     if name == "validity" or not scope.by or not (names := columns.get(scope.by[-1]) or columns.get("other")):
         return made
-    keys = frame.rename({"other": "system"}, strict=False)
+    keys = made.shown.rename({"other": "system"}, strict=False)
     if not set(scope.by) <= set(keys.columns):
         return made
     board = scope.board.select(*scope.by, _status="status")
@@ -212,11 +226,12 @@ def printed(scope: Scope, name: str, options: Options, max_rows: int) -> Table:
     return replace(made, columns=list(columns.values()), note=" ".join([made.note, *keys_of_marks]).strip())
 
 
-def _table(scope: Scope, name: str, options: Options, max_rows: int | None) -> tuple[Table, pl.DataFrame]:
-    """The table, and the rows of its report that it shows."""
+def _table(scope: Scope, name: str, options: Options, max_rows: int | None) -> Table:
     kind = TABLES[name]
     inner = kind.scope(scope)
     data = inner.report(kind.rows) if isinstance(kind.rows, str) else kind.rows(inner)
+    if name not in _IN_THEIR_OWN_ORDER:
+        data = standings.in_board_order(data, scope)
     by = [name for name in inner.by if name in data.columns]
     is_about_groups = standings.is_about_groups(data, scope)
     kept = standings.kept(data, scope, options) if is_about_groups else data.head(options.top or data.height)
@@ -240,7 +255,7 @@ def _table(scope: Scope, name: str, options: Options, max_rows: int | None) -> t
     columns = [_column(frame, name, header) for name, header in headers.items()]
     own = scope.policy.replace("-", "_")
     spare = tuple(column.replace(own, "exclude_infra") for column in kind.spare)
-    return Table(name, title, " ".join(filter(None, notes)), columns, data, spare), frame
+    return Table(name, title, " ".join(filter(None, notes)), columns, data, frame, spare)
 
 
 def _by_metric(frame: pl.DataFrame) -> pl.DataFrame:

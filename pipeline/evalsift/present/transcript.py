@@ -62,16 +62,19 @@ class SideBySide(_Readable, tuple[Transcript, ...]):
 
 
 def document(transcript: transcripts.Transcript) -> Document:
-    sections = [*map(_step, transcript.steps)] or [Section("No transcript was recorded.", [])]
-    for log in transcript.logs:
-        place = ", ".join(filter(None, (log["step"], log["name"])))
-        sections.append(Section(_LOG_TITLES[log["channel"]] + f" ({place})" * bool(place), [("", log["text"])]))
+    sections = [*map(step_section, transcript.steps)] or [Section("No transcript was recorded.", [])]
+    sections += [Section(log_title(log), [("", log["text"])]) for log in transcript.logs]
     if transcript.tests:
         sections.append(Section("Test results", [("", "\n".join(_test_lines(transcript.tests)))], is_open=True))
     return Document(list(summary(transcript.trial, transcript.flags)), sections)
 
 
-def _step(step: Record) -> Section:
+def log_title(log: Record) -> str:
+    place = ", ".join(filter(None, (log["step"], log["name"])))
+    return _LOG_TITLES[log["channel"]] + f" ({place})" * bool(place)
+
+
+def step_section(step: Record) -> Section:
     is_call = step["kind"] == "tool_call"
     title = ("" if step["step"] is None else f"[{step['step']}] ") + (step["tool"] or step["kind"])
     notes = [step["thread"], None if step["actor"] == "agent" else step["actor"], step["is_error"] and "failed"]

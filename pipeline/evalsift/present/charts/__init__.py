@@ -53,7 +53,10 @@ CHARTS = {
 
 @dataclass(frozen=True)
 class Figure:
-    """A themed chart, the rows behind it, and its caption. `configs` has the chart's `config` in each theme."""
+    """A themed chart, the rows behind it, and its caption, which is its `heading` and then its `note`.
+
+    `configs` has the chart's `config` in each theme.
+    """
 
     name: str
     chart: alt.TopLevelMixin
@@ -61,6 +64,8 @@ class Figure:
     caption: str
     options: Options
     configs: dict[str, dict[str, Any]]
+    heading: str
+    note: str
 
 
 def kind_of(name: str) -> Kind:
@@ -126,7 +131,7 @@ def _figure(scope: Scope, name: str, *layers: Mapping[str, Any]) -> Figure:
     # `properties` and `configure` would each copy every layer twice.
     drawing.chart.description, drawing.chart.config = caption, configs[options.theme]
     _frame(drawing.chart, canvas, title, note)
-    return Figure(name, drawing.chart, drawing.data, caption, options, configs)
+    return Figure(name, drawing.chart, drawing.data, caption, options, configs, title + place, note)
 
 
 def _frame(chart: Any, canvas: Canvas, title: str, note: str) -> None:

@@ -9,8 +9,6 @@ from evalsift.present.charts.layers import Axis, stacked
 from evalsift.present.charts.rows import Rows
 from evalsift.wording import counted
 
-_DIFFICULTIES = ("trivial", "easy", "low", "medium", "hard", "high", "expert", "extreme")
-
 
 def confusion(canvas: Canvas) -> Drawing:
     report = canvas.report("confusion")
@@ -38,7 +36,7 @@ def tier_labels(canvas: Canvas) -> Drawing:
     report = require(canvas.scope.report("tier-labels"), "no trial has a label or a tier. Attach them with --tasks")
     cells = report.with_columns(row_value=_named("tier"), column=_named("label"))
     cells = canvas.placed(cells, "row_value", "column", "success_rate", "mean_reward", "n_trials", "n_excluded")
-    cells, shades, left_off = shaded(_in_tier_order(cells))
+    cells, shades, left_off = shaded(cells)
     rewards = pl.Series(["–" if mean is None else reward(mean) for mean in cells["share"]], dtype=pl.String)
     short = whole_percent("share") if cells["success_rate"].count() else pl.lit(rewards)
     text = pl.format("{} ({})", short, pl.col("n_trials") - pl.col("n_excluded"))
@@ -48,14 +46,6 @@ def tier_labels(canvas: Canvas) -> Drawing:
         cells = require(cells.filter("has_score"), "no system with labels has a score")
         note += " Systems with no score are left off."
     return _matrices(canvas, cells, shades, report, note, is_sorted=False)
-
-
-def _in_tier_order(cells: pl.DataFrame) -> pl.DataFrame:
-    """Words for difficulty go from easy to hard, and numbers by their value."""
-    tier = pl.col("row_value")
-    word = tier.str.to_lowercase().replace_strict({word: n for n, word in enumerate(_DIFFICULTIES)}, default=None)
-    number = tier.str.extract(r"([0-9]+)").cast(pl.Float64)
-    return cells.sort("group", word, number, tier, nulls_last=True, maintain_order=True)
 
 
 def _named(column: str) -> pl.Expr:

@@ -1,25 +1,30 @@
-"""The report page: one file, with its scripts and data inside, that needs no network."""
+"""The report page: one file, with its scripts and data inside, that needs no network.
 
-import json
+Python works out every figure, under each policy, and packs it. The files in `scripts` only lay it out.
+"""
+
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
 from evalsift.analyze.session import Session
 from evalsift.policies import POLICIES
-from evalsift.present import findings, provenance
-from evalsift.present.contents import describe_contents
-from evalsift.present.html import evidence, vega
+from evalsift.present import provenance
+from evalsift.present.html import evidence, vega, words
+from evalsift.present.html.packing import packed
 from evalsift.present.html.sections import Blocks
+from evalsift.present.palette import THEMES
 from evalsift.present.scope import Scope
 from evalsift.store import atomic
 
 MAX_BYTES = 9_500_000
+_SHARE_FOR_REPORTS = 0.6
+_MAX_LISTED = 100_000
 _FOLDER = Path(__file__).parent
-_MAX_FINDINGS = 200
+_SCRIPTS = ("elements", "data", "address", "tables", "grid", "charts", "findings", "trial", "views", "page")
+_STYLES = ("page", "tables", "views", "print")
 
 
 def export(
@@ -30,16 +35,41 @@ def export(
     policy: str | None = None,
     weight: str | None = None,
     where: str | None = None,
+    all_trials: bool = False,
 ) -> Path:
     """Write `index.html` in the folder `out`."""
-    content = page(Scope.of(session, by, policy, weight, where))
+    content = page(Scope.of(session, by, policy, weight, where), all_trials)
     with atomic.exporting(out) as folder:
         (folder / "index.html").write_bytes(content)
     return out / "index.html"
 
 
-def page(scope: Scope) -> bytes:
-    """The page. Should it be too large to mail, it is made again with fewer rows."""
+def page(scope: Scope, all_trials: bool = False) -> bytes:
+    """The page. Reports that crowd it are made again with fewer rows, and trials' logs get the room that is left."""
+    with ThreadPoolExecutor(1) as pool:
+        vega_script = pool.submit(vega.script)
+        for shrink in (1, 4, 16, 64):
+            blocks = Blocks(scope, shrink)
+            n_listed = scope.summary["n_trials"] if all_trials else _MAX_LISTED // shrink
+            trials = scope.view("trial_list", max_trials=n_listed)
+            parts = blocks.parts() | {"trials": evidence.listing(trials, blocks)}
+            packs = {name: packed(part) for name, part in parts.items()}
+            if all_trials or sum(map(len, packs.values())) <= MAX_BYTES * _SHARE_FOR_REPORTS:
+                break
+        start, end = _frame(blocks, vega_script.result()).rsplit(b"<!-- packs -->", 1)
+    content = start + b"".join(map(_element, packs.items()))
+    room = MAX_BYTES - len(content) - len(end)
+    logs = []
+    for element in map(_element, evidence.packs(scope.session, trials)):
+        room -= len(element)
+        if room < 0 and not all_trials:
+            break
+        logs.append(element)
+    return b"".join([content, *logs, end])
+
+
+def _frame(blocks: Blocks, vega_script: str) -> bytes:
+    """All but the packed data."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_FOLDER),
         autoescape=True,
@@ -47,31 +77,20 @@ def page(scope: Scope) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    with ThreadPoolExecutor(1) as pool:
-        vega_script = pool.submit(vega.script)
-        for shrink in (1, 4, 16, 64):
-            blocks = Blocks(scope, shrink)
-            scores, found = blocks.scores(), findings.findings(scope)
-            parts = {
-                "scope": scope,
-                "contents": describe_contents(scope.session, None),
-                "findings": found[:_MAX_FINDINGS],
-                "n_findings": len(found),
-                "policies": POLICIES,
-                "scores": scores,
-                "sections": blocks.sections(),
-                "about": provenance.summary(scope),
-                "data": _as_script({"charts": blocks.specifications, **evidence.drill_down(blocks)}),
-                "style": (_FOLDER / "page.css").read_text(encoding="utf-8"),
-                "script": (_FOLDER / "page.js").read_text(encoding="utf-8"),
-                "vega": vega_script.result(),
-            }
-            content = environment.get_template("page.html").render(parts).encode(errors="replace")
-            if len(content) <= MAX_BYTES:
-                break
-    return content
+    text = environment.get_template("page.html").render(
+        scope=blocks.scope,
+        policies=POLICIES,
+        themes=THEMES,
+        words=words,
+        sections=blocks.sections(),
+        opening=blocks.by_policy[blocks.scope.policy],
+        about=provenance.summary(blocks.scope),
+        style="".join((_FOLDER / "styles" / f"{name}.css").read_text(encoding="utf-8") for name in _STYLES),
+        script="\n".join((_FOLDER / "scripts" / f"{name}.js").read_text(encoding="utf-8") for name in _SCRIPTS),
+        vega=vega_script,
+    )
+    return text.encode(errors="replace")
 
 
-def _as_script(value: Any) -> str:
-    """JSON that cannot end its `script` element."""
-    return json.dumps(value, separators=(",", ":"), ensure_ascii=False, default=str).replace("<", "\\u003c")
+def _element(pack: tuple[str, bytes]) -> bytes:
+    return b'<script type="text/plain" id="pack-%s">%s</script>\n' % (pack[0].encode(), pack[1])

@@ -1,87 +1,209 @@
-"""Which charts and tables the page has. One with no data is left out, and so is a section with nothing left."""
+"""The page's charts and tables under each policy. One with no data is left out, and so is a section with none."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import polars as pl
 from polars.exceptions import PolarsError
 
 from evalsift.errors import UsageError
 from evalsift.policies import POLICIES
-from evalsift.present import charts, tables
+from evalsift.present import charts, naming, standings, tables
+from evalsift.present.cells import percent
 from evalsift.present.charts.canvas import NothingToDrawError
 from evalsift.present.charts.files import specification
+from evalsift.present.html import words
 from evalsift.present.outline import Entry, outline
 from evalsift.present.scope import Scope
+from evalsift.wording import group_name, one_line
 
+Block = dict[str, Any]
+_OPENING = Entry("chart", "opening")
+_OPENING_GROUPS = 12
 _CHART_GROUPS = 100
-_TABLE_ROWS = 500
-_SCORE_ROWS = 1_000
-
-
-@dataclass(frozen=True)
-class Block:
-    """A table, or the number of a chart's specification. `groups` numbers the rows that lead to their causes."""
-
-    table: tables.Table | None = None
-    groups: list[int | None] | None = None
-    chart: int | None = None
-    caption: str = ""
-    name: str = ""
+_TABLE_ROWS = 2_000
+_GRID_CELLS = 60_000
+_CELL_CHARS = 400
+# The columns by which a table's row narrows the trials that it leads to, under their names in an address.
+_LEADS_TO = {
+    "failures": {"blame": "blame", "cause": "cause"},
+    "outages": {"blame": "blame", "cause": "cause"},
+    "validity": {"run": "run"},
+    "tasks": {"benchmark": "benchmark", "task": "task_id"},
+}
 
 
 @dataclass
 class Blocks:
-    """Makes the page's blocks, with every limit on rows divided by `shrink`."""
+    """Makes the page's blocks, with every limit on rows divided by `shrink`. A block's id is its kind and name."""
 
     scope: Scope
     shrink: int
-    specifications: list[dict[str, Any]] = field(default_factory=list)
 
     @cached_property
-    def group_numbers(self) -> dict[tuple[Any, ...], int]:
-        """The groups whose causes and evidence the page holds."""
-        board = self.scope.board.head(_SCORE_ROWS // self.shrink)
-        return {self.key(row): index for index, row in enumerate(board.iter_rows(named=True))}
+    def groups(self) -> pl.DataFrame:
+        """The leaderboard's groups, each with its number and the name that an address knows it by."""
+        board = self.scope.board
+        names = pl.Series([group_name(row, self.scope.by) for row in board.iter_rows(named=True)], dtype=pl.String)
+        repeat = pl.int_range(pl.len()).over("_group_name")
+        groups = board.select(*self.scope.by, _group=pl.int_range(pl.len()), _group_name=names)
+        return groups.with_columns(
+            _group_name=pl.when(repeat > 0).then(pl.format("{} ({})", "_group_name", repeat + 1)).otherwise(names)
+        )
 
-    def key(self, row: dict[str, Any]) -> tuple[Any, ...]:
-        return tuple(repr(row[name]) for name in self.scope.by)
+    def placed(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """`frame` with the `_group` and `_group_name` of each row."""
+        if not self.scope.by:
+            return frame.join(self.groups, how="cross", maintain_order="left")
+        return frame.join(self.groups, on=self.scope.by, how="left", nulls_equal=True, maintain_order="left")
 
-    def scores(self) -> dict[str, list[Block]]:
-        """The leaderboard under each policy."""
-        if not self.group_numbers:
-            return {}
-        return {policy: self._scores(self.scope.under(policy)) for policy in POLICIES}
+    @cached_property
+    def by_policy(self) -> dict[str, Block]:
+        """What changes with the policy."""
+        return {policy: self._under(self.scope.under(policy)) for policy in POLICIES}
 
-    def sections(self) -> dict[str, list[Block]]:
-        made = {
-            title: [block for each in entries if each.is_on_page for block in self._entry(each)]
-            for title, entries in outline(self.scope).items()
+    @cached_property
+    def fixed(self) -> dict[str, Block]:
+        return dict(self._blocks(self.scope, is_fixed=True))
+
+    def parts(self) -> dict[str, Any]:
+        """The data of the page but for its trials, in the parts that are unpacked separately."""
+        shared = {
+            "policy": self.scope.policy,
+            "policies": POLICIES,
+            "groups": self.groups["_group_name"].to_list(),
+            "n_trials": self.scope.summary["n_trials"],
+            "store_option": words.store_option(self.scope),
+            "contents": words.contents(self.scope),
+            "blocks": self.fixed,
         }
-        return {title: blocks for title, blocks in made.items() if blocks}
+        return {"shared": shared, **self.by_policy}
 
-    def _scores(self, scope: Scope) -> list[Block]:
-        board = tables.table(scope, "leaderboard", _SCORE_ROWS // self.shrink)
-        rows = board.data.head(_SCORE_ROWS // self.shrink).iter_rows(named=True)
-        groups = [self.group_numbers.get(self.key(row)) for row in rows]
-        return [Block(board, groups), *self._chart(scope, "leaderboard"), *self._chart(scope, "exclusions")]
+    def sections(self) -> dict[str, list[str]]:
+        """The ids of each section's blocks. Scores, which is unfolded at first, keeps only the leaderboard's table."""
+        made = {*self.fixed, *(name for part in self.by_policy.values() for name in part["blocks"])}
+        sections = {title: [*filter(made.__contains__, map(_id, each))] for title, each in outline(self.scope).items()}
+        scores = sections.pop("Scores")
+        ranking = [name for name in scores if name != "table-leaderboard"]
+        sections = {"Scores": [name for name in scores if name not in ranking], "Ranking": ranking, **sections}
+        return {title: ids for title, ids in sections.items() if ids}
 
-    def _entry(self, entry: Entry) -> list[Block]:
+    def _under(self, scope: Scope) -> Block:
+        counts = scope.summary
+        return {
+            "findings": words.grouped_findings(scope),
+            "blocks": dict(self._blocks(scope, is_fixed=False)),
+            "counts": {name: counts[f"n_{name}"] for name in ("excluded", "unknown", "doubtful", "failures")},
+            "standings": self._standings(scope),
+            "causes": [
+                [row["_group"], row["blame"], row["cause"], row["n_trials"], percent(row["share"]), row["n_excluded"]]
+                for row in self.placed(scope.report("failures")).with_columns(share="share_of_trials").to_dicts()
+            ],
+        }
+
+    def _standings(self, scope: Scope) -> list[Block]:
+        """Each group's row of the leaderboard, in the order of `groups`."""
+        return [
+            {
+                "score": "no score" if row["score"] is None else standings.score_text(row["score"], row["metric"]),
+                "interval": standings.interval_text(row["low"], row["high"], row["metric"]),
+                "metric": standings.METRICS[row["metric"]],
+                **{name: row[name] for name in ("rank", "status", "n_trials", "n_excluded")},
+                "reasons": one_line(row["reasons"] or ""),
+            }
+            for row in standings.scored(self.placed(scope.board).sort("_group")).iter_rows(named=True)
+        ]
+
+    def _blocks(self, scope: Scope, is_fixed: bool) -> Iterator[tuple[str, Block]]:
         """One block that cannot be made must not cost the reader the rest of the page."""
-        try:
-            if entry.kind == "chart":
-                return self._chart(self.scope, entry.name)
-            table = tables.table(self.scope, entry.name, _TABLE_ROWS // self.shrink)
-        except (UsageError, PolarsError, ArithmeticError, TypeError) as error:
-            reason = str(error).partition("\n")[0]
-            self.scope.session.snapshot.warn(f"The page lacks the {entry.name} {entry.kind}: {reason}")
-            return []
-        return [Block(table)] if table.data.height else []
+        entries = [entry for section in outline(self.scope).values() for entry in section]
+        for entry in [_OPENING] * bool(self.groups.height) + entries:
+            if not entry.is_on_page or entry.is_fixed != is_fixed:
+                continue
+            try:
+                if block := self._block(scope, entry):
+                    yield _id(entry), block
+            except NothingToDrawError:
+                continue
+            except (UsageError, PolarsError, ArithmeticError, TypeError) as error:
+                reason = str(error).partition("\n")[0]
+                scope.session.snapshot.warn(f"The page lacks the {entry.name} {entry.kind}: {reason}")
 
-    def _chart(self, scope: Scope, name: str) -> list[Block]:
-        try:
-            figure = charts.figure(scope, name, top=max(_CHART_GROUPS // self.shrink, 1))
-        except NothingToDrawError:
-            return []
-        self.specifications.append(specification(figure.chart))
-        return [Block(chart=len(self.specifications) - 1, caption=figure.caption, name=name)]
+    def _block(self, scope: Scope, entry: Entry) -> Block | None:
+        if entry.kind == "table":
+            return self._table(scope, entry.name)
+        if entry is _OPENING:
+            return _chart(scope, "leaderboard", "680px", _OPENING_GROUPS)
+        if entry.name == "leaderboard" and self.groups.height <= _OPENING_GROUPS:
+            return None
+        if entry.name == "tasks":
+            return self._grid(scope)
+        return _chart(scope, entry.name, "screen", max(_CHART_GROUPS // self.shrink, 1))
+
+    def _table(self, scope: Scope, name: str) -> Block | None:
+        table = tables.table(scope, name, max(_TABLE_ROWS // self.shrink, 1))
+        rows = table.shown.rename({"other": "system"} if name == "comparison" else {})
+        if rows.is_empty():
+            return None
+        links = {key: rows[column].cast(str) for key, column in _LEADS_TO.get(name, {}).items() if column in rows}
+        if name not in ("tasks", "problems") and set(scope.by) <= set(rows.columns):
+            links["system"] = self.placed(rows)["_group_name"]
+        columns = [
+            {
+                "name": column.name,
+                "header": column.header,
+                "texts": [text[:_CELL_CHARS] + "…" * (len(text) > _CELL_CHARS) for text in column.texts],
+                "values": column.values if column.is_numeric else None,
+            }
+            for column in table.columns
+        ]
+        return {
+            "type": "table",
+            "title": table.title,
+            "note": table.note,
+            "columns": columns,
+            "links": {key: values.to_list() for key, values in links.items()},
+            "reasons": rows["reasons"].to_list() if name == "leaderboard" else None,
+        }
+
+    def _grid(self, scope: Scope) -> Block | None:
+        """Tasks against groups. It is a table rather than a chart, so that every task has a name and is a link."""
+        limit = max(_GRID_CELLS // self.shrink // self.groups.height, 50)
+        cells = self.placed(scope.view("task_grid", max_tasks=limit))
+        board = self.placed(scope.board)
+        names = {
+            row["_group"]: "† " * (row["status"] == "invalid") + naming.heading_and_name(row, scope.by)[1]
+            for row in board.iter_rows(named=True)
+        }
+        places = dict(zip(board["_group"], range(board.height), strict=True))
+        cell = pl.concat_list("_group", "n_passed", "n_trials", "n_excluded")
+        grids = []
+        for part in cells.filter(pl.col("n_passed").is_not_null()).partition_by("task_benchmark"):
+            tasks = part.group_by("task_place", "task_id").agg(cell.sort_by("_group").alias("cells"))
+            groups = sorted(part["_group"].unique(), key=places.__getitem__)
+            grids.append(
+                {
+                    "benchmark": part["task_benchmark"][0],
+                    "n_tasks": part["n_benchmark_tasks"][0],
+                    "groups": [[group, names[group]] for group in groups],
+                    "tasks": tasks.sort("task_place", descending=True).drop("task_place").rows(),
+                }
+            )
+        grids.sort(key=lambda grid: (places[grid["groups"][0][0]], grid["benchmark"]))
+        return {"type": "grid", "grids": grids} if grids else None
+
+
+def _id(entry: Entry) -> str:
+    return f"{entry.kind}-{entry.name}"
+
+
+def _chart(scope: Scope, name: str, width: str, top: int) -> Block:
+    """A chart for a wide screen and for a phone. The page sets the words around it, and its colours."""
+    block: Block = {"type": "chart"}
+    for screen, each in {"wide": width, "narrow": "phone"}.items():
+        figure = charts.figure(scope, name, each, top, note=False)
+        spec = {key: value for key, value in specification(figure.chart).items() if key not in ("title", "config")}
+        block[screen] = {"title": figure.heading, "note": figure.note, "spec": spec, "configs": figure.configs}
+    return block

@@ -1,0 +1,21 @@
+// Charts. Each comes laid out for a wide screen and for a narrow one, with colours for either theme.
+
+const narrowScreen = matchMedia("screen and (max-width: 720px)");
+const darkScreen = matchMedia("(prefers-color-scheme: dark)");
+const screenTheme = () => document.documentElement.dataset.theme ?? (darkScreen.matches ? "dark" : "light");
+
+async function chart(block, screen, theme) {
+  const { title, note, spec, configs } = block[screen];
+  const picture = element("div.picture");
+  const options = { actions: false, renderer: "svg", tooltip: { theme } };
+  const { finalize } = await vegaEmbed(picture, { ...spec, config: configs[theme] }, options);
+  return Object.assign(element("figure", element("h3", title), picture, element("figcaption.quiet", note)), { finalize });
+}
+
+// A chart keeps all its rows under the filter, and marks the names that match.
+function markNames(holder) {
+  const [matches, isFiltered] = [matcher(), Boolean(address().find?.trim())];
+  for (const text of all("svg .role-mark text", holder)) {
+    text.classList.toggle("found", isFiltered && matches(text.textContent));
+  }
+}
