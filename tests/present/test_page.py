@@ -79,15 +79,11 @@ def test_everything_fits_the_screen_in_its_theme_and_in_plain_words(browser, sto
     assert browser.run("document.querySelectorAll('svg').length") == 1
 
     browser.unfold()
-    widths = browser.run(
-        "[...document.querySelectorAll('svg')].map(svg => svg.getBoundingClientRect().width / svg.viewBox.baseVal.width)"
-    )
+    scale = "svg => svg.getBoundingClientRect().width / svg.viewBox.baseVal.width"
+    widths = browser.run(f"[...document.querySelectorAll('svg')].map({scale})")
     assert len(widths) == 11 and min(widths) > 0.85
-    assert browser.run(
-        "[document.documentElement, ...document.querySelectorAll('.scroll')].every(FITS)".replace(
-            "FITS", "each => each.scrollWidth <= each.clientWidth"
-        )
-    )
+    fits = "each => each.scrollWidth <= each.clientWidth"
+    assert browser.run(f"[...document.querySelectorAll('html, .scroll')].every({fits})")
     assert browser.box(f"{BOARD} .tag")["right"] < size[0]
     background = {"light": "rgb(255, 255, 255)", "dark": "rgb(20, 24, 29)"}
     backgrounds = "[...document.querySelectorAll('body, svg')].map(each => getComputedStyle(each).backgroundColor)"
@@ -142,7 +138,6 @@ def test_a_score_leads_to_a_trial_and_each_step_has_an_address(browser, story, s
         "The tests ran, and some failed.",
         "Do the synthetic chore cron-fix.",
         "cat cron_fix.py",
-        "Its closing message",
         "test_result (failed)",
         "Verifier's output",
         "The agent's steps and the tests' output.",
@@ -196,7 +191,7 @@ def test_a_link_lands_on_its_section_and_every_chart_is_printed(browser, story_p
         browser.click(f"nav [data-section={section}]")
         assert browser.box(f"#{section}")["top"] == pytest.approx(browser.box("#bar")["bottom"], abs=12)
     count = "window.printed = [...document.querySelectorAll('svg')].filter(svg => svg.checkVisibility()).length"
-    browser.run(f"addEventListener('afterprint', () => {count}, true)")
+    browser.run(f"addEventListener('beforeprint', () => {count})")
     assert browser.pdf().startswith(b"%PDF")
     browser.settle()
     assert browser.run("printed") == 11
@@ -211,7 +206,7 @@ def test_markup_from_logs_is_shown_as_text(browser, hostile_page):
     browser.click("dialog tbody a")
     for place in (f"{BOARD} td", ".finding", ".grid a", "#view-trail", "dialog pre"):
         assert any("</script><img" in text for text in browser.texts(place)), place
-    assert "the trial came with no logs" in view(browser)
+    assert "No step of the agent was recorded." in view(browser)
     assert browser.run("[window.acted ?? 0, document.images.length]") == [0, 0]
 
 

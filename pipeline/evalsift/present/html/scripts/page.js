@@ -11,7 +11,7 @@ async function update() {
   root.ariaBusy = "true";
   const target = all("section").find(({ id }) => id === at.section && id !== shownSection);
   target?.querySelector(":scope > details")?.setAttribute("open", "");
-  showControls(at);
+  keepingPlace(() => showControls(at));
   const data = await part(at.policy);
   if (!unfoldedToPrint) await showView(at);
   for (const holder of [byId("findings"), ...all(".block")]) {
