@@ -26,7 +26,7 @@ def selection(columns: Sequence[str], by: Sequence[str], where: str | None, also
     for name in by:
         if name not in public:
             raise UsageError(
-                f"Trials have no column {name!r} to group by.{suggest(name, public)} "
+                f"Trials have no column {name!r} to group by.{renaming_hint(name, public) or suggest(name, public)} "
                 '`evalsift sql "describe trials"` lists them.'
             )
     kept = ", ".join(identifier(name) for name in columns if name in DECLARED or name in also)
