@@ -114,6 +114,11 @@ def test_trash_is_skipped_aloud_and_a_folder_merely_named_like_a_tools_is_read(t
     assert len(units(tmp_path / "runs" / ".Trash-1000")) == 1
 
 
+def test_a_store_may_lie_beside_a_copied_result(tmp_path):
+    shutil.copy(write_trial(tmp_path / "job", reward=1.0) / "result.json", tmp_path)
+    assert "Read 1 harbor trial" in cli("ingest", tmp_path, "--store", tmp_path / ".evalsift").err
+
+
 def test_each_head_is_read_once_and_each_folder_listed_once(tmp_path, monkeypatch):
     root, asked = copy_examples(tmp_path / "runs"), Counter()
     for name in ("_read_head", "_scan"):

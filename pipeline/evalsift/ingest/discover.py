@@ -261,7 +261,10 @@ def check_outside_runs(target: Path, what: str) -> None:
             continue
         path = str(ancestor)
         for found in discovery._find(discovery._context_of(path)):
-            if found.source != unreadable.READER.name and path in (found.unit.path, found.unit.run_path):
+            # A trial's result or trajectory that was copied into a project's folder does not make that a run.
+            is_stray = found.source == "harbor" and found.unit.context[0] == "trial" and "__" not in ancestor.name
+            is_run = found.source != unreadable.READER.name and not is_stray
+            if is_run and path in (found.unit.path, found.unit.run_path):
                 raise UsageError(
                     f"The {what} {target} would be inside the run at {path}, and evalsift never changes its input. "
                     "Choose a folder outside it."
