@@ -32,7 +32,7 @@ chances as (
     left join audit_strata using (grp, stratum)
 ),
 
-tasks as (
+task_scores as (
     select
         grp,
         varied,
@@ -54,5 +54,5 @@ select
     sum(task_share * rate) as total,
     sum(task_share) as weight,
     least(sum(n_kept), effective_draws(rate, task_share)) as n_draws
-from tasks
+from task_scores
 group by grp, varied, scenario;
