@@ -1,10 +1,6 @@
 -- What does the user want this benchmark, system, agent, model or task to be called?
+-- `found_names` lists each aliased name as `kind:name`, and `wanted_names` what it becomes.
 create or replace macro aliased(kind_of_name, name) as
-case when getvariable('aliases') = '[]' then name else coalesce(
-    map_from_entries([
-        (each.found, each.wanted)
-        for each in from_json(getvariable('aliases'), '[{"kind": "varchar", "found": "varchar", "wanted": "varchar"}]')
-        if each.kind = kind_of_name
-    ])[name],
-    name
+case when len(getvariable('found_names')) = 0 then name else coalesce(
+    getvariable('wanted_names')[list_position(getvariable('found_names'), kind_of_name || ':' || name)], name
 ) end;

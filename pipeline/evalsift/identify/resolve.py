@@ -15,11 +15,16 @@ from evalsift.store.snapshot import Snapshot
 from evalsift.store.tables.resolved import RESERVED, column_name
 
 MAX_METADATA_COLUMNS = 200
-# These narrow views are computed first, so that the wide rows can stream past them to the file.
-_NARROW_STEPS = ("load_places", "namesakes", "uncounted_copies", "chosen_scores", "run_names")
-# In a small store, holding these too costs less than planning them again for each use.
-_WIDE_STEPS = ("placed_copies", "respelled_tasks", "identified_copies")
+# Each of these is computed once, in this order, since DuckDB would plan a view again for each use.
+_STEPS = (
+    *("fact_loads", "fact_runs", "fact_trials", "loads", "renamed_loads", "load_places", "namesakes"),
+    *("uncounted_copies", "chosen_scores", "run_names", "placed_copies", "respelled_tasks", "identified_copies"),
+    *("later_attempts", "reward_scales"),
+)
+# In a large store these would fill the memory, so their rows stream past the others to the file.
+_LARGE_STEPS = ("fact_loads", "fact_trials", "loads", "placed_copies", "identified_copies")
 _SMALL_STORE_TRIALS = 30_000
+_ONE_THREAD_TRIALS = 3_000  # below this, threads take longer to start than they save
 _ALIASED_COLUMNS = {"benchmark": "chosen_benchmark", "system": "chosen_system", "task": "task_id"}
 
 
@@ -30,15 +35,16 @@ def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
     places = zip(stored_names(list(settings.naming)), settings.naming.values(), strict=True)
     naming = [{"root": root, **msgspec.structs.asdict(named)} for root, named in places]
     naming.sort(key=lambda named: -len(named["root"]))
-    aliases = [
-        {"kind": kind, "found": found, "wanted": wanted}
+    aliases = {
+        f"{kind}:{found}": wanted
         for kind, names in msgspec.structs.asdict(settings.aliases).items()
         for found, wanted in names.items()
-    ]
+    }
     benchmarks = [{"name": name, **msgspec.structs.asdict(own)} for name, own in settings.benchmarks.items()]
     database.set(
         naming=msgspec.json.encode(naming).decode(),
-        aliases=msgspec.json.encode(aliases).decode(),
+        found_names=list(aliases),
+        wanted_names=list(aliases.values()),
         system_depth=settings.system_depth or 0,
         benchmark=settings.benchmark,
         scorer=settings.scorer,
@@ -48,14 +54,12 @@ def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
         separator=os.sep,
     )
     database.rows("set preserve_insertion_order = false")
-    is_small = sum(part.n_rows for part in snapshot.manifest.parts_of("trials")) <= _SMALL_STORE_TRIALS
-    for step in (
-        *_NARROW_STEPS,
-        *(_WIDE_STEPS if is_small else ("respelled_tasks",)),
-        "later_attempts",
-        "reward_scales",
-    ):
-        database.materialize(step)
+    n_trials = sum(part.n_rows for part in snapshot.manifest.parts_of("trials"))
+    if n_trials <= _ONE_THREAD_TRIALS:
+        database.rows("set threads = 1")
+    for step in _STEPS:
+        if n_trials <= _SMALL_STORE_TRIALS or step not in _LARGE_STEPS:
+            database.materialize(step)
     _warn_of_idle_settings(database)
     for message in scales.warnings(database):
         snapshot.warn(message)
