@@ -1,6 +1,7 @@
 """Turn a list of rows into a frame that is typed, cut to size and redacted."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -10,40 +11,64 @@ from evalsift.formats.text import cut, valid_unicode
 from evalsift.ingest.values import count, number, to_json
 from evalsift.store.redaction import redact_names, redact_series
 from evalsift.store.tables import Column, Row, Table
-from evalsift.store.tables.declare import INSTANT
+from evalsift.store.tables.declare import INSTANT, JSON
 
 
 def to_frame(table: Table, rows: Sequence[Row], keys: Mapping[str, Sequence[int]]) -> pl.DataFrame:
     """`keys` holds, for each of the table's key columns, one value per row."""
-    columns = zip(*map(astuple, rows), strict=True)
-    return pl.DataFrame(
+    cells: list[Any] = []
+    for row in rows:
+        cells += astuple(row)
+    frame = pl.DataFrame(
         [pl.Series(key.name, keys[key.name], pl.Int64) for key in table.keys]
-        + [_series(column, values) for column, values in zip(table.fields, columns, strict=True)]
-    )
+        + [_series(column, cells[place :: len(table.fields)]) for place, column in enumerate(table.fields)]
+    ).with_columns(_tidying(table))
+    texts = [column for column in table.fields if _is_free_text(column)]
+    names = [column.name for column in texts if column.kind == "text" and not column.max_chars]
+    frame = _redacted(frame, names, redact_names)
+    return _redacted(frame, [column.name for column in texts if column.name not in names], redact_series)
 
 
-def _series(column: Column, values: Sequence[Any]) -> pl.Series:
-    if values[0] is None and values.count(None) == len(values):
-        return pl.Series(column.name, [], column.dtype).clear(len(values))
+def _series(column: Column, values: list[Any]) -> pl.Series:
     dtype = pl.Float64() if column.kind == INSTANT else column.dtype
     try:
         series = pl.Series(column.name, values, dtype)
     except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
         series = pl.Series(column.name, [_coerced(value, dtype) for value in values], dtype)
-    if dtype == pl.Float64:
-        series = series.set(~series.is_finite().fill_null(True), None)
-        return (
-            (series * 1e6).round().cast(pl.Int64, strict=False).cast(column.dtype) if dtype != column.dtype else series
-        )
-    if dtype != pl.String or column.is_plain:
-        return series
-    lengths = series.str.len_bytes()
-    if (empty := (lengths == 0).arg_true()).len():
-        series = series.scatter(empty, None)
-    if column.max_chars and (long := (lengths > column.max_chars).arg_true()).len():
+    if column.max_chars and (long := (series.str.len_bytes() > column.max_chars).arg_true()).len():
         series = series.scatter(long, [cut(text, column.max_chars) for text in series.gather(long)])
-    is_name = column.kind == "text" and not column.max_chars
-    return redact_names(series) if is_name else redact_series(series)
+    return series
+
+
+@functools.cache
+def _tidying(table: Table) -> list[pl.Expr]:
+    """Empty text and numbers that are not finite become null, and seconds since the epoch become timestamps."""
+    tidied = []
+    for column in table.fields:
+        value = pl.col(column.name)
+        if column.kind == INSTANT:
+            tidied.append((value * 1e6).round().cast(pl.Int64, strict=False).cast(column.dtype))
+        elif column.kind == "number":
+            tidied.append(pl.when(value.is_finite()).then(value))
+        elif _is_free_text(column):
+            tidied.append(pl.when(value != "").then(value))
+    return tidied
+
+
+def _is_free_text(column: Column) -> bool:
+    return column.kind in ("text", JSON) and not column.is_plain
+
+
+def _redacted(frame: pl.DataFrame, names: list[str], redact: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
+    """The columns are redacted end to end, because each search takes milliseconds to start."""
+    if not names:
+        return frame
+    joined = pl.concat([frame[name] for name in names], rechunk=True)
+    if (redacted := redact(joined)) is joined:
+        return frame
+    return frame.with_columns(
+        redacted.slice(place * frame.height, frame.height).alias(name) for place, name in enumerate(names)
+    )
 
 
 def _coerced(value: Any, dtype: pl.DataType) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from evalsift.formats.text import valid_unicode
@@ -58,6 +59,8 @@ _BASE64 = r"[A-Za-z0-9+/=]"
 _BREAK = r"(?:\s|\\+[nr])"
 _ESCAPE = r"(?:\\u[0-9a-fA-F]{4}|\\.)"
 _KEY_BODY = rf"(?:{_BASE64}|{_BREAK}|[:,-])*"
+_KEY_END = r"-----END [A-Z ]*PRIVATE"
+_END_OF_KEY = rf"({_ESCAPE}?)(?:{_BASE64}{{16,}}{_BREAK}+)+{_BASE64}*{_BREAK}*{_KEY_END}"
 _COMMAND_GOES_ON = r"[^\n|;&]*?"
 
 # Group 1 is kept, as is a group called `tail`, and the rest of the match is replaced.
@@ -65,7 +68,7 @@ _BY_SHAPE = (
     rf"{_START}(?:{_KEY_SHAPES})",
     r"(_)(?:sk-(?:ant|proj|or)-[A-Za-z0-9_-]{16,}|(?:sk-|gh[pousr]_)[A-Za-z0-9]{20,})",
     rf"()-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----{_KEY_BODY}",
-    rf"({_ESCAPE}?)(?:{_BASE64}{{16,}}{_BREAK}+)+{_BASE64}*{_BREAK}*-----END [A-Z ]*PRIVATE",
+    _END_OF_KEY,
     r"""(://[^/\s:@"'\\]*:)[^/\s"'\\]+(?<tail>@)""",
     r"((?i-u:https?)://)[A-Za-z0-9_-]{16,}(?<tail>(?::[^/\s@\x22'\\]*)?@)",
     r"(hooks\.slack\.com/services/|discord\.com/api/webhooks/)[A-Za-z0-9/_-]{16,}",
@@ -94,6 +97,7 @@ _BY_NAME = (
 )
 # One search for them all would take five times as long as these two.
 _ANY_SHAPE, _ANY_NAME = ("|".join(patterns).replace("(?<tail>", "(?:") for patterns in (_BY_SHAPE, _BY_NAME))
+_ANY_SHAPE = _ANY_SHAPE.replace(_END_OF_KEY, _KEY_END)  # any word could start a key's lines, which triples the time
 
 # What follows `token:` in an error is often the error itself, which the rules need: 'insufficient_quota'. The patterns
 # cannot look ahead, so such text gets a mark, between groups 1 and 2, that none of them passes, and then loses it.
@@ -144,10 +148,10 @@ def redact_names(names: pl.Series) -> pl.Series:
     """
     import polars as pl
 
-    redacted = redact_series(names)
-    if redacted is names:
+    distinct = names.unique()
+    if (redacted := redact_series(distinct)) is distinct:
         return names
-    changed = dict(pl.DataFrame({"name": names, "plain": redacted}).filter(redacted != names).unique().iter_rows())
+    changed = dict(pl.DataFrame({"name": distinct, "plain": redacted}).filter(redacted != distinct).iter_rows())
     parts = sorted({part for name in changed for part in name.split("/")})
     plain_parts = dict(zip(parts, redact_series(pl.Series(parts, dtype=pl.String)), strict=True))
     for name, plain in changed.items():
@@ -157,11 +161,13 @@ def redact_names(names: pl.Series) -> pl.Series:
     return names.replace(changed) if changed else names
 
 
-def stored_names(names: list[str]) -> list[str]:
-    """Paths or names as the store spells them."""
+def stored_names(names: list[str], stored: Collection[str] = ()) -> list[str]:
+    """Paths or names as the store spells them. If they are all among the `stored`, polars need not be started."""
+    if all(name in stored for name in names):
+        return names
     import polars as pl
 
-    return redact_names(pl.Series([valid_unicode(name) for name in names], dtype=pl.String)).to_list() if names else []
+    return redact_names(pl.Series([valid_unicode(name) for name in names], dtype=pl.String)).to_list()
 
 
 def redact_frame(frame: pl.DataFrame) -> pl.DataFrame:
