@@ -1,18 +1,24 @@
 """The connection that reports run on. It adds their variables, and `selection`: the trials that were asked about."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import duckdb
-import polars as pl
 
 from evalsift.analyze import dimensions
 from evalsift.errors import UsageError
 from evalsift.policies import DEFAULT_BY, DEFAULT_POLICY, DEFAULT_WEIGHT, LOST, POLICIES
 from evalsift.store import sql_files
 from evalsift.store.database import Database, missing_name
+from evalsift.store.redaction import stored_names
 from evalsift.store.settings import rule_set_name
 from evalsift.store.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 class Session(Database):
@@ -47,6 +53,11 @@ class Session(Database):
         """Choose the trials in `selection`, the dimensions that its `grp` packs, and the user's columns it keeps."""
         self._selection = (tuple(by), where, tuple(also))
         self.set(dims=list(by), has_where=bool(where))
+
+    def set_roots(self, roots: Sequence[str]) -> None:
+        """Set `roots` to the paths given to an ingest, as the store spells them."""
+        stored = {root for (root,) in self.rows("select distinct root from derived_live_loads")}
+        self.set(roots=stored_names(list(roots), stored))
 
     def report_frame(self, view: str) -> pl.DataFrame:
         """A view of few rows and long SQL. Going through a table spares DuckDB from binding it a second time."""

@@ -70,9 +70,8 @@ def open(store: PathLike | None = None, *, config: PathLike | None = None) -> St
 
 def _check_something_read(session: Session, counts: IngestCounts) -> None:
     from evalsift.ingest.run import nothing_found
-    from evalsift.store.redaction import stored_names
 
-    session.set(roots=stored_names(list(counts.roots)))
+    session.set_roots(counts.roots)
     if not counts.found or not session.rows("select 1 from ingest_findings where problem is null limit 1"):
         problems = session.rows("from ingest_findings where problem is not null order by 1 limit 5")
         raise nothing_found(counts, [problem for (problem,) in problems])

@@ -2,7 +2,6 @@
 
 from evalsift.analyze.session import Session
 from evalsift.ingest.run import IngestCounts
-from evalsift.store.redaction import stored_names
 from evalsift.store.settings import rule_set_name
 from evalsift.wording import counted
 
@@ -12,7 +11,7 @@ _KINDS_SHOWN = 4
 
 def describe_contents(session: Session, counts: IngestCounts | None) -> list[str]:
     """What was found of each format, what is not counted, what was passed over, and what could not be read."""
-    session.set(roots=stored_names(list(counts.roots)) if counts else [])
+    session.set_roots(counts.roots if counts else ())
     rows = session.rows("select source, n_trials, n_runs, n_elsewhere, n_deleted, uncounted from store_contents")
     found = ", ".join(f"{counted(n, f'{source} trial')} in {counted(runs, 'run')}" for source, n, runs, *_ in rows if n)
     lines = [f"Read {found or 'no finished trial'}."]
