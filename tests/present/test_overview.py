@@ -135,4 +135,4 @@ def test_the_findings_and_the_paper_agree_on_a_lead_that_the_correction_undoes(i
         write_job(tmp_path / "runs" / agent, outcomes, agent=agent)
     store = ingest(tmp_path / "runs")
     assert re.search(r"could be chance: .* p = 0\.031 \(p = 0\.094 allowing", found(store)[0])
-    assert "could not be told apart" in " ".join(store.read(lambda session: methods.paragraphs(Scope.of(session))))
+    assert "which could be chance" in " ".join(store.read(lambda session: methods.paragraphs(Scope.of(session))))
