@@ -3,6 +3,6 @@
 create or replace view cohort as
 select
     *,
-    is_excluded_under(getvariable('policy'), blame, is_forgeable, reward) as is_excluded
+    is_excluded_under(coalesce(own_policy, getvariable('policy')), blame, is_forgeable, reward) as is_excluded
 from selection
 where is_counted;

@@ -7,7 +7,8 @@ with attempts as (
     select
         *,
         -- A trial is counted if it finished. It is scored unless the policy leaves it out, which no pass ever is.
-        is_counted and not is_excluded_under(getvariable('policy'), blame, is_forgeable, reward) as is_scored,
+        is_counted
+            and not is_excluded_under(coalesce(own_policy, getvariable('policy')), blame, is_forgeable, reward) as is_scored,
         averaged_reward(has_pass_mark, reward, metric_value) as averaged
     from selection
     where is_counted or reason not in ('duplicate', 'superseded', 'not_scored')

@@ -13,7 +13,12 @@ select
     count(*) filter (is_success) as n_passed,
     count(blame) as n_failures,
     count(*) filter (not has_pass_mark) as n_without_pass_mark,
-    count(*) filter (is_excluded) as n_excluded,
+    {
+        'as-run': 0,
+        'exclude-infra': count(*) filter (is_excluded_under('exclude-infra', blame, is_forgeable, reward)),
+        'strict': count(*) filter (is_excluded_under('strict', blame, is_forgeable, reward)),
+        'scored-only': count(*) filter (is_excluded_under('scored-only', blame, is_forgeable, reward))
+    } as n_excluded_under,
     count(*) filter (evidence_level = 'none') as n_unchecked,
     count(*) filter (decided_by <> 'rule') as n_decided_by_user,
     count(*) filter (is_doubtful) as n_doubtful,

@@ -6,7 +6,10 @@
 --: group = "Can the scores be trusted?"
 --: by = ["benchmark", "system"]
 with copies as not materialized (
-    select *, is_counted and is_excluded_under(getvariable('policy'), blame, is_forgeable, reward) as is_excluded
+    select
+        *,
+        is_counted and is_excluded_under(coalesce(own_policy, getvariable('policy')), blame, is_forgeable, reward)
+            as is_excluded
     from selection
 ),
 

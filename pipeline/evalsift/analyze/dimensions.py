@@ -4,10 +4,14 @@ import re
 from collections.abc import Collection, Sequence
 
 from evalsift.errors import UsageError
-from evalsift.store.quoting import identifier
+from evalsift.policies import POLICIES
+from evalsift.store.quoting import identifier, literal
 from evalsift.store.sql_files import dependencies, references, sql_files
 from evalsift.store.tables.resolved import DECLARED, INTERNAL
 from evalsift.wording import suggest
+
+EACH_POLICY = "*policy"
+"""As a dimension, it repeats every trial under each policy, so that one run of a report answers for them all."""
 
 
 def reads_selection(name: str) -> bool:
@@ -21,17 +25,22 @@ def selection(columns: Sequence[str], by: Sequence[str], where: str | None, also
 
     Of the user's own columns only those in `also` are passed on. DuckDB prefers a column to an alias of the same name,
     so an attribute called `n_passed` would otherwise silently take the place of a report's own count.
+    `own_policy` is null, and the variable `policy` holds, unless `by` has `EACH_POLICY`.
     """
     public = [name for name in columns if name not in INTERNAL]
     for name in by:
-        if name not in public:
+        if name not in public and name != EACH_POLICY:
             raise UsageError(
                 f"Trials have no column {name!r} to group by.{renaming_hint(name, public) or suggest(name, public)} "
                 '`evalsift sql "describe trials"` lists them.'
             )
     kept = ", ".join(identifier(name) for name in columns if name in DECLARED or name in also)
     packed = ", ".join(f"{identifier(name)} := {identifier(name)}" for name in by) or "scope := 'all'"
-    return f"select {kept}, struct_pack({packed}) as grp from all_trials as trials{_condition(where)}"
+    policy, source = "null::varchar", "all_trials as trials"
+    if EACH_POLICY in by:
+        policy = identifier(EACH_POLICY)
+        source += f", (values {', '.join(f'({literal(name)})' for name in POLICIES)}) as policies ({policy})"
+    return f"select {kept}, {policy} as own_policy, struct_pack({packed}) as grp from {source}{_condition(where)}"
 
 
 def where_check(where: str) -> str:

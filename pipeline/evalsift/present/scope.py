@@ -10,23 +10,34 @@ from weakref import WeakKeyDictionary
 import polars as pl
 
 from evalsift.analyze import catalog
+from evalsift.analyze.dimensions import EACH_POLICY
 from evalsift.analyze.reports import check_scoring, dimension_names, run_report, without_repeats
 from evalsift.analyze.session import Session
 from evalsift.policies import DEFAULT_BY, DEFAULT_POLICY, DEFAULT_WEIGHT, WEIGHTS
 from evalsift.present import naming
 
 _frames: WeakKeyDictionary[Session, dict[str, pl.DataFrame]] = WeakKeyDictionary()
+TOGETHER = (
+    *("leaderboard", "validity", "failures", "exclusions", "tasks", "labels", "tiers", "tier-labels", "balanced"),
+    *("confusion", "pass-at-k", "budget-curve", "cost", "frontier"),
+)
+"""The reports that can be run once for all policies. A test checks that each then gives the same rows."""
 
 
 @dataclass(frozen=True)
 class Scope:
-    """The trials chosen, how they are grouped, and how they are scored."""
+    """The trials chosen, how they are grouped, and how they are scored.
+
+    With `needs_each_policy`, a report is run for all policies at once where it can be. On a small store that takes
+    about as long as one policy does, since most of the time goes on planning.
+    """
 
     session: Session
     by: tuple[str, ...] = DEFAULT_BY
     policy: str = DEFAULT_POLICY
     weight: str = DEFAULT_WEIGHT
     where: str | None = None
+    needs_each_policy: bool = False
 
     @classmethod
     def of(
@@ -69,7 +80,8 @@ class Scope:
     @property
     def summary(self) -> dict[str, Any]:
         """The row of `trial_summary`: counts over all these trials, and which kinds of data they have."""
-        return self.view("trial_summary").row(0, named=True)
+        counts = self.under(DEFAULT_POLICY).view("trial_summary").row(0, named=True)
+        return counts | {"n_excluded": counts["n_excluded_under"][self.policy]}
 
     @property
     def terms(self) -> str:
@@ -110,6 +122,12 @@ class Scope:
 
     def _report(self, name: str, options: dict[str, Any]) -> pl.DataFrame:
         report = catalog.report(name)
+        if self.needs_each_policy and name in TOGETHER and self.by:
+            together = Scope(self.session, (*self.by, EACH_POLICY), DEFAULT_POLICY, self.weight, self.where)
+            frame = together.report(name, **options)
+            # A row that is about no trial, such as a run that left none, holds under every policy.
+            frame = frame.filter(pl.col(EACH_POLICY).fill_null(self.policy) == self.policy).drop(EACH_POLICY)
+            return frame.with_columns(policy=pl.lit(self.policy)) if "policy" in frame.columns else frame
         by = None if report.by is None else self.by
         where = self.where if catalog.reads_selection(report.view) else None
         return run_report(
