@@ -67,9 +67,17 @@ def open_binary(path: str) -> BinaryIO:
 def read_bytes(path: str, max_bytes: int | None = None) -> bytes:
     """A whole file, unless it is larger than `max_bytes` (by default, the limit for one document)."""
     descriptor, size = _open(path)
-    with io.FileIO(descriptor) as file:
+    try:
         check_size(path, size, max_bytes or limits.MAX_DOCUMENT_BYTES)
-        return file.readall()
+        return _read_all(descriptor, size)
+    finally:
+        os.close(descriptor)
+
+
+def _read_all(descriptor: int, size: int) -> bytes:
+    """One system call, unless the file is not the size that it was said to be."""
+    data = os.read(descriptor, size + 1)
+    return data if len(data) == size else data + io.FileIO(descriptor, closefd=False).readall()
 
 
 def _open(path: str) -> tuple[int, int]:
@@ -148,7 +156,7 @@ def read_ends(path: str, max_chars: int = SHORT_TEXT_CHARS) -> str:
     descriptor, size = _open(path)
     with io.FileIO(descriptor) as file:
         if size <= 16 * max_chars:
-            text = decode_text(file.readall())
+            text = decode_text(_read_all(descriptor, size))
             if text.startswith(GIT_LFS_START):
                 raise UnreadableError(path, GIT_LFS_REASON)
             return cut(text, max_chars)

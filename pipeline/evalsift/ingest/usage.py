@@ -52,8 +52,10 @@ def note_repair(trial: Trial, repair: str) -> None:
 
 def total(usages: Iterable[Usage]) -> Usage:
     """The sum of each column; None where no part has a value."""
-    known = ([value for value in column if value is not None] for column in zip(*usages, strict=True))
-    sums: list[Any] = [sum(column) if column else None for column in known]
+    if len(parts := list(usages)) < 2:
+        return parts[0] if parts else _UNKNOWN
+    columns = zip(*parts, strict=True)
+    sums: list[Any] = [None if column.count(None) == len(parts) else sum(filter(None, column)) for column in columns]
     return Usage(*sums)
 
 
