@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 import evalsift
 from evalsift.classify.rule_files import load_rules
 from evalsift.formats.text import cut
+from evalsift.ingest.frames import redact_frames, to_frame
 from evalsift.store.redaction import redact, redact_names, redact_series
+from evalsift.store.tables import FACTS, Message, Signal
 from support import agent_step, page_text, write_json, write_trial
 
 BODY = "Zq7Lm2Xv9Rt4Kp8Wn3Hd6Bs1"
@@ -139,6 +141,18 @@ def test_redaction_changes_no_verdict():
     causes = evalsift.classify_errors(pl.DataFrame({"error_message": pl.concat([*changed])}))["cause"]
     assert len(examples) > 100
     assert changed.filter(causes[: changed.height] != causes[changed.height :]).rows() == []
+
+
+def test_tables_that_are_redacted_together_keep_their_own_cells():
+    key = f"sk-ant-{BODY}"
+    messages = [Message(0, "user", "first", f"use {key}"), Message(1, "user", "", "second"), Message(2, "user", key)]
+    rows = {FACTS["messages"]: messages, FACTS["signals"]: [Signal("agent_log", f"{key} failed", key)]}
+    frames = {table: to_frame(table, own, {"copy_id": range(len(own))}) for table, own in rows.items()}
+    redact_frames(frames)
+    cells = frames[FACTS["messages"]].select("text", "reasoning").rows()
+    assert cells == [("first", "use [REDACTED]"), (None, "second"), ("[REDACTED]", None)]
+    text, name = frames[FACTS["signals"]].select("text", "name").row(0)
+    assert text == "[REDACTED] failed" and name.startswith("[REDACTED-")
 
 
 def test_redacted_names_stay_apart_and_a_path_still_starts_with_its_folder():

@@ -119,18 +119,20 @@ class Sink:
             self.flush()
 
     def flush(self) -> None:
-        from evalsift.ingest.frames import to_frame
+        from evalsift.ingest.frames import redact_frames, to_frame
         from evalsift.store.parts import write_part
 
         if self._write_error:  # a reader swallowed it
             raise self._write_error
         try:
+            frames = {}
             while self._rows:
                 kind, rows = self._rows.popitem()
                 table = _TABLE_OF[kind]
                 keys = {key.name: self._keys.pop((kind, key.name)) for key in table.keys}
-                rows = _with_sources(rows) if self.is_indirect else rows
-                self.parts.append(write_part(self.store, table.name, to_frame(table, rows, keys)))
+                frames[table] = to_frame(table, _with_sources(rows) if self.is_indirect else rows, keys)
+            redact_frames(frames)
+            self.parts += [write_part(self.store, table.name, frame) for table, frame in frames.items()]
         except Exception as error:
             self._write_error = error if isinstance(error, StoreError) else StoreError(f"Cannot store rows: {error!r}")
             raise self._write_error from error
@@ -145,6 +147,7 @@ def read_batch(batch: Batch) -> list[Part]:
 
 def _read_units(batch: Batch) -> list[Part]:
     sink = Sink(batch.store, any(found.is_indirect for found in batch.units))
+    versions = {name: version_of(reader) for name, reader in all_readers().items()}
     for found in batch.units:
         unit = found.unit
         sink.begin(found.source, hash64(found.unit_id, batch.generation))
@@ -154,9 +157,8 @@ def _read_units(batch: Batch) -> list[Part]:
         for path in batch.left_out:
             sink.add(Problem(path, "left out: reading the trial killed a worker, most likely for lack of memory"))
         stamp = found.stamp if is_settled else 0
-        version = version_of(all_readers()[found.source])
         place = (found.source, unit.path, unit.run_path or unit.path, found.root)
-        sink.add(Load(found.unit_id, batch.generation, "present", stamp, *place, found.n_bytes, version))
+        sink.add(Load(found.unit_id, batch.generation, "present", stamp, *place, found.n_bytes, versions[found.source]))
     sink.flush()
     return sink.parts
 

@@ -1,7 +1,7 @@
-"""Turn a list of rows into a frame that is typed, cut to size and redacted."""
+"""Turn lists of rows into frames that are typed and cut to size, and redact them."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -19,14 +19,23 @@ def to_frame(table: Table, rows: Sequence[Row], keys: Mapping[str, Sequence[int]
     cells: list[Any] = []
     for row in rows:
         cells += astuple(row)
-    frame = pl.DataFrame(
+    return pl.DataFrame(
         [pl.Series(key.name, keys[key.name], pl.Int64) for key in table.keys]
         + [_series(column, cells[place :: len(table.fields)]) for place, column in enumerate(table.fields)]
     ).with_columns(_tidying(table))
-    texts = [column for column in table.fields if _is_free_text(column)]
-    names = [column.name for column in texts if column.kind == "text" and not column.max_chars]
-    frame = _redacted(frame, names, redact_names)
-    return _redacted(frame, [column.name for column in texts if column.name not in names], redact_series)
+
+
+def redact_frames(frames: Mapping[Table, pl.DataFrame]) -> None:
+    """Redact in place. The columns are searched end to end, because each search takes milliseconds to start."""
+    texts = [(frame, column) for table, frame in frames.items() for column in table.fields if _is_free_text(column)]
+    for redact, are_names in ((redact_names, True), (redact_series, False)):
+        chosen = [(frame, column.name) for frame, column in texts if _is_name(column) == are_names]
+        joined = pl.concat([pl.Series(dtype=pl.String), *(frame[name] for frame, name in chosen)], rechunk=True)
+        if (redacted := redact(joined)) is joined:
+            continue
+        for frame, name in chosen:
+            own, redacted = redacted.head(frame.height), redacted.slice(frame.height)
+            frame.replace_column(frame.get_column_index(name), own.alias(name))
 
 
 def _series(column: Column, values: list[Any]) -> pl.Series:
@@ -59,16 +68,8 @@ def _is_free_text(column: Column) -> bool:
     return column.kind in ("text", JSON) and not column.is_plain
 
 
-def _redacted(frame: pl.DataFrame, names: list[str], redact: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
-    """The columns are redacted end to end, because each search takes milliseconds to start."""
-    if not names:
-        return frame
-    joined = pl.concat([frame[name] for name in names], rechunk=True)
-    if (redacted := redact(joined)) is joined:
-        return frame
-    return frame.with_columns(
-        redacted.slice(place * frame.height, frame.height).alias(name) for place, name in enumerate(names)
-    )
+def _is_name(column: Column) -> bool:
+    return column.kind == "text" and not column.max_chars
 
 
 def _coerced(value: Any, dtype: pl.DataType) -> Any:
