@@ -4,6 +4,7 @@ map_from_entries([
     (each.name, each)
     for each in from_json(
         getvariable('benchmarks'),
-        '[{"name": "varchar", "scorer": "varchar", "pass_threshold": "double", "pass_categories": ["varchar"]}]'
+        '[{"name": "varchar", "scorer": "varchar", "pass_threshold": "double", "pass_categories": ["varchar"],
+           "lower_is_better": "boolean"}]'
     )
 ])[benchmark_name];

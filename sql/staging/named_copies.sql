@@ -6,8 +6,10 @@ with scaled_copies as (
         identified_copies.*,
         scale,
         pass_mark,
-        lowest,
+        if(own.lower_is_better, 0 - highest, lowest) as lowest,
         case
+            -- Every report takes a higher reward to be better.
+            when scale = 'other' and own.lower_is_better then 0 - chosen_reward
             when scale <> 'categories' then chosen_reward
             -- A word that the harness turns into a number, such as `yes`, keeps that number.
             when pass_mark is not null then

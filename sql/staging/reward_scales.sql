@@ -22,9 +22,13 @@ with spreads as (
 
 select
     *,
-    coalesce(own.pass_threshold, getvariable('given_pass_threshold')::double) as given_mark,
+    case
+        when own.lower_is_better then 0 - own.pass_threshold
+        else coalesce(own.pass_threshold, getvariable('given_pass_threshold')::double)
+    end as given_mark,
     case
         when 2 * n_categories > n_rewards or n_categories > 0 and own.pass_categories is not null then 'categories'
+        when own.lower_is_better then 'other'
         when n_above > greatest(n_positive / 20, 1) or n_above > 0 and 2 * n_above >= n_rewards then 'other'
         when lowest < highest_negative and n_below > n_positive / 20 then 'other'
         when n_above > 0 and given_mark > 1 then 'other'

@@ -1,5 +1,7 @@
 """Scores that are not plain passes and failures: other scales, degrees, stray values and categories."""
 
+from pathlib import Path
+
 import polars as pl
 import pytest
 from scipy import stats
@@ -161,4 +163,19 @@ def test_a_mean_that_an_outage_pulled_down_is_suspect(ingest, tmp_path):
     assert (row["status"], row["reasons"]) == (
         "suspect",
         "the mean includes 1 trial that infra or config trouble ended",
+    )
+
+
+def test_where_lower_is_better_the_lowest_ranks_first_and_no_score_is_the_worst(tmp_path):
+    scores = {"careful": [0, 0.2, 0.1], "careless": [0.5, 1, None]}
+    rows = [row for name in ("errors", "marked") for system in scores for row in trials(name, system, scores[system])]
+    sections = (f"[benchmarks.{name}]\nlower_is_better = true\n" for name in ("errors", "marked"))
+    Path("evalsift.toml").write_text("".join(sections) + "pass_threshold = 0.1")
+    frame = pl.DataFrame(rows, schema_overrides={"reward": pl.Float64, "error": pl.String})
+    board = evalsift.ingest(frame, tmp_path / "store").report("leaderboard", policy="as-run")
+    careful, careless = (row_of(board, benchmark="errors", system=name) for name in scores)
+    assert (careful["rank"], careful["success_rate"]) == (1, None)
+    assert (careful["mean_reward"], careless["mean_reward"]) == pytest.approx((-0.1, -2.5 / 3))
+    assert [row_of(board, benchmark="marked", system=name)["success_rate"] for name in scores] == pytest.approx(
+        [2 / 3, 0]
     )

@@ -45,6 +45,7 @@ class Scoring(Section, frozen=True):
     scorer: str | None = None
     pass_threshold: Reward | None = None
     pass_categories: list[str] | None = None
+    lower_is_better: bool = False
 
 
 class Tag(Section, frozen=True):

@@ -83,11 +83,12 @@ def _pass_marks(scope: Scope) -> Iterator[str]:
         reward = f"its reward from the {scorer} scorer" if scorer else "its reward"
         mark = settings.pass_threshold if own.pass_threshold is None else own.pass_threshold
         if metric == "mean_reward":
-            way = f"a trial was measured by {reward}, with no pass mark"
+            sign = ", negated since a lower score is better" if own.lower_is_better else ""
+            way = f"a trial was measured by {reward}{sign}, with no pass mark"
         elif own.pass_categories:
             way = f"a trial passed if it was graded {' or '.join(own.pass_categories)}"
         else:
-            way = f"a trial passed if {reward} was at least {mark:g}"
+            way = f"a trial passed if {reward} was at {'most' if own.lower_is_better else 'least'} {mark:g}"
         ways.setdefault(way, []).append(str(benchmark))
     for way, benchmarks in ways.items():
         yield f"On {listed(benchmarks, _MOST_NAMED)}, {way}." if len(ways) > 1 else f"{way[0].upper()}{way[1:]}."

@@ -27,10 +27,12 @@ def add_first_score(records: Records) -> str | None:
     if not scorer:
         sheet.notes.append("no score is a number for each record; the harness's own figures are in `reported_scores`")
     directions = as_dict(first_value(records.options, "higher_is_better", records.first))
-    if scorer and directions.get(scorer.rpartition(",")[0] or scorer) is False:
+    # For a perplexity, lm-eval logs each document's log-likelihood, which is negative and better when higher.
+    is_positive = (sheet.frame[FIRST_SCORE] > 0).any()
+    if scorer and is_positive and directions.get(scorer.rpartition(",")[0] or scorer) is False:
         sheet.notes.append(
             f"the harness says that a lower `{scorer}` is better, but a higher reward ranks first. "
-            "Read the ranking backwards, or choose another score with --scorer"
+            "Set `lower_is_better = true` under [benchmarks.NAME] in evalsift.toml, or choose another with --scorer"
         )
     return scorer
 
@@ -81,13 +83,7 @@ def set_aside_ungraded(trials: list[Trial], path: str, out: Output) -> None:
     if ungraded:
         reason = f"{len(ungraded):,} of {len(finished):,} records have no result, and are not counted"
         mend = "Put their grading beside them, or give `reward` under [mappings] in evalsift.toml"
-        out.add(
-            Problem(
-                path,
-                f"{reason}. {mend}",
-                "bad_value",
-            )
-        )
+        out.add(Problem(path, f"{reason}. {mend}", "bad_value"))
 
 
 def has_result(trial: Trial) -> bool:
