@@ -101,6 +101,12 @@ def write_swe_bench(root):
     for run, outcome in (("first", "error"), ("second", "resolved")):
         write_report(root / "regrade" / f"regraded.{run}.json", **{outcome: [A]})
         write(root / "regrade/logs/run_evaluation" / run / "regraded" / A / "patch.diff", diff)
+    for run, outcome in (("first", "error"), ("second", "resolved")):
+        for model, patch in (("same", diff), ("other", diff + run)):
+            write_report(root / f"{model}-patches" / f"{model}.{run}.json", **{outcome: [A]})
+            write(root / f"{model}-patches/logs/run_evaluation" / run / model / A / "patch.diff", patch)
+    for run in ("r1", "r1-regrade"):
+        write_report(root / "renamed" / f"renamed.{run}.json", resolved=[A])
     write_report(root / "gold" / "gold.check.json", resolved=[A, B])
 
     write_report(root / "hints" / "hinted.r1.json", unresolved=[A], infra_failure=[A])
@@ -168,6 +174,9 @@ def counts(store, where):
         ("terminal_bench", (3, 1), {"duplicate": 7}),
         ("swe_bench/copies", (4, 2), {}),
         ("swe_bench/regrade", (1, 1), {}),
+        ("swe_bench/same-patches", (1, 1), {}),
+        ("swe_bench/other-patches", (2, 2), {}),
+        ("swe_bench/renamed", (1, 1), {}),
         ("swe_bench/retries", (2, 1), {"never_attempted": 1}),
         ("nftbench", (1, 1), {"duplicate": 1, "never_attempted": 1}),
     ],
@@ -339,4 +348,14 @@ def test_an_inspect_sample_that_is_too_large_counts_from_its_summary(tmp_path, m
     reading = Reading(write_members(tmp_path / "log.eval", [*members, ("header.json", header())]))
     trial = reading.trials["a"].trial
     assert (trial.trial_id, trial.reward, trial.input_tokens, trial.stop_reason) == ("own", 1, 7, "token_limit")
+    assert "too large" in reading.problems[0]
+
+
+def test_a_sample_of_a_json_log_that_is_too_large_counts_without_its_transcript(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_DOCUMENT_BYTES", 2_000)
+    messages = [{"role": "user", "content": '"}]' * 1_000}]
+    large = sample(messages=messages, model_usage={inspect_logs.MODEL: tokens(7, 3)})
+    reading = Reading(write_log(tmp_path / "log.json", header(), [large, sample("b", "I")]))
+    assert [(copy.trial.task, copy.trial.reward) for copy in reading.copies] == [("a", 1), ("b", 0)]
+    assert (reading.copies[0].trial.input_tokens, reading.copies[0].trial.n_model_calls) == (7, None)
     assert "too large" in reading.problems[0]

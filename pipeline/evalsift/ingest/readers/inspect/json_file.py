@@ -21,6 +21,8 @@ WHOLE_FILE_BYTES = 32 * 2**20
 """Up to this size a log is split into samples in memory, which is quicker than scanning it."""
 _UP_TO_A_BRACKET = re.compile(rb'(?:[^"{}\[\]]++|"[^"]*+")*+(.|\Z)')
 _SAMPLES_KEY = re.compile(rb'"samples"\s*:\s*\Z')
+_TRANSCRIPT_KEY = re.compile(rb'"(?:input|messages|output|store|events|events_data|attachments|transcript)"\s*:\s*\Z')
+_KEY_BYTES = 64
 
 
 class _Log(Header):
@@ -70,12 +72,22 @@ def _split_by_scanning(file: BinaryIO, path: str) -> tuple[Header, list[Entry]]:
     def load(start: int, end: int) -> Sample:
         return decode(read(start, end), path, Sample)
 
+    def summary(start: int, end: int) -> Sample:
+        """The sample without its transcript."""
+        pieces, position = [], start
+        for first, last in _inner_containers(file, start):
+            if _TRANSCRIPT_KEY.search(read(max(start, first - _KEY_BYTES), first)):
+                pieces += [read(position, first), b"null"]
+                position = last
+        return decode(b"".join([*pieces, read(position, end)]), path, Sample)
+
     pieces, entries, position = [], [], 0
     for array in _top_level_arrays(file, path):
         pieces += [before := read(position, array.start), b"[]"]
         position = array.end
         if _SAMPLES_KEY.search(before):
-            entries = [Entry(f"sample {n}", partial(load, *item)) for n, item in enumerate(array.items, start=1)]
+            items = enumerate(array.items, start=1)
+            entries = [Entry(f"sample {n}", partial(load, *item), partial(summary, *item)) for n, item in items]
     pieces.append(read(position, file.seek(0, os.SEEK_END)))
     return decode(b"".join(pieces), path, Header), entries
 
@@ -106,10 +118,25 @@ def _top_level_arrays(file: BinaryIO, path: str) -> list[_Array]:
     return arrays
 
 
-def _brackets(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+def _inner_containers(file: BinaryIO, start: int) -> list[tuple[int, int]]:
+    """Where the arrays and objects lie that are values of the object at `start`."""
+    spans = []
+    depth = first = 0
+    for position, bracket in _brackets(file, start):
+        depth += 1 if bracket in b"{[" else -1
+        if depth == 0:
+            break
+        if depth == 2 and bracket in b"{[":
+            first = position
+        elif depth == 1 and position > start:
+            spans.append((first, position + 1))
+    return spans
+
+
+def _brackets(file: BinaryIO, offset: int = 0) -> Iterator[tuple[int, bytes]]:
     """Each bracket or brace outside a string, with its position."""
-    offset, is_in_string = 0, False
-    file.seek(0)
+    is_in_string = False
+    file.seek(offset)
     while chunk := blank_escapes(file.read(CHUNK_BYTES)):
         if chunk.endswith(b"\\"):
             chunk += b"_" * len(file.read(1))

@@ -20,6 +20,7 @@ _HOSTED_NAME = re.compile(r"(?P<dataset>swe-bench[\w-]*?)__(?:test|dev)__(?P<run
 _HARNESS_LOGS = re.compile(r"(?P<home>.*)[/\\]logs[/\\]run_evaluation[/\\](?P<run>[^/\\]+)[/\\](?P<model>[^/\\]+)")
 _GENERIC_REPORT = re.compile(r"(?:final_|eval_)?(?:results?|report)")
 _GENERIC_PREDICTIONS = ("all_preds", "preds", "predictions")
+_REGRADE = re.compile(r"[-_]re-?(?:grade|eval|score)[a-z]*[-_]?\d*$", re.IGNORECASE)
 _WORD_DOT = re.compile(r"(?<!\d)\.|\.(?!\d)")
 _N_PATCHES_COMPARED = 20
 
@@ -116,7 +117,28 @@ def join(pieces: list[Piece]) -> list[Group]:
             partner.absorb(grading)
     # Predictions under a name of their own are left for other readers unless something graded them.
     groups = [group for group in solvings if not all(p.kind == "batch_log" or _named(p) for p in group.pieces)]
-    return groups + [grading for grading, partner in zip(gradings, partners, strict=True) if not partner]
+    alone = [grading for grading, partner in zip(gradings, partners, strict=True) if not partner]
+    for grading in sorted(alone, key=lambda grading: bool(_REGRADE.search(grading.name))):
+        if first := next((group for group in groups if _is_regrade(grading, group)), None):
+            first.absorb(grading)
+        else:
+            groups.append(grading)
+    return groups
+
+
+def _is_regrade(grading: Group, other: Group) -> bool:
+    """Whether both graded the same predictions: by the patches that were tested, or else by their run ids."""
+    if not grading.model or grading.model != other.model or not _holds(grading.home, other.home):
+        return False
+    ours, theirs = ({p.instance: p.path for p in group.pieces if p.kind == "patch"} for group in (grading, other))
+    if shared := [instance for instance in ours if instance in theirs][:_N_PATCHES_COMPARED]:
+        try:
+            is_same = all(read_text(ours[name]).split() == read_text(theirs[name]).split() for name in shared)
+        except UnreadableError:
+            return False
+        return is_same and len(shared) >= min(len(ours), len(theirs), _N_PATCHES_COMPARED)
+    is_named_so = _REGRADE.sub("", grading.name) == (other.run_name or other.name) != grading.name
+    return is_named_so and _may_be(grading, other)
 
 
 def _sort_out(pieces: list[Piece]) -> tuple[list[Group], list[Group]]:
