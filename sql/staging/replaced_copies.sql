@@ -38,4 +38,6 @@ qualify trial_id <> first_value(trial_id) over (
     order by reward is null, (trial_id = attempt_id) = (reward is not null), finished_at desc nulls last, trial_id
 )
 union all
-select copy_id from unstarted anti join latest_plans using (load_id);
+select copy_id from unstarted anti join latest_plans using (load_id)
+union all
+select copy_id from fact_trials semi join copied_files using (load_id);

@@ -15,7 +15,7 @@ from evalsift.formats.packed import ARCHIVE_SUFFIXES
 from evalsift.formats.sources import SOURCES, Sources, locate, source_of
 from evalsift.ingest.leftovers import Leftovers, is_skipped
 from evalsift.ingest.reader import Folder, Reader, Unit, Walk
-from evalsift.ingest.readers import all_readers, unreadable
+from evalsift.ingest.readers import all_readers, records, table, unreadable
 from evalsift.ingest.side_files import listing
 from evalsift.ingest.unchanged import Unchanged, hash64
 from evalsift.store.manifest import MANIFEST_NAME
@@ -62,14 +62,20 @@ class Discovery:
         self._root = self._top = ""
         self._last: dict[str, Found] = {}
         self._bucket_versions: dict[str, int] = {}
+        self._n_of_harnesses = 0
+        self._run_paths: set[str] = set()
 
     def walk(self, root: str) -> Iterator[Found]:
         """The units at or below `root`: an address, or an absolute path with no links in it. Some may come twice."""
         # The memo holds only while the walk runs, and not while the caller reads what was found.
+        self.leftovers.named.add(root)
         context = copy_context()
         context.run(MEMO.set, self._memo)
         units = self._start(root)
         while found := context.run(next, units, None):
+            if found.source not in (table.READER.name, unreadable.READER.name):
+                self._n_of_harnesses += 1
+                self._run_paths.add(found.unit.run_path or found.unit.path)
             yield found
 
     def _start(self, root: str) -> Iterator[Found]:
@@ -80,7 +86,9 @@ class Discovery:
             yield from self._open(self._top, self._top, self._context_of(above), 0)
         else:
             parent = self._context_of(os.path.dirname(above))
-            yield from self._find(Folder(above, {name}, set(), self._settings, parent, is_file_named=True))
+            folder = Folder(above, {name}, set(), self._settings, parent, is_file_named=True)
+            yield from self._find(folder)
+            self.leftovers.add_files(folder)
 
     def _context_of(self, path: str) -> Folder:
         """The folder above a root, which readers may look at but which is not walked."""
@@ -108,6 +116,7 @@ class Discovery:
                 folder.is_file_named = len(names.files) == 1 and names.folders <= {"__MACOSX"}
             if MANIFEST_NAME in names.files:
                 _set_store_aside(folder)
+            n_before = self._n_of_harnesses
             yield from self._find_in_bucket(folder) if path in self._bucket_versions else self._find(folder)
             walk.passed.add(path)
             for name in sorted(names.folders):
@@ -115,7 +124,16 @@ class Discovery:
                     yield from self._enter(folder, real_path, name, names, depth + 1)
                 else:
                     self._leave(folder.join(name), walk)
+            if folder.files and not folder.is_in_trial:
+                if self._n_of_harnesses == n_before:
+                    yield from self._find_home_made(folder)
+                self.leftovers.add_files(folder)
         self._leave(path, walk)
+
+    def _find_home_made(self, folder: Folder) -> Iterator[Found]:
+        """Not inside, beside or above a harness's run, where such a file is likely to be an extract of it."""
+        if self._run_paths.isdisjoint(map(str, Path(folder.path).parents)):
+            yield from (stamped(table.READER, unit, self._root) for unit in records.find_home_made(folder))
 
     def _leave(self, path: str, walk: Walk) -> None:
         walk.passed.add(path)
@@ -240,8 +258,6 @@ class Discovery:
                 yield self._refusal(error.path, error.reason)
             except Exception as error:
                 yield self._refusal(folder.path, f"the {reader.name} reader failed: {error!r}")
-        if not folder.is_in_trial:
-            self.leftovers.add_files(folder)
 
     def _refusal(self, path: str, reason: str) -> Found:
         return stamped(*unreadable.refusal(path, reason), self._root)

@@ -3,13 +3,13 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from evalsift.formats.files import is_file
 from evalsift.formats.packed import SUFFIXES
 from evalsift.formats.sources import SCRATCH_PREFIX, source_of
 from evalsift.ingest.reader import Folder
+from evalsift.wording import listed
 
 _TRASH = re.compile(r"\.trash(?:es|-\d+)?|\$recycle\.bin|\.ipynb_checkpoints", re.IGNORECASE)
 # A tool's own folder is known by its name and by a file that the tool keeps there. Packages come with sample logs.
@@ -17,7 +17,7 @@ _TOOL_FILES = {".git": "HEAD", ".hg": "requires", ".venv": "pyvenv.cfg", "venv":
 _CLOSED = (".7z", ".rar", ".lz4", ".br", ".zstd", ".parquet", ".xlsx", *SUFFIXES)
 _RECORDS = (".json", ".jsonl", ".ndjson")
 _OUTCOME = rb"(?:\w*_)?(?:rewards?|scores?|success|resolved|passed|correct)"
-_OUTCOME_KEY = re.compile(rb'"' + _OUTCOME + rb'"\s*:', re.IGNORECASE)
+_OUTCOME_KEY = re.compile(rb'"' + _OUTCOME + rb'"\s*:|"messages"\s*:\s*\[\s*\{', re.IGNORECASE)
 _OUTCOME_HEADING = re.compile(rb"[^\n]*\b" + _OUTCOME + rb"\b", re.IGNORECASE)
 _PATHS_SHOWN = 3
 
@@ -30,6 +30,7 @@ class Leftovers:
     doubtful: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     unopened: list[str] = field(default_factory=list)
+    named: set[str] = field(default_factory=set)
 
     def add_files(self, folder: Folder) -> None:
         for name in sorted(folder.files):
@@ -38,10 +39,10 @@ class Leftovers:
                 self.doubtful.append(source_of(folder.join(name)))
 
     def warning(self) -> str | None:
-        if not self.doubtful:
+        if not (unread := [path for path in self.doubtful if path not in self.named]):
             return None
         return (
-            f"Not read, though runs may be there: {_some(self.doubtful)}. "
+            f"Not read, though runs may be there: {listed(unread, _PATHS_SHOWN)}. "
             "A table or a file of records is read when you name it, and an archive must be a zip or a tar."
         )
 
@@ -50,7 +51,7 @@ class Leftovers:
             ("Skipped as trash, checkpoints or a tool's own folder", self.skipped),
             ("Left packed, as something that a trial made", self.unopened),
         )
-        return [f"{kind}: {_some(paths)}. Name one to have it read." for kind, paths in kinds if paths]
+        return [f"{kind}: {listed(paths, _PATHS_SHOWN)}. Name one to have it read." for kind, paths in kinds if paths]
 
 
 def is_skipped(path: str, name: str) -> bool:
@@ -68,8 +69,3 @@ def _may_hold_runs(folder: Folder, name: str) -> bool:
     if name.endswith((".csv", ".tsv")):
         return _OUTCOME_HEADING.match(folder.head(name)) is not None
     return name.endswith(_CLOSED) and not name.endswith((".log.gz", ".txt.gz"))
-
-
-def _some(paths: Sequence[str]) -> str:
-    n_more = len(paths) - _PATHS_SHOWN
-    return ", ".join(paths[:_PATHS_SHOWN]) + (f" and {n_more:,} more" if n_more > 0 else "")

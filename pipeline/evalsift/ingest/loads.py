@@ -14,7 +14,7 @@ from evalsift.store.parts import scan, without_rows, write_part
 from evalsift.store.redaction import REDACTED_NAME_START, stored_names
 from evalsift.store.tables import FACTS
 
-_CONTENT = ("task", "attempt", "reward", "error_type", "started_at", "input_tokens", "n_tool_calls", "alias_id")
+_CONTENT = ("task", "attempt", "reward", "error_type", "started_at", "input_tokens", "n_tool_calls")
 
 
 def latest(store: Path, parts: Sequence[Part]) -> pl.LazyFrame:
@@ -114,7 +114,8 @@ def drop_moved(store: Path, parts: Sequence[Part]) -> list[Part]:
     if loads.filter(state="missing").head(1).collect().is_empty():
         return list(parts)
     trials = scan(store, "trials", parts)
-    content = pl.struct(_CONTENT).hash()
+    alias = pl.when(~pl.col("alias_id").str.starts_with("row:")).then("alias_id")  # a row's digest can hold its path
+    content = pl.struct(*_CONTENT, alias).hash()
     digests = trials.group_by("load_id").agg(digest=(content // 2**24).sum())
     described = loads.join(digests, on="load_id")
     same = ["source", "n_bytes", "digest"]

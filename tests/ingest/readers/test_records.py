@@ -13,6 +13,7 @@ from evalsift.ingest.discover import Discovery
 from evalsift.ingest.readers import all_readers
 from evalsift.store.settings import Settings
 from evalsift.store.tables import Message, ModelCall, Problem, ReportedScore, Run, Score, Signal, ToolCall
+from support import write_trial
 
 STAMP = "2026-03-01T10-00-00.000001"
 
@@ -214,6 +215,7 @@ def test_copies_and_extracts_of_records_count_once(ingest):
     lm_eval(name=f"samples_sums_{STAMP} (failures).jsonl", docs=[0])
     Path("b").mkdir()
     shutil.copy(original, "b")
+    shutil.copy(original, "b/best.jsonl")
     store = ingest(".")
     assert store.sql("select system, count(*), count(distinct run_id) from trials group by all").rows() == [
         ("small", 2, 1)
@@ -337,6 +339,54 @@ def test_openhands_and_its_swe_bench_grading_are_one_set_of_trials(ingest):
     assert store.sql("select sum(cost_usd) from all_trials where is_billed").item() == 3
     assert store.sql("select reported_rate, is_reproduced from report_reconcile").rows() == [(0.2, True)]
     assert evalsift.ingest("run/output.jsonl", "named").table("trials").height == 4
+
+
+def test_openhands_counts_and_is_billed_once_when_its_report_lies_elsewhere(ingest):
+    write("merged/run/output.jsonl", *(openhands(n, report={"resolved": n == 1}) for n in (1, 2)))
+    write("merged/reports/m_maxiter_100.r.json", report(resolved=[1], unresolved=[2]))
+    used = {"accumulated_cost": 1.0, "accumulated_token_usage": {"prompt_tokens": 900, "completion_tokens": 9}}
+    write("above/run/output.jsonl", *(openhands(n, metrics=used) for n in (3, 4)))
+    patches = ({"instance_id": f"acme__lib-{n}", "model_name_or_path": "x", "model_patch": "@@ "} for n in (3, 4))
+    write("above/run/all_preds.jsonl", *patches)
+    write("above/x.r.json", report(resolved=[3], unresolved=[4]))
+    store = ingest(".")
+    assert store.sql("select task_id[-1], reward, source from trials order by 1").rows() == [
+        (str(n), n % 2, "openhands") for n in (1, 2, 3, 4)
+    ]
+    assert store.sql("select sum(cost_usd) from all_trials where is_billed").item() == 4
+
+
+def episodes(model, tasks="abc"):
+    return [{"task": task, "model": model, "passed": task == "a", "messages": DIALECTS["openai"]} for task in tasks]
+
+
+def test_home_made_records_are_found_in_a_folder_unless_it_holds_another_run():
+    write("own/episodes.jsonl", *episodes("own"))
+    write("own/training.jsonl", {"messages": DIALECTS["openai"]})
+    write_trial("jobs/job", reward=1.0)
+    write("jobs/job/result.json", {"id": "job", "n_total_trials": 1, "stats": {}})
+    for stray in ("jobs/extract.jsonl", "jobs/job/analysis/extract.jsonl"):
+        write(stray, *episodes("stray"))
+    assert sorted(Read()("model", "n_tool_calls"), key=str) == [("model", None), *[("own", 1)] * 3]
+    list((discovery := Discovery(Settings())).walk(str(Path.cwd())))
+    assert sorted(Path(path).stem for path in discovery.leftovers.doubtful) == ["extract", "extract", "training"]
+
+
+def test_a_file_that_repeats_another_is_a_copy_unless_two_runs_could_agree_so(ingest, caplog):
+    shutil.copy(write("own/episodes.jsonl", *episodes("own")), "own/renamed-later.jsonl")
+    write("own/failed.jsonl", *episodes("own", "bc"))
+    tables = {
+        ("seed1", "seed2"): "task,model,reward\na,seeded,1\nb,seeded,0\n",
+        ("bare", "bare (1)"): "task,reward\na,1\na,1\n",
+        ("priced", "final"): "task,model,reward,cost\na,priced,1,0.11\nb,priced,0,0.23\nc,priced,0,0.31\n",
+    }
+    for names, text in tables.items():
+        for name in names:
+            Path(f"{name}.csv").write_text(text)
+    store = ingest([".", *Path().glob("*.csv")])
+    counts = store.sql("select system, count(*), count(distinct run_id) from trials group by all order by all")
+    assert counts.rows() == [("bare", 2, 1), ("own", 3, 1), ("priced", 3, 1), ("seeded", 4, 2)]
+    assert "Not read" not in caplog.text
 
 
 def test_a_report_of_other_instances_is_not_the_grading_of_openhands():

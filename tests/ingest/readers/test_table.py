@@ -135,6 +135,12 @@ def test_an_unreadable_reward_is_not_a_failure_and_a_bad_cell_loses_nothing_else
     assert sorted(int(problem.split()[1].rstrip(",")) for problem in read.problems) == [2, 3, 4, 5, 6, 7]
 
 
+def test_a_reward_that_is_nan_is_reported():
+    read = Reading("task,reward\na,1\nb,NaN\nc,\n")
+    assert read["reward"] == [1, None, None]
+    assert [problem[:6] for problem in read.problems] == ["line 3"]
+
+
 def test_a_pass_mark_outranks_a_score_on_another_scale_unless_the_score_is_mapped():
     text = "task,score,passed\na,90,true\nb,40,false\n"
     read = Reading(text)

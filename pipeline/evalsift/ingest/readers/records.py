@@ -8,6 +8,7 @@ from typing import Any
 from evalsift.errors import UnreadableError
 from evalsift.formats.documents import decode_json, json_records, load_json
 from evalsift.ingest.reader import Folder, Output, Reader, Unit
+from evalsift.ingest.readers import table
 from evalsift.ingest.side_files import listing
 
 _LINES = (".jsonl", ".ndjson")
@@ -30,6 +31,16 @@ def find(folder: Folder) -> Iterator[Unit]:
     for name in sorted(found, key=len):
         if name in folder.files:
             yield _unit(folder, name, beside, *found[name])
+
+
+def find_home_made(folder: Folder) -> Iterator[Unit]:
+    """Files whose first record has a task, a result and a conversation. Each is read as if it had been named."""
+    for name in sorted(name for name in folder.files if name.lower().endswith(_LINES)):
+        from evalsift.ingest.readers.table.records import holds_trial
+
+        if any(holds_trial(record, folder.settings.table) for record in _first_records(folder, name)):
+            folder.claim(name)
+            yield table.unit_of(folder, name)
 
 
 def _recognised(
@@ -79,9 +90,9 @@ def _unit(folder: Folder, name: str, beside: set[str], options: dict[str, Any], 
             alike, key=lambda other: ("retries" in kin[other], *kin[other].get("retries", "")[:1], len(other), other)
         )
     if folder.is_file_named:
-        table = checked_options(folder.settings.table).items()
+        given = checked_options(folder.settings.table).items()
         options = options | {
-            k: v for k, v in table if k in OBVIOUS_NAMES and first_value({k: v}, k, record) is not None
+            k: v for k, v in given if k in OBVIOUS_NAMES and first_value({k: v}, k, record) is not None
         }
     sides = files_matching(options.get("side", ()), facts, beside - set(members))[:1]
     folder.claim(name, *members, *sides, *files_matching(options.get("ignore", ()), facts, beside))

@@ -73,7 +73,7 @@ class Trial(Row):
     ] = "finished"
     trial_name: A[str | None, "The harness's name for the trial."] = None
     slot_id: A[str | None, "Trials that share this are retries of one another: only the best counts."] = None
-    alias_id: A[str | None, "The `trial_id` that an unfinished copy of this trial would have."] = None
+    alias_id: A[str | None, "The `trial_id` that an unfinished copy would have, or a digest of a table's row."] = None
     revision: A[float | None, "Among finished copies or retries the highest wins, before `finished_at`."] = None
     benchmark: A[str | None, "The benchmark or dataset."] = None
     system: A[str | None, "What is being ranked; by default, the agent and the model."] = None

@@ -42,6 +42,11 @@ def find(folder: Folder) -> Iterator[Unit]:
             yield Unit(path, group.files(), group.path if only else None, group.context(only))
 
 
+def run_of(piece: Piece) -> Group | None:
+    """All the files of the run that a file belongs to."""
+    return _Survey(Walk()).group_of(piece)
+
+
 def _has_several_instances(group: Group) -> bool:
     """What another harness's trial holds about a single instance is that trial's own solving or grading."""
     return len({piece.instance for piece in group.pieces if piece.instance} | group.submitted) > 1

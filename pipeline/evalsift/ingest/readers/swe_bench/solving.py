@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from evalsift.errors import UnreadableError
 from evalsift.formats.documents import decode_json, json_lines, load_json, load_yaml
@@ -82,12 +82,18 @@ class _Output(Struct):
     instance_id: str | None = None
     error: str | None = None
     metrics: dict[str, Any] | None = None
+    history: list[Raw] | None = None
 
 
 def load_outputs(path: str) -> dict[str, tuple[Usage | None, Ending | None]]:
-    """Each instance's usage and error in OpenHands's `output.jsonl`. If none has tokens, none were counted."""
+    """Each instance's usage and error in OpenHands's `output.jsonl`. If none has tokens, none were counted.
+
+    A file that still has its events is read by the `openhands` preset, which bills it.
+    """
     found = {}
     for record in json_lines(path, lambda _: None, _Output):
+        if record.history:
+            return {}
         tokens = as_dict(as_dict(record.metrics).get("accumulated_token_usage"))
         kinds = ("prompt", "cache_read", "cache_write", "completion", "reasoning")
         counts: list[Any] = [count(tokens.get(f"{kind}_tokens")) for kind in kinds]

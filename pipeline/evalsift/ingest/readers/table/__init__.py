@@ -1,4 +1,4 @@
-"""Any table with a row per trial. It is read only when named, so a stray CSV among the logs is passed over."""
+"""Any table with a row per trial. A CSV is read only when named, so a stray one among the logs is passed over."""
 
 from collections.abc import Iterator
 
@@ -28,10 +28,10 @@ def find(folder: Folder) -> Iterator[Unit]:
     for name in sorted(folder.files):
         if name.lower().endswith(_SUFFIXES) or (name.lower().endswith(".json") and _holds_rows(folder.head(name))):
             folder.claim(name)
-            yield _unit(folder, name)
+            yield unit_of(folder, name)
 
 
-def _unit(folder: Folder, name: str) -> Unit:
+def unit_of(folder: Folder, name: str) -> Unit:
     from evalsift.ingest.readers.table.columns import checked_options
     from evalsift.ingest.readers.table.mapping import file_facts, files_matching
 

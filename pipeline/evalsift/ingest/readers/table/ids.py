@@ -1,24 +1,27 @@
 """Tell which rows are one trial, which are retries of another, and which are copies of rows in another file."""
 
+import os
 from collections import Counter
+from collections.abc import Iterable
 
 import polars as pl
 
 from evalsift.formats.tables import Sheet
 from evalsift.ingest.readers.table.records import Records
-from evalsift.ingest.values import make_id
+from evalsift.ingest.values import content_id, make_id, without_copy_mark
 
 _IDENTITY = ("benchmark", "system", "agent", "provider", "model", "task", "seed", "attempt")
 _RESULT = (
     *("reward", "error_type", "error_message", "started_at", "finished_at", "duration_s"),
     *("input_tokens", "output_tokens", "reported_cost_usd"),
 )
+_MEASUREMENTS = ("duration_s", "input_tokens", "output_tokens", "reported_cost_usd")
 _COUNTER = r"^[\p{L}_ .:/#-]*[0-9]{0,7}$"
 _NUMBER = r"^[0-9.]+$"
 _UNIQUE_CHARS = 12
 
 
-def with_ids(frame: pl.DataFrame, sheet: Sheet, *, is_export: bool) -> pl.DataFrame:
+def with_ids(frame: pl.DataFrame, sheet: Sheet, records: Records | None, *, is_export: bool) -> pl.DataFrame:
     """`frame` with `run_id` and `trial_id` in every row, and the ids as given in `run` and `trial_name`.
 
     A table's own ids are kept only if another table could not use them for something else.
@@ -32,7 +35,9 @@ def with_ids(frame: pl.DataFrame, sheet: Sheet, *, is_export: bool) -> pl.DataFr
         trial_name=pl.coalesce("trial_name", "trial_id"),
     )
     if is_export or not (is_retried := _is_retried(frame)).any():
-        return _with_timed_ids(_with_trial_ids(frame, given_run, sheet, is_export))
+        is_placed = not is_global_run and frame["trial_id"].str.contains(_NUMBER).all()
+        frame = _with_timed_ids(_with_trial_ids(frame, given_run, sheet, is_export))
+        return _with_row_digests(frame, sheet, records) if is_placed and "alias_id" not in frame.columns else frame
     attempts = frame.select(pl.struct(*_IDENTITY, *_RESULT).struct.json_encode()).to_series()
     retried = frame.with_columns(
         trial_id=pl.format("{}@{}", "trial_id", pl.Series(map(make_id, attempts), dtype=pl.String)),
@@ -142,6 +147,30 @@ def _with_timed_ids(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _with_row_digests(frame: pl.DataFrame, sheet: Sheet, records: Records | None) -> pl.DataFrame:
+    """Where rows are known only by their place, mark each with its content, for sql/staging/copied_files.sql.
+
+    Two runs can agree on every result, so without transcripts or measurements the files' names must agree too.
+    """
+    rows = sheet.frame.to_struct().struct.json_encode()
+    if records:
+        rows += pl.Series([records.entries[place].content for place in sheet.places])
+    is_measured = frame.select(_MEASUREMENTS).n_unique() > 2
+    if not (is_measured or (records and "messages" in records.options)):
+        rows += os.sep.join(map(without_copy_mark, os.path.splitext(sheet.path)[0].split(os.sep)))
+    return frame.with_columns(alias_id=_marks("row", rows))
+
+
+def _marks(kind: str, contents: Iterable[str]) -> pl.Series:
+    """Equal rows of one file are separate trials, so each is numbered."""
+    n_seen: Counter[str] = Counter()
+    marks = []
+    for digest in map(make_id, contents):
+        n_seen[digest] += 1
+        marks.append(f"{kind}:{digest}-{n_seen[digest]}")
+    return pl.Series(marks, dtype=pl.String)
+
+
 def with_fingerprint_ids(frame: pl.DataFrame, records: Records) -> pl.DataFrame:
     """Ids that a renamed or filtered copy of the file shares. A record with no fingerprint is known by its place.
 
@@ -157,12 +186,15 @@ def with_fingerprint_ids(frame: pl.DataFrame, records: Records) -> pl.DataFrame:
         ids.append(make_id(key, n_seen[key]))
     is_retry, same = pl.col("is_retry"), ("task", "attempt")
     has_other = (~is_retry).any().over(same) | (pl.col("row") < pl.col("row").max().over(same))
-    has_side = records.side is not None
+    has_side, has_ids = records.side is not None, any(entry.digest for entry in entries)
+    described = content_id(records.side) if has_side and not has_ids else ""
+    marks = _marks("own" if has_ids else "row", (entry.content + described for entry in entries))
     return (
         frame.with_row_index("row")
         .with_columns(is_retry=pl.Series([entry.is_retry for entry in entries]), trial_id=pl.Series(ids))
         .with_columns(
             run_id=pl.lit(run_id),
+            alias_id=marks,
             trial_name=pl.coalesce("trial_name", "task"),
             path=pl.Series([entry.path for entry in entries]),
             status=pl.when(is_retry & has_other).then(pl.lit("superseded")).otherwise("status"),

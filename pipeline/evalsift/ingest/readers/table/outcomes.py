@@ -36,6 +36,8 @@ def outcomes(sheet: Sheet, columns: Mapping[str, str], mapped: Set[str]) -> tupl
     column = columns[field]
     nothing = pl.repeat(None, sheet.frame.height, dtype=pl.String, eager=True)
     words = cells.without_missing(sheet.text(columns["outcome"])) if "outcome" in columns else nothing
+    is_nan = sheet.text(column).str.to_lowercase() == "nan"
+    sheet.report(column, is_nan, "is not a number, so the trial has no reward; its grader may have failed")
     categories = _categories(sheet, column) if field == "reward" else nothing
     if field == "outcome":
         if field not in mapped and not words.str.contains(_PASS_WORDS).any():

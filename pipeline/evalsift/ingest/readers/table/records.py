@@ -17,7 +17,7 @@ from evalsift.formats.paths import is_path, value_at
 from evalsift.formats.tables import Sheet, column_name
 from evalsift.formats.tables.records import as_text, fill_from_rows, flatten
 from evalsift.ingest.dialects import holds_conversation
-from evalsift.ingest.readers.table.columns import OBVIOUS_NAMES, OUTCOME_FIELDS
+from evalsift.ingest.readers.table.columns import OBVIOUS_NAMES, OUTCOME_FIELDS, checked_options
 from evalsift.ingest.readers.table.mapping import Options, file_facts, first_value
 from evalsift.ingest.trial_settings import settings_json
 from evalsift.ingest.values import as_dict, content_id, number
@@ -29,13 +29,17 @@ _PROMPT_NAMES = ("prompt", "input")
 
 @dataclass
 class Entry:
-    """What is kept of a record besides its row. `digest` is of its `fingerprint`, and null if it has none."""
+    """What is kept of a record besides its row. `digest` is of its `fingerprint`, and null if it has none.
+
+    `content` is a digest of the whole record.
+    """
 
     path: str
     is_retry: bool
     digest: str | None
     settings: str | None
     limits: str | None
+    content: str
     scores: dict[str, Any] = field(default_factory=dict)
 
 
@@ -49,6 +53,7 @@ class Records:
         self.side: Any = None
         self._side_lines: dict[str, Any] | None = None
         self._conversation_keys: set[str] = set()
+        self._added_keys = {"_file", "_side", "_repeat", *options.get("let", ())}
         try:
             if side and side.endswith(".jsonl"):
                 lines = (line for _, line in json_records(side, sheet.complain))
@@ -126,7 +131,8 @@ class Records:
         is_retry = "retries" in record["_file"]
         digest = content_id(fingerprint) if fingerprint or fingerprint == 0 else None
         settings, limits = (self._described(key, record) for key in ("settings", "limits"))
-        return Entry(record["_file"]["path"], is_retry, digest, settings, limits, scores)
+        content = content_id({key: value for key, value in record.items() if key not in self._added_keys})
+        return Entry(record["_file"]["path"], is_retry, digest, settings, limits, content, scores)
 
     def _described(self, key: str, record: dict[str, Any]) -> str | None:
         """Every path counts here, and not only the first."""
@@ -141,7 +147,7 @@ class Records:
         conversations = {key for key in (*_CONVERSATION_NAMES, *_PROMPT_NAMES) if holds_conversation(record.get(key))}
         self._conversation_keys |= conversations.intersection(_CONVERSATION_NAMES)
         mapped = (path.partition("[")[0] for key in ("messages", "prompt") for path in self.options.get(key, ()))
-        dropped = {"_file", "_side", "_repeat", *self.options.get("let", ()), *conversations}
+        dropped = self._added_keys | conversations
         kept = {key: value for key, value in record.items() if key not in dropped}
         if "completion" in conversations:
             self.options.setdefault("prompt", list(_PROMPT_NAMES))
@@ -155,6 +161,21 @@ class Records:
         return next(
             (name for name in scorers if any(is_number(e.scores.get(name)) for e in self.entries.values())), None
         )
+
+
+def holds_trial(record: dict[str, Any], table: Options) -> bool:
+    """Whether a record has a conversation, a task and a result, under obvious names or those in `[table]`."""
+    options, names = checked_options(table), {column_name(key) for key in record}
+
+    def has(key: str) -> bool:
+        if key in options:
+            return any(
+                column_name(p) in names or (is_path(p) and value_at(p, record) is not None) for p in options[key]
+            )
+        return not names.isdisjoint(OBVIOUS_NAMES.get(key, ()))
+
+    has_conversation = has("messages") or any(holds_conversation(record.get(key)) for key in _CONVERSATION_NAMES)
+    return has_conversation and has("task_id") and (has("reward") or has("is_success") or has("outcome"))
 
 
 def is_number(value: Any) -> bool:

@@ -30,12 +30,19 @@ def grading_of(folder: str, names: set[str], stem: str, task: str, is_only_run: 
             own += [piece for piece in pieces if piece not in own and outcomes.get(piece, fitting[0]) == fitting[0]]
         own += [piece for name in _GRADING_FOLDERS for piece in _below(os.path.join(folder, name), _LEVELS_DOWN)]
     if all(piece.kind == "predictions" for piece in own):
-        return None
+        return _graded_elsewhere(pieces, task) if is_only_run else None
     # Named as the SWE-bench reader would name it alone, so that a copy of the report elsewhere is the same run.
     alone = join([piece for piece in own if piece.kind == "report"])
     group = alone[0] if alone else Group(os.path.basename(folder), folder)
     group.pieces = own
     return Unit(group.path, group.files(), None, group.context(None))
+
+
+def _graded_elsewhere(beside: list[Piece], task: str) -> Unit | None:
+    """The harness writes its report where it is started, and the predictions beside the records lead to that."""
+    groups = (swe_bench.run_of(piece) for piece in beside if piece.kind == "predictions")
+    graded = [group for group in groups if group and group.paths("report") and task in group.predictions]
+    return Unit(graded[0].path, graded[0].files(), None, graded[0].context(None)) if len(graded) == 1 else None
 
 
 def _pieces(folder: str, names: set[str]) -> list[Piece]:

@@ -90,7 +90,7 @@ def read_trials(
     if records and "fingerprint" in options:
         frame = with_fingerprint_ids(frame, records)
     else:
-        frame = with_ids(frame, sheet, is_export=is_export)
+        frame = with_ids(frame, sheet, records, is_export=is_export)
     if records and "preset" in options:
         frame = _with_run_facts(frame, records)
     for note in sheet.notes:
