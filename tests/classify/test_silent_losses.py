@@ -98,6 +98,37 @@ RUNS = {
             f"curl: (6) Could not resolve host: a.example\n{NO_RUNNER}", steps=[agent_step("echo > /etc/resolv.conf")]
         ),
     ),
+    "the agent breaks it with a file tool": (
+        "tests_not_run",
+        1,
+        graded(
+            f"curl: (6) Could not resolve host: a.example\n{NO_RUNNER}",
+            steps=[agent_step({"file_path": "/etc/resolv.conf", "content": ""}, tool="Write")],
+        ),
+    ),
+    "the agent removes a package": (
+        "tests_not_run",
+        3,
+        graded(uncollected("ModuleNotFoundError: No module named 'numpy'"), steps=[agent_step("pip uninstall numpy")]),
+    ),
+    "the agent removes Python": (
+        "broke_verifier",
+        1,
+        graded("/tests/test.sh: line 5: python3: command not found", steps=[agent_step("apt-get purge python3")]),
+    ),
+    "the agent's server refuses a Python grader": (
+        "wrong_answer",
+        3,
+        graded(raised("/tests/g.py", "urllib.error.URLError: <urlopen error [Errno 111] Connection refused>")),
+    ),
+    "the grader raises its grade": ("wrong_answer", 5, graded(raised("/tests/g.py", "RuntimeError: only 3 rows"))),
+    "the judge's reply is unreadable": ("grader_error", 1, graded("Could not parse LLM judge response, scoring 0")),
+    "the judge may have been asked again": ("tests_not_run", 1, graded("Error calling the judge: 500\nScore: 0")),
+    "time ran out on the agent's own client": (
+        "agent_timeout",
+        1,
+        logged(raised("/app/bot.py", "openai.APIConnectionError: Connection error."), steps=WORKED, error=TIMED_OUT),
+    ),
     "the judge has no key": ("grader_error", 1, graded("JUDGE_API_KEY is not set")),
     "the judge gives up": (
         "grader_error",
@@ -154,6 +185,16 @@ RUNS = {
 }
 
 
+# Mistakes that two systems can well make alike.
+ALIKE = {
+    "key": raised("/tests/g.py", "KeyError: 'total'"),
+    "stub": raised("/tests/g.py", "TypeError: 'NoneType' object is not iterable"),
+    "program": "/tests/test.sh: line 7: ledger: command not found",
+    "weights": raised("/tests/g.py", "OSError: Unable to open file"),
+    "repository": "fatal: not a git repository",
+}
+
+
 def write(job, task, *, log=None, reward=0, **fields):
     trial = write_trial(job, task, reward, **{"agent": job.name, "benchmark": job.name, **fields})
     if log:
@@ -176,6 +217,8 @@ def runs(tmp_path_factory):
         shared = {"benchmark": "shared", **graded(uncollected("TypeError: bad operand"))}
         write(folder / f"shared-{system}", "broken", **shared)
         write(folder / f"shared-{system}", "hard", **shared)
+        for task, output in ALIKE.items():
+            write(folder / f"shared-{system}", task, benchmark="shared", **graded(output))
     write(folder / "shared-c", "hard", reward=1, benchmark="shared")
     overloaded = {"exception_type": "InternalServerError", "exception_message": "Overloaded"}
     for task, first in (("survived", 1), ("cut-short", 0)):
@@ -217,6 +260,11 @@ def test_an_error_in_which_passes_also_end_is_noise(trials):
 def test_a_verifier_that_fails_for_every_system_is_broken_unless_it_once_gave_a_grade(trials):
     assert causes(trials, task_id="broken") == {"grader_error"}
     assert causes(trials, task_id="hard") == {"wrong_answer"}
+
+
+@pytest.mark.parametrize("task", ALIKE)
+def test_a_mistake_that_every_system_makes_is_not_excused(trials, task):
+    assert causes(trials, task_id=task) in ({"wrong_answer"}, {"tests_not_run"})
 
 
 def test_a_stretch_of_empty_trials_is_an_outage_and_as_many_scattered_ones_are_not(trials):

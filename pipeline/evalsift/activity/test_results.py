@@ -9,7 +9,10 @@ _STATUSES = {"passed": "passed", "xfail": "passed", "xpass": "passed", "failed":
 _WORD = "PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS"
 _NAME = r"[^\s:=]+::[^\s\[]+(?:\[[^\n]*?\](?: |$))?"
 _REPORT = rf"(?m)^(?:(?:\[gw[0-9]+\] \[[ 0-9]+%\] )?(?:{_WORD}) {_NAME}.*|{_NAME} *(?:{_WORD}))"
-_TOTALS = r"(?m)^=* ?(?:[0-9]+ [a-z]+, )*[0-9]+ [a-z]+ in [0-9.]+ ?s"
+_COUNT = "[0-9]+ (?:subtests )?[a-z]+"
+_TOTALS = rf"(?m)^=* ?(?:{_COUNT}, )*{_COUNT} in [0-9.]+ ?s"
+# A test may run pytest itself, and what that prints is shown as the test's captured output.
+_INNER_SESSION = rf"(?m)^-+ Captured .*\n(?:[^=\n].*\n|\n)*=+ test session starts(?s:.*?){_TOTALS}"
 # A terminal joins a line that fills its width to the next one.
 _JOINED = rf"(===|\.\.\.)((?:{_WORD}) [^\s:]+::)"
 _TERMINAL_CODE = r"\x1b\[[0-9;?]*[A-Za-z]|\r"
@@ -54,21 +57,28 @@ def _printed(outputs: pl.LazyFrame) -> pl.DataFrame:
     """For each trial and step, the `lines` in which pytest names a result, and its own totals, from the fullest log."""
     text, totals = pl.col("text"), pl.col("totals")
 
-    def total(words: str) -> pl.Expr:
-        numbers = totals.list.join(" ").str.extract_all(f"[0-9]{{1,9}} (?:{words})").list
+    def total(words: str, sessions: pl.Expr = totals) -> pl.Expr:
+        numbers = sessions.list.join(" ").str.extract_all(f"[0-9]{{1,9}} (?:{words})").list
         return numbers.eval(pl.element().str.split(" ").list.first().cast(pl.Int64)).list.sum()
 
     # Errors alone may be those of files that could not be imported.
     n_errors = pl.when(~text.str.contains("during collection|ERROR collecting")).then(total("error")).otherwise(0)
     test, status, _ = _reported(pl.element())
     n_named = pl.col("lines").list.eval(status + test).list.n_unique()
+    # Sessions with the same totals are one session run again if, between them, they name only its failures.
+    distinct = totals.list.eval(pl.element().str.replace(" in .*", "")).list.unique()
+    named_failures = pl.col("lines").list.eval((status + test).filter(status.is_in(["failed", "error"])).unique())
+    is_rerun = named_failures.list.len().is_between(1, total("failed|error", distinct))
+    plain = text.str.replace_all(_TERMINAL_CODE, "").str.replace_all(_JOINED, "${1}\n${2}")
     return (
-        outputs.select(*_PART, text.str.replace_all(_TERMINAL_CODE, "").str.replace_all(_JOINED, "${1}\n${2}"))
+        outputs.select(*_PART, plain.str.replace_all(_INNER_SESSION, ""))
         .with_columns(lines=text.str.extract_all(_REPORT), totals=text.str.extract_all(_TOTALS))
+        .with_columns(totals=pl.when(is_rerun).then(distinct).otherwise(totals))
         .select(
             *_PART,
             "lines",
             n_named=n_named,
+            n_lines=pl.col("lines").list.len(),
             n_sessions=totals.list.len(),
             n_all=total("x?passed|x?failed|skipped") + n_errors,
             n_passed=total("x?passed|xfailed"),
@@ -105,7 +115,8 @@ def _counts(results: pl.DataFrame, printed: pl.DataFrame) -> pl.DataFrame:
     )
     is_printed = pl.col("source").fill_null("pytest") == "pytest"
     is_total = is_printed & ~pl.col("is_whole") & (pl.col("n_all") > 0)
-    is_total &= (pl.col("n_sessions") == 1) | (pl.col("n_named") < pl.col("n_all") / pl.col("n_sessions"))
+    # Where several sessions name all their tests, one that was run twice counts once.
+    is_total &= (pl.col("n_sessions") == 1) | (pl.col("n_lines") < pl.col("n_all") - pl.col("n_skipped"))
     totals = {
         "n_tests": pl.col("n_all"),
         "n_tests_passed": pl.col("n_passed"),
@@ -114,7 +125,7 @@ def _counts(results: pl.DataFrame, printed: pl.DataFrame) -> pl.DataFrame:
     failed, n_broken = pl.col("failed"), pl.col("n_tests_broken")
     others = pl.when(failed.list.len() > _NAMES_SHOWN).then(pl.format(" and {} more", failed.list.len() - _NAMES_SHOWN))
     summary = pl.concat_str(
-        pl.format("passed {} of {}", "n_tests_passed", "n_tests"),
+        pl.format("passed {} of {}", "n_tests_passed", "n_tests").fill_null("no total"),
         pl.when(n_broken > 0).then(pl.format(", and broke {} that passed before", n_broken)),
         pl.when(failed.list.len() > 0).then("; failed " + failed.list.head(_NAMES_SHOWN).list.join(", ").str.head(300)),
         others,
@@ -130,8 +141,10 @@ def _counts(results: pl.DataFrame, printed: pl.DataFrame) -> pl.DataFrame:
         .agg(
             pl.col(*totals).sum(),
             failed.list.explode(keep_nulls=False),
+            has_total=(~is_printed | (pl.col("n_sessions") > 0)).all(),
             n_tests_broken=pl.when(n_broken.is_not_null().any()).then(n_broken.sum()),
         )
+        .with_columns(pl.when("has_total").then(pl.col("n_tests", "n_tests_passed")))
         .select("copy_id", *totals, n_broken, test_summary=summary)
         .collect()
     )

@@ -79,6 +79,8 @@ def with_log_errors(logs: pl.DataFrame, column: str = "text") -> pl.DataFrame:
     # A time limit can fall in the middle of one ordinary retry.
     is_retrying = ending.str.contains(regex(r"(?i){{retrying}}[^\n]*{{aftermath}}\s*\z"))
     is_one_retry = is_retrying & (ending.str.count_matches(regex("{{retrying}}")) < RETRIES_THAT_MAKE_AN_OUTAGE)
+    # Or just after one of the agent's commands ran its own code, which may call a model too.
+    is_of_the_work = log.str.tail(_FINAL_CHARS).str.contains(regex("{{traceback_of_the_work}}"))
     final = (
         pl.when(result.is_not_null())
         .then(pl.when(result.str.contains(regex("{{failed_result}}"))).then(result_fields))
@@ -86,7 +88,7 @@ def with_log_errors(logs: pl.DataFrame, column: str = "text") -> pl.DataFrame:
         .then(_lines(pl.col("latest"), state))
         .when(state == "AgentState.ERROR")
         .then("latest")
-        .when(~is_one_retry)
+        .when(~is_one_retry & ~is_of_the_work)
         .then(ending)
     )
     return rows.with_columns(final=final).drop("log", "result", "ending", "state")
