@@ -14,7 +14,7 @@ from evalsift.present import html
 from evalsift.present.html import vega
 from evalsift.present.scope import TOGETHER, Scope
 from present.browser import CHROMIUM, LAPTOP, PHONE, Browser
-from support import cli, page_parts
+from support import cli, page_parts, write_json, write_trial
 
 BOARD = "#table-leaderboard"
 LEADER = "pilot / aurora-large on shell-chores"
@@ -110,7 +110,7 @@ def test_a_policy_changes_the_whole_page_and_keeps_the_sort_the_filter_and_the_p
         browser.click(f"{BOARD} th:nth-child(3) button")
         assert column(browser, BOARD, "success_rate") == expected
     browser.type("#filter", "Aurora")
-    assert browser.texts("#matches b") == ["77.8%", "43.3%"]
+    assert browser.texts("#matches a")[0] == f"{LEADER} 77.8% 68.9% as run, 4 left out"
     assert len(browser.texts("#chart-opening .found")) == 2
     browser.run("document.querySelector('#table-labels').scrollIntoView()")
     top = browser.box("#table-labels")["top"]
@@ -241,10 +241,18 @@ def test_the_room_goes_first_to_trials_that_are_left_out_unknown_or_doubtful(
     assert "no room" in view(browser)
 
 
-def test_only_all_trials_lifts_the_limit(hostile, tmp_path, monkeypatch):
+def test_all_trials_lifts_the_limit_and_a_long_talk_keeps_its_prompt_and_its_end(tmp_path, monkeypatch):
+    turns = [("user", "The task."), *[("agent", "Working."), ("user", "Go on.")] * 9, ("agent", "x" * 9_000 + "Bye.")]
+    steps = [{"source": source, "message": text} for source, text in turns]
+    trial = write_trial(tmp_path / "job", "t", reward=0)
+    write_json(trial / "agent" / "trajectory.json", {"schema_version": "ATIF-v1.6", "agent": {}, "steps": steps})
+    store = evalsift.ingest(tmp_path / "job", tmp_path / "store")
     monkeypatch.setattr(html, "MAX_BYTES", 1)
-    assert cli("export", "html", "--out", tmp_path, "--store", hostile.path, "--all-trials").code == 0
-    assert len(json.loads(page_parts(tmp_path / "index.html")["logs-0"])) == 10
+    assert cli("export", "html", "--out", tmp_path / "page", "--store", store.path, "--all-trials").code == 0
+    [logs] = json.loads(page_parts(tmp_path / "page" / "index.html")["logs-0"])
+    assert logs["prompt"] == "The task."
+    assert [title.split()[-1] for title, _ in logs["steps"]] == ["user", "assistant"] * 3
+    assert logs["closing"].endswith("Bye.") and "6,504 characters left out" in logs["closing"]
 
 
 def test_a_benchmark_with_no_pass_mark_shows_its_mean_reward(browser, tmp_path):

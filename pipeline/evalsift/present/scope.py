@@ -63,19 +63,16 @@ class Scope:
     def report(self, name: str, **options: Any) -> pl.DataFrame:
         """A report on these trials. `by` and `where` reach it if it takes them."""
         scope = self if "policy" in catalog.report(name).scoring else self.under(DEFAULT_POLICY)
-        return scope._once(Scope._report, name, options)
+        return scope.once((name, sorted(options.items())), lambda: scope._report(name, options))
 
     def view(self, name: str, **variables: Any) -> pl.DataFrame:
         """One of the views in `sql/present`, on these trials."""
-        return self._once(Scope._view, name, variables)
+        return self.once((name, sorted(variables.items())), lambda: self._view(name, variables))
 
     @property
     def board(self) -> pl.DataFrame:
         """The leaderboard, with the benchmark that has the most trials first."""
-        board = self.report("leaderboard")
-        if "benchmark" not in self.by:
-            return board
-        return board.sort(-pl.col("n_trials").sum().over("benchmark"), "benchmark", maintain_order=True)
+        return self.once("board", self._board)
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -105,14 +102,19 @@ class Scope:
         n_counted = replace(self, where=None).summary["n_trials"]
         return f" Only a selection of {self.summary['n_trials']:,} of the {n_counted:,} trials is included."
 
-    def _once(
-        self, run: Callable[[Scope, str, dict[str, Any]], pl.DataFrame], name: str, options: dict[str, Any]
-    ) -> pl.DataFrame:
+    def once(self, what: object, make: Callable[[], pl.DataFrame]) -> pl.DataFrame:
+        """The frame that `what` names for this scope, made only the first time that it is asked for."""
         known = _frames.setdefault(self.session, {})
-        key = repr((name, self.by, self.policy, self.weight, self.where, sorted(options.items())))
+        key = repr((what, self.by, self.policy, self.weight, self.where))
         if key not in known:
-            known[key] = run(self, name, options)
+            known[key] = make()
         return known[key]
+
+    def _board(self) -> pl.DataFrame:
+        board = self.report("leaderboard")
+        if "benchmark" not in self.by:
+            return board
+        return board.sort(-pl.col("n_trials").sum().over("benchmark"), "benchmark", maintain_order=True)
 
     def _view(self, name: str, variables: dict[str, Any]) -> pl.DataFrame:
         self.session.reset()

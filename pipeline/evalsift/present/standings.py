@@ -68,6 +68,11 @@ def _reward(value: float) -> str:
 
 def shown(scope: Scope, options: Options) -> pl.DataFrame:
     """The rows of the leaderboard that `systems` and then `top` keep, in `order`, with `_heading` and `_name`."""
+    top = min(options.top or scope.board.height, scope.board.height)
+    return scope.once(("shown", options.systems, top, options.order), lambda: _shown(scope, options))
+
+
+def _shown(scope: Scope, options: Options) -> pl.DataFrame:
     board = scope.board
     names = [naming.heading_and_name(row, scope.by) for row in board.select(*scope.by, "n_trials").to_dicts()]
     # Under a prefix, so that a user's own columns of these names can be dimensions.
@@ -151,7 +156,7 @@ def leads(scope: Scope, n_systems: int = MOST_COMPARED) -> pl.DataFrame:
     def compare(kept: str, against: list[str]) -> pl.DataFrame:
         return scope.grouped("benchmark").only(kept).report("compare", against=against)
 
-    return leaders.leads(ranked(scope), compare, n_systems)
+    return scope.once(("leads", n_systems), lambda: leaders.leads(ranked(scope), compare, n_systems))
 
 
 def across_policies(scope: Scope) -> pl.DataFrame:

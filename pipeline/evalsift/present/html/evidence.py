@@ -54,8 +54,10 @@ def packs(session: Session, trials: pl.DataFrame) -> Iterator[tuple[str, bytes]]
 
 def _logs(transcript: Transcript, place: str) -> dict[str, Any]:
     trial, steps = transcript.trial, transcript.steps
-    # Of the steps before the last few, only the prompt and the closing message were fetched.
+    # Of the steps before the last few, only the prompt and the last message were fetched.
     n_opening = next((n for n, step in enumerate(steps) if step["kind"] not in ("system", "user")), len(steps))
+    if len(steps) > _N_STEPS:
+        n_opening = min(n_opening, len(steps) - _N_STEPS)
     asked = [step for step in steps if step["kind"] == "user"]
     prompt = [step for step in steps[:n_opening] if step["kind"] == "user"] or asked[:1]
     said = [step["text"] for step in steps if step["kind"] == "assistant" and step["text"]]

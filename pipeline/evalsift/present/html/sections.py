@@ -108,6 +108,7 @@ class Blocks:
         return [
             {
                 "score": "no score" if row["score"] is None else standings.score_text(row["score"], row["metric"]),
+                "as_run": None if row["as_run"] is None else standings.score_text(row["as_run"], row["metric"]),
                 "interval": standings.interval_text(row["low"], row["high"], row["metric"]),
                 "metric": standings.METRICS[row["metric"]],
                 **{name: row[name] for name in ("rank", "status", "n_trials", "n_excluded")},

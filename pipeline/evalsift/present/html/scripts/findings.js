@@ -11,10 +11,10 @@ function findingGroups(kinds) {
     const count = isFiltered ? kind.items.length : kind.count;
     const [first, ...rest] = kind.items.map((item) => finding(item, kind.has_code));
     const cut = count > kind.items.length && element("p.quiet", `The first ${kind.items.length} are shown.`);
-    const title = [element("b", kind.kind), count > 1 && element("span.quiet", ` ${number(count)}`)];
+    const title = [element("b", kind.kind), count > 1 && element("span.quiet", ` (${number(count)})`)];
     const group = fold(`findings ${kind.kind}`, index < OPEN_KINDS, title, () => [
       first,
-      rest.length > 0 && fold(`more ${kind.kind}`, false, element("span.quiet", "The others"), () => [rest, cut]),
+      rest.length > 0 && fold(`more ${kind.kind}`, false, element("span.quiet", `${number(count - 1)} more`), () => [rest, cut]),
     ]);
     group.className = `kind ${kind.level}`;
     return group;
@@ -31,9 +31,14 @@ function matchingSystems(data) {
   const matches = matcher();
   const found = shared.groups.map((name, group) => ({ name, ...data.standings[group] })).filter(({ name }) => matches(name));
   return [
-    found.slice(0, MOST_MATCHES).map(({ name, score }) => link({ system: name }, name, " ", element("b", score))),
+    found.slice(0, MOST_MATCHES).map(matchingSystem),
     found.length > MOST_MATCHES && element("span.quiet", `and ${number(found.length - MOST_MATCHES)} more under Scores`),
   ];
+}
+
+function matchingSystem({ name, score, as_run, n_excluded, status, reasons }) {
+  const aside = as_run && n_excluded > 0 && element("span.quiet", ` ${as_run} as run, ${number(n_excluded)} left out`);
+  return link({ system: name }, name, " ", element("b", score), aside, status !== "valid" && [" ", statusTag(status, reasons)]);
 }
 
 function trialsToCheck({ counts }) {

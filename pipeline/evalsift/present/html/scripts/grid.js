@@ -28,14 +28,20 @@ function taskGrid(key, grid) {
   const holder = element("div.grid");
   holder.style.setProperty("--columns", groups.length);
   const draw = () => {
-    const shown = tasks.slice(0, lengths.get(key) ?? FIRST_ROWS);
-    const names = groups.map(([group, name]) => Object.assign(link({ system: shared.groups[group] }, name), { title: name }));
+    const shown = tasks.slice(0, lengths.get(key) ?? (groups.length > 25 ? FIRST_ROWS : 100));
+    const names = groups.map(([group, name]) => gridName({ system: shared.groups[group] }, name, 48));
     const rows = shown.map(([task, cells]) => gridRow({ benchmark: grid.benchmark, task }, groups, cells));
     const head = element("div.names", element("span"), names);
     fill(holder, element("div.scroll", head, rows), more(key, shown.length, tasks.length, draw));
   };
   draw();
   return holder;
+}
+
+// A long name loses its middle, since names tend to differ at their ends.
+function gridName(view, name, most) {
+  const shown = name.length > most ? `${name.slice(0, most / 2 - 1)}…${name.slice(-most / 2)}` : name;
+  return Object.assign(link(view, shown), { title: name });
 }
 
 function gridRow(view, groups, cells) {
@@ -49,7 +55,7 @@ function gridRow(view, groups, cells) {
     if (nTrials > nExcluded) tile.style.background = shade(nPassed / (nTrials - nExcluded));
     return tile;
   });
-  return element("div", Object.assign(link(view, view.task), { title: view.task }), tiles);
+  return element("div", gridName(view, view.task, 34), tiles);
 }
 
 function shade(share) {

@@ -21,6 +21,7 @@ async function update() {
     if ((await draw(holder, data, at, turn)) && !unfoldedToPrint) await new Promise((resume) => setTimeout(resume));
   }
   if (turn !== lastUpdate) return;
+  root.style.scrollPaddingTop = `${byId("bar").offsetHeight}px`;
   if (target && !unfoldedToPrint) target.scrollIntoView();
   shownSection = at.section;
   root.ariaBusy = "false";

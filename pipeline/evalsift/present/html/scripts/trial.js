@@ -107,7 +107,7 @@ function logSections(logs) {
     section("The task's prompt", text(logs.prompt)),
     section("The agent's last steps", logs.steps.map(([title, each]) => titled(title, parts(each)))),
     !logs.steps.length && element("p.quiet", "No step of the agent was recorded."),
-    section("Its closing message", text(logs.closing)),
+    section("Its last message", text(logs.closing)),
     section(
       "Failing tests",
       logs.tests.map(([name, message]) => titled(name, text(message))),
