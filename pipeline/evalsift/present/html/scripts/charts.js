@@ -1,5 +1,6 @@
 // Charts. Each comes laid out for a wide screen and for a narrow one, with colours for either theme.
 
+const TALLEST_ON_ONE_SHEET = 1500;
 const narrowScreen = matchMedia("screen and (max-width: 720px)");
 const darkScreen = matchMedia("(prefers-color-scheme: dark)");
 const screenTheme = () => document.documentElement.dataset.theme ?? (darkScreen.matches ? "dark" : "light");
@@ -9,6 +10,7 @@ async function chart(block, screen, theme) {
   const picture = element("div.picture");
   const options = { actions: false, renderer: "svg", tooltip: { theme } };
   const { finalize } = await vegaEmbed(picture, { ...spec, config: configs[theme] }, options);
+  picture.classList.toggle("tall", picture.querySelector("svg").viewBox.baseVal.height > TALLEST_ON_ONE_SHEET);
   return Object.assign(element("figure", element("h3", title), picture, element("figcaption.quiet", note)), { finalize });
 }
 

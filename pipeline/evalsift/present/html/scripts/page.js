@@ -14,7 +14,8 @@ async function update() {
   keepingPlace(() => showControls(at));
   const data = await part(at.policy);
   if (!unfoldedToPrint) await showView(at);
-  for (const holder of [byId("findings"), ...all(".block")]) {
+  const holders = [byId("findings"), ...all(".block")];
+  for (const holder of new Set([...holders.filter(isOnScreen), ...holders])) {
     if (turn !== lastUpdate) return;
     if (holder.closest("details:not([open])")) continue;
     // A pause lets the screen show each block. A printer would not wait for it.
@@ -25,6 +26,11 @@ async function update() {
   if (target && !unfoldedToPrint) target.scrollIntoView();
   shownSection = at.section;
   root.ariaBusy = "false";
+}
+
+function isOnScreen(holder) {
+  const { top, bottom } = holder.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
 }
 
 function showControls(at) {
