@@ -17,9 +17,11 @@ gradings (trial_id, attempt_id) as (
     inner join regrades on regrades.regrade_of = gradings.trial_id
 ),
 
--- An early copy of a Harbor job lists as never started the trials that a later copy holds.
+-- An early copy of a run, or a copy of its plan alone, lists as never started the trials that a later copy holds.
 unstarted as materialized (
-    select copy_id, run_id, load_id from fact_trials where status = 'never_attempted' and source = 'harbor'
+    select copy_id, run_id, load_id
+    from fact_trials
+    where status = 'never_attempted' and source in ('harbor', 'terminal-bench-1')
 ),
 
 latest_plans as (
@@ -39,5 +41,12 @@ qualify trial_id <> first_value(trial_id) over (
 )
 union all
 select copy_id from unstarted anti join latest_plans using (load_id)
+union all
+-- A trajectory that was copied out of its trial has no id, and would be billed again.
+select loose.copy_id
+from fact_trials as loose
+semi join (from fact_trials where source = 'harbor' and status = 'finished') as whole
+    using (agent, model, n_messages, n_tool_calls, input_tokens, output_tokens)
+where loose.source = 'harbor' and loose.status = 'unfinished' and loose.trial_name is null and loose.output_tokens > 0
 union all
 select copy_id from fact_trials semi join copied_files using (load_id);

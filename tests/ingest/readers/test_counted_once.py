@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,7 @@ from evalsift.ingest.readers.swe_bench import solving
 from evalsift.ingest.served_models import is_another_model
 from inspect_logs import Reading, header, model_call, sample, tokens, write_log, write_members
 from other_formats import generate, one, rows, signals
+from support import agent_step, write_trial
 
 write, write_report = generate.write, generate.write_swe_bench_report
 TAU_NAME = "tool-calling-{}-0.0_range_0-{}_user-customer-llm_0302090000"
@@ -107,6 +109,11 @@ def write_swe_bench(root):
             write(root / f"{model}-patches/logs/run_evaluation" / run / model / A / "patch.diff", patch)
     for run in ("r1", "r1-regrade"):
         write_report(root / "renamed" / f"renamed.{run}.json", resolved=[A])
+    hosted = write_report(root / "hosted" / "swe-bench_lite__test__up.json", resolved=[A], unresolved=[B])
+    shutil.copy(hosted, hosted.with_name("best.json"))
+    solved = generate.write_mini_trajectory(root / "hosted" / "up", A)
+    for name in ("best.json", f"{A} (1).traj.json"):
+        shutil.copy(solved, solved.with_name(name))
     write_report(root / "gold" / "gold.check.json", resolved=[A, B])
 
     write_report(root / "hints" / "hinted.r1.json", unresolved=[A], infra_failure=[A])
@@ -177,6 +184,7 @@ def counts(store, where):
         ("swe_bench/same-patches", (1, 1), {}),
         ("swe_bench/other-patches", (2, 2), {}),
         ("swe_bench/renamed", (1, 1), {}),
+        ("swe_bench/hosted", (2, 1), {}),
         ("swe_bench/retries", (2, 1), {"never_attempted": 1}),
         ("nftbench", (1, 1), {"duplicate": 1, "never_attempted": 1}),
     ],
@@ -359,3 +367,15 @@ def test_a_sample_of_a_json_log_that_is_too_large_counts_without_its_transcript(
     assert [(copy.trial.task, copy.trial.reward) for copy in reading.copies] == [("a", 1), ("b", 0)]
     assert (reading.copies[0].trial.input_tokens, reading.copies[0].trial.n_model_calls) == (7, None)
     assert "too large" in reading.problems[0]
+
+
+def test_a_trajectory_or_a_plan_that_was_copied_out_of_its_run_adds_no_spend_and_no_task(ingest):
+    steps = [agent_step(metrics={"prompt_tokens": 900, "completion_tokens": 9})]
+    trajectory = write_trial("runs/job", reward=1.0, tokens=(900, 0, 9), steps=steps) / "agent/trajectory.json"
+    edit(trajectory, lambda whole: whole.update(agent={"name": "agent", "model_name": "acme/model"}))
+    run = generate.write_terminal_bench(Path("runs/tb"), [generate.terminal_bench_trial("tb", "a", True)])
+    for number, file in enumerate((trajectory, run / "run_metadata.json")):
+        write(Path("runs/notes", str(number), file.name), json.loads(file.read_text()))
+    store = ingest("runs")
+    assert rows(store, "select sum(output_tokens) from all_trials where is_billed and source = 'harbor'") == [(9,)]
+    assert rows(store, "select distinct reason from uncounted_trials") == [("duplicate",)]

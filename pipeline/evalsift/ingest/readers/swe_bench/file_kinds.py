@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from evalsift.ingest.values import without_copy_mark
+
 GRADING_FILES = {"report.json": "verdict", "run_instance.log": "log", "test_output.txt": "tests", "patch.diff": "patch"}
 
 _COUNTS = re.compile(rb'"(?:total|submitted|completed|resolved)_instances"\s*:\s*"?\d')
@@ -43,7 +45,7 @@ def pieces_in(folder: str, names: set[str], head: Callable[[str], bytes]) -> lis
     pieces = []
     folder_name = os.path.basename(folder)
     for name in sorted(name for name in names if name.endswith(_SUFFIXES)):
-        if kind := _kind(name, folder, head):
+        if (kind := _kind(name, folder, head)) and not (kind.endswith("trajectory") and _is_copy(name, folder, names)):
             instance = folder_name if kind in GRADING_FILES.values() else None
             if kind == "trajectory":
                 instance = _TRAJECTORY_SUFFIX.sub("", name)
@@ -66,6 +68,14 @@ def loose_task(path: str) -> str:
 
 def is_generic(name: str) -> bool:
     return _GENERIC_FOLDER.fullmatch(name) is not None
+
+
+def _is_copy(name: str, folder: str, names: set[str]) -> bool:
+    """Whether a trajectory lies beside the one that its instance's folder, or its own name, says is the original."""
+    plain = without_copy_mark(_TRAJECTORY_SUFFIX.sub("", name))
+    stem = os.path.basename(folder) if _INSTANCE.fullmatch(os.path.basename(folder)) else plain
+    originals = {f"{stem}.traj", f"{stem}.traj.json"}
+    return name not in originals and not originals.isdisjoint(names)
 
 
 def _kind(name: str, folder: str, head: Callable[[str], bytes]) -> str | None:

@@ -163,6 +163,8 @@ def _sort_out(pieces: list[Piece]) -> tuple[list[Group], list[Group]]:
         if model is None:
             named_ones = [g for key, g in gradings.items() if key[0] == home and key[2]]
             alike = [g for g in named_ones if _has_run_id(g, name)]
+            if not gradings[home, name, model].hosted_dataset:
+                named_ones += [g for g in gradings.values() if g.home == home and g.hosted_dataset and not g.model]
             alike = alike or [g for g in named_ones if _is_copy(gradings[home, name, model], g)]
             if len(alike) == 1:
                 alike[0].absorb(gradings.pop((home, name, model)))
