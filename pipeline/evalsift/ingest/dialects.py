@@ -4,12 +4,10 @@ import unicodedata
 from collections.abc import Callable
 from typing import Any
 
-from evalsift.errors import UnreadableError
-from evalsift.formats.documents import decode_json
 from evalsift.ingest import openhands_events
 from evalsift.ingest.chat import Chat
 from evalsift.ingest.usage import from_provider
-from evalsift.ingest.values import as_dict, as_list, content_text, instant, split_model
+from evalsift.ingest.values import as_dict, as_list, content_text, decoded, instant, split_model, text_or_none
 
 _ROLES = {
     **dict.fromkeys(("system", "developer"), "system"),
@@ -59,21 +57,14 @@ def _role(message: dict[str, Any]) -> str | None:
 
 
 def _items(value: Any) -> list[Any]:
-    """Lists within lists are joined, and text that holds a list of messages as JSON is decoded."""
+    """Lists within lists are joined, and text that holds a list of messages as JSON is parsed."""
     if isinstance(value, list):
         return [item for part in value for item in _items(part)]
     if isinstance(value, str) and value.startswith("["):
-        decoded = _decoded(value)
-        if isinstance(decoded, list) and decoded and all("role" in as_dict(item) for item in decoded):
-            return decoded
+        parsed = decoded(value)
+        if isinstance(parsed, list) and parsed and all("role" in as_dict(item) for item in parsed):
+            return parsed
     return [] if value is None else [value]
-
-
-def _decoded(value: Any) -> Any:
-    try:
-        return decode_json(value.encode(errors="replace"), "") if isinstance(value, str) else value
-    except UnreadableError:
-        return None
 
 
 def _chat_message(chat: Chat, message: dict[str, Any]) -> None:
@@ -90,7 +81,7 @@ def _chat_message(chat: Chat, message: dict[str, Any]) -> None:
         thinking = content_text([block.get("thinking") for block in blocks])
         chat.say(role, text, thinking or content_text(message.get("reasoning_content") or message.get("reasoning")))
         chat.call_all(
-            [_decoded(call) for call in as_list(message.get("tool_calls")) or [message.get("function_call")] if call]
+            [decoded(call) for call in as_list(message.get("tool_calls")) or [message.get("function_call")] if call]
         )
         for block in blocks:
             if str(block.get("type")).endswith("tool_use"):
@@ -106,7 +97,7 @@ def _chat_message(chat: Chat, message: dict[str, Any]) -> None:
 def _bill(chat: Chat, message: dict[str, Any]) -> None:
     if usage := message.get("usage"):
         model = message.get("model")
-        call = chat.bill(split_model(model if isinstance(model, str) else None), from_provider(usage), message)
+        call = chat.bill(split_model(text_or_none(model)), from_provider(usage), message)
         call.stop_reason = message.get("stop_reason") or message.get("finish_reason")
 
 

@@ -8,8 +8,13 @@ from typing import Any
 
 import msgspec
 
+from evalsift.errors import UnreadableError
+from evalsift.formats.documents import decode_json
 from evalsift.formats.model_names import split_model as split_model
 from evalsift.formats.text import LONG_TEXT_CHARS, cut
+
+SCRIPTED_AGENTS = ("oracle", "nop")
+"""Agents that call no model: one runs the reference solution, and the other does nothing."""
 
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 _encode_sorted = msgspec.json.Encoder(enc_hook=str, order="sorted").encode
@@ -75,6 +80,18 @@ def count(value: Any) -> int | None:
 
 def as_dict(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
+
+
+def text_or_none(value: object) -> str | None:
+    return value if isinstance(value, str) else None
+
+
+def decoded(value: Any) -> Any:
+    """A value that some logs store as JSON text. None if it is text, but not JSON."""
+    try:
+        return decode_json(value.encode(errors="replace"), "") if isinstance(value, str) else value
+    except UnreadableError:
+        return None
 
 
 def as_list(value: Any) -> list[Any]:

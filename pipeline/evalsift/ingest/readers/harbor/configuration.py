@@ -12,7 +12,7 @@ from evalsift.ingest.readers.harbor.records import TrialConfig, TrialResult
 from evalsift.ingest.secrets import secret_values
 from evalsift.ingest.side_files import listing
 from evalsift.ingest.trial_settings import settings_json
-from evalsift.ingest.values import as_dict, flat_json, split_model
+from evalsift.ingest.values import as_dict, flat_json, split_model, text_or_none
 
 _MAX_SIBLINGS = 64
 _OF_ONE_TRIAL = ("task", "trial_name", "trials_dir", "job_id", "source_trial")
@@ -65,10 +65,6 @@ def own_name_of(setup: Setup, job_path: str) -> str | None:
                 if other.agent_info and other.agent_info.name and setup_of(other.config or {}).agent == setup.agent:
                     return other.agent_info.name
     return setup.agent
-
-
-def text_or_none(value: object) -> str | None:
-    return value if isinstance(value, str) else None
 
 
 @functools.lru_cache(maxsize=64)

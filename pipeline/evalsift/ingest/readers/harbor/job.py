@@ -11,12 +11,12 @@ from evalsift.errors import UnreadableError
 from evalsift.formats.documents import decode_json, load_json
 from evalsift.formats.files import is_file
 from evalsift.ingest.reader import Output, Unit
-from evalsift.ingest.readers.harbor.configuration import name_to_run_by, own_name_of, part_of, setup_of, text_or_none
+from evalsift.ingest.readers.harbor.configuration import name_to_run_by, own_name_of, part_of, setup_of
 from evalsift.ingest.readers.harbor.records import EvalStats, JobLock, JobResult, TrialConfig, TrialResult
-from evalsift.ingest.readers.harbor.trial import SCRIPTED_AGENTS, add_trial
+from evalsift.ingest.readers.harbor.trial import add_trial
 from evalsift.ingest.secrets import without_environment
 from evalsift.ingest.side_files import listing, read_or_report
-from evalsift.ingest.values import as_dict, as_list, instant, make_id, number, to_json
+from evalsift.ingest.values import SCRIPTED_AGENTS, as_dict, as_list, instant, make_id, number, text_or_none, to_json
 from evalsift.store.tables import ReportedScore, ReportedTrial, Run, Trial
 
 _FIRST_TO_DROP_INVALID_REWARDS = (0, 26)

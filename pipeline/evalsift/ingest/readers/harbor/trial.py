@@ -15,7 +15,6 @@ from evalsift.ingest.readers.harbor.configuration import (
     own_name_of,
     part_of,
     setup_of,
-    text_or_none,
 )
 from evalsift.ingest.readers.harbor.logs import File, files_of, read_logs
 from evalsift.ingest.readers.harbor.records import (
@@ -33,10 +32,19 @@ from evalsift.ingest.readers.harbor.streams import read_stream
 from evalsift.ingest.readers.harbor.tokens import set_trial_usage, user_usage
 from evalsift.ingest.secrets import scrub
 from evalsift.ingest.usage import note_repair
-from evalsift.ingest.values import as_dict, elapsed, instant, make_id, number, split_model, to_json
+from evalsift.ingest.values import (
+    SCRIPTED_AGENTS,
+    as_dict,
+    elapsed,
+    instant,
+    make_id,
+    number,
+    split_model,
+    text_or_none,
+    to_json,
+)
 from evalsift.store.tables import Problem, Row, Score, Signal, Trial
 
-SCRIPTED_AGENTS = ("oracle", "nop")
 _MAIN_TRAJECTORIES = ("agent/trajectory.json", "artifacts/trajectory.json", "artifacts/logs/artifacts/trajectory.json")
 _MAY_BE_STREAM = re.compile(r"agent/(?:[^/]+\.(?:txt|log|jsonl|ndjson)|command-\d+/stdout\.txt)")
 _ZONE_STEP_S = 900  # every time zone is a whole number of quarter hours from UTC

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from msgspec import Raw, Struct
 
 from evalsift.errors import UnreadableError
-from evalsift.formats.documents import decode_json, json_lines, load_json, load_yaml
+from evalsift.formats.documents import json_lines, load_json, load_yaml
 from evalsift.formats.files import read_text, sniff
 from evalsift.ingest.chat import Chat
 from evalsift.ingest.trial_settings import settings_json
@@ -20,6 +20,7 @@ from evalsift.ingest.values import (
     content_id,
     content_text,
     count,
+    decoded,
     instant,
     number,
     split_model,
@@ -212,7 +213,7 @@ def _described(heading: Heading, is_mini: bool) -> Trajectory:
         kind = str(config.get("environment_type") or "").rpartition(".")[2]
         trajectory.environment = kind.removesuffix("Environment").lower() or None
     else:
-        agent = as_dict(_object(heading.replay_config).get("agent"))
+        agent = as_dict(as_dict(decoded(heading.replay_config)).get("agent"))
         retried = as_dict(next(iter(as_list(agent.get("agent_configs"))), None))
         model = as_dict(agent.get("model") or retried.get("model"))
         trajectory.model_name = content_text(model.get("name"))
@@ -283,15 +284,9 @@ def _add_swe_agent_steps(trajectory: Trajectory, document: _Document) -> None:
                 else chat.call("bash", {"command": action})
             )
             call.output, call.duration_s = content_text(step.get("observation")), number(step.get("execution_time"))
-            trajectory.working_directory = trajectory.working_directory or _object(step.get("state")).get("working_dir")
+            trajectory.working_directory = trajectory.working_directory or as_dict(decoded(step.get("state"))).get(
+                "working_dir"
+            )
     observed = content_text(document.trajectory[-1].get("response")) if document.trajectory else None
     if observed and observed.startswith("Exit due to"):
         trajectory.ending = trajectory.ending._replace(message=observed)
-
-
-def _object(value: Any) -> dict[str, Any]:
-    """An object, which some versions store as JSON text."""
-    try:
-        return as_dict(decode_json(value.encode(), "") if isinstance(value, str) else value)
-    except UnreadableError:
-        return {}

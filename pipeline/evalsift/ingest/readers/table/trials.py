@@ -18,7 +18,7 @@ from evalsift.ingest.readers.table.outcomes import outcomes
 from evalsift.ingest.readers.table.records import Records
 from evalsift.ingest.readers.table.run import FIRST_SCORE, add_first_score, add_run
 from evalsift.ingest.trial_settings import settings_json
-from evalsift.ingest.values import split_model
+from evalsift.ingest.values import SCRIPTED_AGENTS, split_model
 from evalsift.store.tables import DERIVED, FACTS, Problem, Run, Trial
 
 _KINDS = {column.name: column.kind for column in FACTS["trials"].fields}
@@ -27,7 +27,6 @@ _UNITS = {"reported_cost_usd": r"US\$|\$|USD"}
 _SECONDS = "s|secs?|seconds?"
 _TIME_SCALES = {"_ms": 1e-3, "_min": 60.0, "_minutes": 60.0}
 _PHASES = ["environment_setup", "agent_setup", "agent", "verifier"]
-_SCRIPTED_AGENTS = ["oracle", "nop"]
 _NO_ERROR = r"(?i)^(?:false|no|0(?:\.0)?|no error)$"
 _TOTAL = r"(?i)^(?:grand )?totals?:?$"
 _FRAME_NAME = re.compile(r"frame-[0-9a-f]{12}")
@@ -316,7 +315,7 @@ def _with_names(frame: pl.DataFrame, sheet: Sheet) -> pl.DataFrame:
     return frame.with_columns(
         provider=pl.coalesce("provider", provider),
         model=pl.when(is_prefixed).then(model).otherwise("model"),
-        is_scripted=pl.coalesce("agent", "system").is_in(_SCRIPTED_AGENTS).fill_null(False),
+        is_scripted=pl.coalesce("agent", "system").is_in(SCRIPTED_AGENTS).fill_null(False),
     )
 
 

@@ -29,6 +29,7 @@ from evalsift.ingest.readers.terminal_bench.trial_folder import folder_rows
 from evalsift.ingest.side_files import read_or_report
 from evalsift.ingest.trial_settings import settings_json
 from evalsift.ingest.values import (
+    SCRIPTED_AGENTS,
     as_dict,
     as_list,
     count,
@@ -45,7 +46,6 @@ from evalsift.store.tables import Problem, RecordedTest, ReportedScore, Row, Run
 # Entries are often published without their metadata. The leaderboard's dataset is then known by its task ids.
 _DATASET_BY_TASKS = {"d1efc782cadbd14a40a8ad54": "terminal-bench-core@0.1.1"}
 _UNKNOWN_DATASET = "terminal-bench-1"
-_SCRIPTED_AGENTS = ("oracle", "nop")
 _LIMIT_KEYS = ("global_timeout_multiplier", "global_agent_timeout_sec", "global_test_timeout_sec")
 _IRRELEVANT = ("*.api_key", "*.api_base", "no_rebuild")
 _NORMAL_MODES = ("unset", "none")
@@ -224,7 +224,7 @@ def _template(launch: _Launch, entry: str | None) -> Trial:
         agent=agent,
         model=model,
         provider=provider,
-        is_scripted=agent in _SCRIPTED_AGENTS,
+        is_scripted=agent in SCRIPTED_AGENTS,
         revision=1 if agent else None,  # a copy that lost its metadata yields to one that has it
         environment="docker",
         settings=settings_json(metadata.agent_kwargs or as_dict(lock.agent.get("extra_kwargs")), _IRRELEVANT),

@@ -8,8 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from evalsift.errors import UnreadableError
-from evalsift.formats.documents import decode_json, load_json
+from evalsift.formats.documents import load_json
 from evalsift.formats.files import is_file, read_ends
 from evalsift.formats.text import LONG_TEXT_CHARS
 from evalsift.ingest.chat import Chat
@@ -17,7 +16,7 @@ from evalsift.ingest.reader import Output
 from evalsift.ingest.readers.terminal_bench.records import RESULTS
 from evalsift.ingest.side_files import listing, read_or_report
 from evalsift.ingest.usage import from_provider, note_repair, set_usage
-from evalsift.ingest.values import as_dict, as_list
+from evalsift.ingest.values import as_dict, as_list, decoded
 from evalsift.store.tables import Row, Signal, Trial
 
 _AGENT_PANE, _TEST_PANE = "panes/post-agent.txt", "panes/post-test.txt"
@@ -111,7 +110,7 @@ def _transcript(trial: Trial, episodes: list[dict[str, str]], out: Output) -> li
         elif prompt:
             chat.say("user", prompt)
         debug = read_or_report(lambda file: load_json(file, _Debug), files.get(_DEBUG), out, trial.trial_id)
-        response = _object(debug.original_response) if debug else {}
+        response = as_dict(decoded(debug.original_response)) if debug else {}
         reply_path = next((files[name] for name in _RESPONSES if name in files), None)
         if reply_path or response.get("usage"):
             chat.say("assistant", reply := text_of(reply_path))
@@ -129,13 +128,6 @@ def _transcript(trial: Trial, episodes: list[dict[str, str]], out: Output) -> li
 
 def _keystrokes(reply: str) -> list[str]:
     """What a reply asks to type, in JSON or XML. A command given as plain text is entered as a line."""
-    commands = as_list(_object(reply[reply.find("{") : reply.rfind("}") + 1]).get("commands"))
+    commands = as_list(as_dict(decoded(reply[reply.find("{") : reply.rfind("}") + 1])).get("commands"))
     typed = (f"{each}\n" if isinstance(each, str) else as_dict(each).get("keystrokes") for each in commands)
     return [each for each in typed if isinstance(each, str)] or _XML_KEYSTROKES.findall(reply)
-
-
-def _object(value: Any) -> dict[str, Any]:
-    try:
-        return as_dict(decode_json(value.encode(errors="replace"), "") if isinstance(value, str) else value)
-    except UnreadableError:
-        return {}
