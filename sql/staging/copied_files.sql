@@ -17,6 +17,7 @@ files as (
         load_id,
         count(*) as n_rows,
         bool_or(has_id) as has_ids,
+        regexp_replace(min(path), '\d+', '0', 'g') as pattern,
         (not has_ids, -n_rows, bool_or(state = 'missing'), length(min(path)), min(path), load_id) as preference
     from marked_rows
     inner join (select load_id, state from loads) using (load_id)
@@ -50,7 +51,10 @@ select copy.load_id
 from overlaps_of_files
 inner join files as copy using (load_id)
 inner join files as original on original.load_id = original_id
-where n_shared = copy.n_rows and original.preference < copy.preference
+where
+    n_shared = copy.n_rows and original.preference < copy.preference
+    -- Paths that differ only in their numbers are of seeds or dates, which a deterministic system can repeat exactly.
+    and copy.pattern <> original.pattern
 union all
 select report.load_id
 from gradings as report

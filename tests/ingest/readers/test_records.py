@@ -361,7 +361,8 @@ def episodes(model, tasks="abc"):
 
 
 def test_home_made_records_are_found_in_a_folder_unless_it_holds_another_run():
-    write("own/episodes.jsonl", *episodes("own"))
+    write("own/episodes.jsonl", *episodes("own", "ab"))
+    write("own/array.json", episodes("own", "c"))
     write("own/training.jsonl", {"messages": DIALECTS["openai"]})
     write_trial("jobs/job", reward=1.0)
     write("jobs/job/result.json", {"id": "job", "n_total_trials": 1, "stats": {}})
@@ -375,8 +376,10 @@ def test_home_made_records_are_found_in_a_folder_unless_it_holds_another_run():
 def test_a_file_that_repeats_another_is_a_copy_unless_two_runs_could_agree_so(ingest, caplog):
     shutil.copy(write("own/episodes.jsonl", *episodes("own")), "own/renamed-later.jsonl")
     write("own/failed.jsonl", *episodes("own", "bc"))
+    for seed in (1, 2):
+        write(f"seed{seed}/episodes.jsonl", *episodes("steady"))
     tables = {
-        ("seed1", "seed2"): "task,model,reward\na,seeded,1\nb,seeded,0\n",
+        ("monday", "tuesday"): "task,model,reward\na,seeded,1\nb,seeded,0\n",
         ("bare", "bare (1)"): "task,reward\na,1\na,1\n",
         ("priced", "final"): "task,model,reward,cost\na,priced,1,0.11\nb,priced,0,0.23\nc,priced,0,0.31\n",
     }
@@ -385,7 +388,7 @@ def test_a_file_that_repeats_another_is_a_copy_unless_two_runs_could_agree_so(in
             Path(f"{name}.csv").write_text(text)
     store = ingest([".", *Path().glob("*.csv")])
     counts = store.sql("select system, count(*), count(distinct run_id) from trials group by all order by all")
-    assert counts.rows() == [("bare", 2, 1), ("own", 3, 1), ("priced", 3, 1), ("seeded", 4, 2)]
+    assert counts.rows() == [("bare", 2, 1), ("own", 3, 1), ("priced", 3, 1), ("seeded", 4, 2), ("steady", 6, 2)]
     assert "Not read" not in caplog.text
 
 

@@ -1,6 +1,7 @@
 """Files of JSON records that a preset, or a mapping in the settings, recognises by their content."""
 
 import itertools
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
@@ -12,7 +13,8 @@ from evalsift.ingest.readers import table
 from evalsift.ingest.side_files import listing
 
 _LINES = (".jsonl", ".ndjson")
-_LEADING_ERRORS = 50
+_N_LEADING_RECORDS = 50
+_ARRAY_OF_CHATS = re.compile(rb'\s*\[\s*\{.*?"messages"\s*:', re.DOTALL)
 
 
 def find(folder: Folder) -> Iterator[Unit]:
@@ -34,11 +36,14 @@ def find(folder: Folder) -> Iterator[Unit]:
 
 
 def find_home_made(folder: Folder) -> Iterator[Unit]:
-    """Files whose first record has a task, a result and a conversation. Each is read as if it had been named."""
-    for name in sorted(name for name in folder.files if name.lower().endswith(_LINES)):
+    """Files whose records have a task, a result and a conversation. Each is read as if it had been named."""
+    for name in sorted(folder.files):
+        is_array = name.endswith(".json") and _ARRAY_OF_CHATS.match(folder.head(name))
+        if not (is_array or name.lower().endswith(_LINES)):
+            continue
         from evalsift.ingest.readers.table.records import holds_trial
 
-        if any(holds_trial(record, folder.settings.table) for record in _first_records(folder, name)):
+        if any(holds_trial(record, folder.settings.table) for record in _leading_records(folder.join(name))):
             folder.claim(name)
             yield table.unit_of(folder, name)
 
@@ -70,11 +75,16 @@ def _first_records(folder: Folder, name: str) -> Iterator[dict[str, Any]]:
             yield first
             return
     if head.startswith(b"[") or name.lower().endswith(_LINES) or (newline and line.rstrip().endswith(b"}")):
-        with suppress(UnreadableError):
-            for _, record in itertools.islice(json_records(folder.join(name), lambda reason: None), _LEADING_ERRORS):
-                yield record
-                if not record.get("error"):
-                    return
+        for record in _leading_records(folder.join(name)):
+            yield record
+            if not record.get("error"):
+                return
+
+
+def _leading_records(path: str) -> Iterator[dict[str, Any]]:
+    with suppress(UnreadableError):
+        for _, record in itertools.islice(json_records(path, lambda reason: None), _N_LEADING_RECORDS):
+            yield record
 
 
 def _unit(folder: Folder, name: str, beside: set[str], options: dict[str, Any], record: dict[str, Any]) -> Unit:
