@@ -25,6 +25,7 @@ class UserSql(Session):
         super().__init__(reports.snapshot)
         self._reports = reports
         self._send(self.variables)
+        self._connection.execute("reset threads; reset disabled_optimizers")  # a user's query may be of any size
         self._connection.execute("attach ':memory:' as mine; set search_path = 'mine.main,memory.main'")
 
     def run(self, query: str, params: Mapping[str, Any] | None, frames: Mapping[str, pl.DataFrame]) -> pl.DataFrame:

@@ -24,7 +24,6 @@ _STEPS = (
 # In a large store these would fill the memory, so their rows stream past the others to the file.
 _LARGE_STEPS = ("fact_loads", "fact_trials", "loads", "placed_copies", "identified_copies")
 _SMALL_STORE_TRIALS = 30_000
-_ONE_THREAD_TRIALS = 3_000  # below this, threads take longer to start than they save
 _ALIASED_COLUMNS = {"benchmark": "chosen_benchmark", "system": "chosen_system", "task": "task_id"}
 
 
@@ -55,8 +54,6 @@ def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
     )
     database.rows("set preserve_insertion_order = false")
     n_trials = sum(part.n_rows for part in snapshot.manifest.parts_of("trials"))
-    if n_trials <= _ONE_THREAD_TRIALS:
-        database.rows("set threads = 1")
     for step in _STEPS:
         if n_trials <= _SMALL_STORE_TRIALS or step not in _LARGE_STEPS:
             database.materialize(step)

@@ -22,6 +22,11 @@ if TYPE_CHECKING:
     import polars as pl
 
 _MAX_KEPT = 200
+# A small store's queries are mostly planning, and take a fifth less time without these and without threads.
+_SMALL_STORE_TRIALS = 3_000
+_OPTIMIZERS_FOR_MANY_ROWS = (
+    "common_subplan,compressed_materialization,statistics_propagation,join_filter_pushdown,late_materialization"
+)
 _FOREIGN_TYPE = re.compile(r"\b(?:INTERVAL|UNION|BIT|BIGNUM|VARIANT|TIME WITH TIME ZONE)\b(?!\" )")
 _MISSING = re.compile(r"(?:Table|Function) with name (\w+) does not exist")
 
@@ -48,6 +53,8 @@ class Database:
         connection.execute(
             "set TimeZone = 'UTC'; set parquet_metadata_cache = true; set python_enable_replacements = false"
         )
+        if sum(part.n_rows for part in self.snapshot.manifest.parts_of("trials")) <= _SMALL_STORE_TRIALS:
+            connection.execute(f"set threads = 1; set disabled_optimizers = '{_OPTIMIZERS_FOR_MANY_ROWS}'")
         with suppress(duckdb.InvalidInputException):  # in Jupyter without ipywidgets, where there is no bar anyway
             connection.execute("set enable_progress_bar = false")
         return connection
@@ -115,7 +122,7 @@ class Database:
                 self._define_view(name, query)
             return 0
         inputs = [self._version(reference, seen) for reference in sql_files.references(name)]
-        version = self._number(name, *inputs, *self._send(sql_files.variables_in(sql_files.source(name))))
+        version = self._number(name, *inputs, *self._send(sql_files.variables(name)))
         if (query := sql_files.view_query(name)) is None:
             self._define(name, sql_files.source(name))
         elif self.keeps_views and sql_files.header(name).get("keep"):

@@ -67,6 +67,11 @@ def variables_in(sql: str) -> list[str]:
     return re.findall(r"getvariable\('(\w+)'\)", sql)
 
 
+@functools.cache
+def variables(name: str) -> list[str]:
+    return variables_in(source(name))
+
+
 def named_in(sql: str) -> tuple[str, ...]:
     """The names that some SQL selects from or calls, besides its own steps. Some are DuckDB's functions."""
     own = _OWN_STEP.findall(text := code(sql))
