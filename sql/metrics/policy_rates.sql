@@ -29,12 +29,12 @@ with totals as (
 
 select
     totals.*,
-    metric,
-    if(metric = 'success_rate', success_rate, mean_reward) as ranked_score,
+    ranked_by,
+    if(ranked_by = 'success_rate', success_rate, mean_reward) as ranked_score,
     peers,
     status,
     has_score(lacks_results, totals.n_tasks) as has_score,
     is_ranked(may_rank, totals.n_tasks, n_benchmark_tasks) as is_ranked
 from totals
 inner join validity using (grp)
-inner join (select grp, metric from rates) using (grp);
+inner join (select grp, ranked_by from rates) using (grp);

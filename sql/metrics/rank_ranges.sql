@@ -9,7 +9,7 @@ with ranges as (
         round(min(least(as_run_rate, infra_hit_dropped_rate)), 12) as lowest,
         round(max(greatest(all_passed_rate, unknown_passed_rate)), 12) as highest
     from policy_rates
-    where metric = 'success_rate'  -- a reward on another scale has no best case
+    where ranked_by = 'success_rate'  -- a reward on another scale has no best case
     group by grp, peers
     having bool_or(is_ranked)
 )

@@ -21,7 +21,7 @@ with totals as (
         weighted_rate(as_run_total_reward, task.n_trials) as as_run_mean_reward,
         sum(n_other_rewards) > 0 as has_graded_rewards,  -- some are neither 0 nor 1
         -- Groups that are ranked together need one measure.
-        if(bool_and(bool_and(has_passes)) over (partition by peer_key(grp)), 'success_rate', 'mean_reward') as metric
+        if(bool_and(bool_and(has_passes)) over (partition by peer_key(grp)), 'success_rate', 'mean_reward') as ranked_by
     from task_counts as task
     group by grp
 ),
@@ -40,8 +40,8 @@ intervals as (
 
 select
     grp, n_trials, n_passed, n_scored, n_excluded, n_tasks, success_rate, as_run_rate, best_case_rate, mean_reward,
-    as_run_mean_reward, has_graded_rewards, metric,
-    if(metric = 'success_rate', success_rate, mean_reward) as ranked_score,
+    as_run_mean_reward, has_graded_rewards, ranked_by,
+    if(ranked_by = 'success_rate', success_rate, mean_reward) as ranked_score,
     if(mean_reward = success_rate and not has_graded_rewards, task_ci, reward_ci) as mean_reward_ci,
     ci.low as ci_low,
     ci.high as ci_high,

@@ -43,7 +43,7 @@ select
     b.ungraded_share as ungraded_share_b,
     if(is_in_passes, as_run_rate_a, null) as as_run_rate_a,
     if(is_in_passes, as_run_rate_b, null) as as_run_rate_b,
-    if(is_in_passes is false, 'mean_reward', 'success_rate') as metric,
+    if(is_in_passes is false, 'mean_reward', 'success_rate') as ranked_by,
     if(is_in_passes, null, pair.rate_a) as mean_reward_a,
     if(is_in_passes, null, pair.rate_b) as mean_reward_b,
     pair.as_run_rate_b - pair.as_run_rate_a as as_run_difference,

@@ -54,7 +54,7 @@ select
     mean_reward_ci.low as mean_reward_ci_low,
     mean_reward_ci.high as mean_reward_ci_high,
     as_run_mean_reward,
-    metric,
+    ranked_by,
     n_trials,
     n_excluded,
     status,

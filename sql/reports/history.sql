@@ -73,7 +73,7 @@ select
     ci_high,
     as_run_rate,
     mean_reward,
-    metric,
+    ranked_by,
     has_score,
     n_paired,
     difference,

@@ -2,7 +2,7 @@
 -- One row per group, best first within each benchmark. Scripted baselines, systems that cover few tasks and those that
 -- lost most of their trials have no `rank`. `status` is `valid`, `partial`, `suspect`, `baseline` or `invalid`, and
 -- `reasons` says why. Where `has_score` is false, most trials gave no result, and the rates are not to be quoted.
--- `metric` names the column that ranks: `success_rate`, or `mean_reward` where a benchmark has no pass mark.
+-- `ranked_by` names the column that ranks: `success_rate`, or `mean_reward` where a benchmark has no pass mark.
 --: group = "How good is each system?"
 --: by = ["benchmark", "system"]
 --: options = { interval = "task", common_tasks = false }
@@ -27,7 +27,7 @@ select
     mean_reward_ci.low as mean_reward_ci_low,
     mean_reward_ci.high as mean_reward_ci_high,
     as_run_mean_reward,
-    metric,
+    ranked_by,
     has_graded_rewards,
     min_detectable_effect,
     coverage,

@@ -44,7 +44,7 @@ select
     as_run_rate,
     best_case_rate,
     mean_reward,
-    metric,
+    ranked_by,
     has_score,
     n_unknown,
     unknown_excluded_rate,

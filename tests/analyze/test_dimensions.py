@@ -38,13 +38,13 @@ def test_no_attribute_changes_a_report_whatever_it_is_called(store, tmp_path):
 
 
 def test_an_attribute_with_a_taken_name_is_offered_under_its_own(store, tmp_path):
-    attach(store, tmp_path, ["status", "k"])
+    attach(store, tmp_path, ["status", "k", "metric"])
     for arguments in ({"by": "status"}, {"where": "status = 'hard'"}):
         with pytest.raises(evalsift.UsageError, match="task_status"):
             store.report("leaderboard", **arguments)
     with pytest.raises(evalsift.UsageError, match="a column 'k' of its own"):
         store.report("pass-at-k", by="k")
-    assert store.report("leaderboard", by="k")["n_trials"].to_list() == [180]
+    assert store.report("leaderboard", by=["k", "metric"])["n_trials"].to_list() == [180]
 
 
 def test_an_attribute_never_takes_the_place_of_a_charts_own_column(store, tmp_path):

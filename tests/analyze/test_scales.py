@@ -43,7 +43,7 @@ def store(tmp_path_factory):
 def test_marks_out_of_ten_are_ranked_by_their_mean_with_a_t_interval_over_tasks(store):
     board = store.report("leaderboard")
     high, low = (row_of(board, benchmark="marks", system=name) for name in ("high", "low"))
-    assert (high["rank"], low["rank"], low["metric"]) == (1, 2, "mean_reward")
+    assert (high["rank"], low["rank"], low["ranked_by"]) == (1, 2, "mean_reward")
     assert [high[name] for name in ("success_rate", "ci_low", "as_run_rate", "best_case_rate")] == [None] * 4
     task_means = [3, 6, *MARKS["low"][2:]]
     expected = stats.ttest_1samp(task_means, 0).confidence_interval()
@@ -87,7 +87,7 @@ def test_a_comparison_is_in_units_of_reward(store):
     row = row_of(store.compare("low", "high"), benchmark="marks")
     changes = [b - a for a, b in zip([3, 6, *MARKS["low"][2:]], MARKS["high"], strict=True)]
     flipped = stats.permutation_test([changes], sum, permutation_type="samples", vectorized=False)
-    assert (row["metric"], row["rate_a"], row["verdict"]) == ("mean_reward", None, "b is better")
+    assert (row["ranked_by"], row["rate_a"], row["verdict"]) == ("mean_reward", None, "b is better")
     assert (row["difference"], row["p_value"]) == pytest.approx((sum(changes) / 8, flipped.pvalue))
     assert (row["ci_low"], row["ci_high"]) == pytest.approx(stats.ttest_1samp(changes, 0).confidence_interval(), 1e-4)
     assert " pp" not in cli("compare", "low", "high", "--store", store.path).out

@@ -60,7 +60,7 @@ def judge(
         groups.join(frame, on=dimensions, how="left", nulls_equal=True, maintain_order="left")
         for frame in (result.frame, before, after)
     )
-    if margin >= 1 and (pairs["metric"] == "success_rate").any():
+    if margin >= 1 and (pairs["ranked_by"] == "success_rate").any():
         raise UsageError(f"--margin is a share, as rates are: for {margin:g} points, give {margin / 100:g}.")
     is_all_new = before["status"].is_null().all()
     least_share = session.snapshot.settings.min_coverage
@@ -94,7 +94,7 @@ def _outcome(pair: Row, a: Row, b: Row, margin: float, least_share: float, is_al
         )
     if pair["verdict"] == "not comparable":
         return "inconclusive", f"B cannot be judged, since most of one side's trials have no result.{a_is}"
-    size, allowed = (_amount(abs(value), pair["metric"]) for value in (pair["difference"], margin))
+    size, allowed = (_amount(abs(value), pair["ranked_by"]) for value in (pair["difference"], margin))
     p = "p < 0.001" if pair["p_holm"] < 0.001 else f"p = {pair['p_holm']:.3f}"
     gap = f"B is {size} {'below' if pair['difference'] < 0 else 'above'} A on {counted(n_shared, 'shared task')} ({p})"
     if pair["verdict"] == "a is better" and -pair["difference"] > margin + 1e-12:

@@ -16,7 +16,7 @@ _COLUMNS = {
     "n_tasks": pl.Int64,
     **dict.fromkeys(("lead", "ci_low", "ci_high", "as_run_lead", "p_value", "p_holm", "p_corrected"), pl.Float64),
     "is_shown": pl.Boolean,
-    "metric": pl.String,
+    "ranked_by": pl.String,
     "policy": pl.String,
 }
 
@@ -32,8 +32,8 @@ def leads(
     """One row per benchmark and rival of its leader, among the first `n_systems` of the ranked `field`.
 
     `compare` runs that report on the trials that meet a condition, `against` some systems. `lead` favours the leader,
-    in the units of `metric`. `p_corrected` allows for a benchmark's rows and for its leader having been picked from the
-    data, and decides `is_shown`. `p_holm` allows for the rows alone.
+    in the units of `ranked_by`. `p_corrected` allows for a benchmark's rows and for its leader having been picked
+    from the data, and decides `is_shown`. `p_holm` allows for the rows alone.
     """
     if field.height:
         field = field.filter(pl.int_range(pl.len()).over("benchmark") < n_systems).filter(

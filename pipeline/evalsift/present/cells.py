@@ -72,7 +72,7 @@ def shown_columns(frame: pl.DataFrame) -> list[list[str]]:
 
 def mean_reward_rows(frame: pl.DataFrame) -> list[int]:
     """The rows that go by mean reward, since their benchmark has no pass mark."""
-    metric = frame.get_column("metric", default=None)
+    metric = frame.get_column("ranked_by", default=None)
     return [] if metric is None or metric.dtype != pl.String else list((metric == "mean_reward").arg_true())
 
 

@@ -60,7 +60,7 @@ def findings(scope: Scope) -> list[Finding]:
 
 def score(row: Row) -> str:
     """A leaderboard row's rate, with what must stand beside it."""
-    is_mean = row["metric"] == "mean_reward"
+    is_mean = row["ranked_by"] == "mean_reward"
     as_run = reward(row["as_run_mean_reward"]) if is_mean else percent(row["as_run_rate"])
     aside = f" ({as_run} as run, {row['n_excluded']:,} left out)" if row["n_excluded"] else ""
     return f"{'a mean reward of ' if is_mean else ''}{_figure(row)}{aside}"
@@ -68,12 +68,12 @@ def score(row: Row) -> str:
 
 def _figure(row: Row) -> str:
     """What a leaderboard's row is ranked by."""
-    return reward(row["mean_reward"]) if row["metric"] == "mean_reward" else percent(row["success_rate"])
+    return reward(row["mean_reward"]) if row["ranked_by"] == "mean_reward" else percent(row["success_rate"])
 
 
 def bounds(row: Row) -> str:
     """The interval of what a leaderboard's row is ranked by."""
-    if row["metric"] == "mean_reward" and row["mean_reward_ci_low"] is not None:
+    if row["ranked_by"] == "mean_reward" and row["mean_reward_ci_low"] is not None:
         return f"{reward(row['mean_reward_ci_low'])} to {reward(row['mean_reward_ci_high'])}"
     return interval(row["ci_low"], row["ci_high"])
 
@@ -101,7 +101,7 @@ def _leads(scope: Scope) -> Iterator[Finding]:
         text = f"{place}{_marked(first)} leads with {score(first)}, ahead of {_marked(second)} with {score(second)}."
         if (gap := gaps.get((first["benchmark"], second["system"]))) and gap["p_value"] is not None:
             verdict = "is more than chance" if gap["is_shown"] else "could be chance"
-            lead = reward(gap["lead"]) if gap["metric"] == "mean_reward" else points(gap["lead"])
+            lead = reward(gap["lead"]) if gap["ranked_by"] == "mean_reward" else points(gap["lead"])
             text += f" The lead {verdict}: {lead} on {counted(gap['n_tasks'], 'shared task')}, "
             alone, corrected = p_value(gap["p_value"], named=True), p_value(gap["p_corrected"], named=True)
             text += f"{alone}." if alone == corrected else f"{alone} ({corrected} allowing for the other systems)."

@@ -39,7 +39,7 @@ def summary(judged: pl.DataFrame, as_markdown: bool) -> str:
 
 
 def _figures(row: dict[str, Any]) -> list[str]:
-    if row["metric"] == "mean_reward":
+    if row["ranked_by"] == "mean_reward":
         names = ("mean_reward_a", "mean_reward_b", "difference", "ci_low", "ci_high")
         *scores, low, high = (cells.reward(row[name]) for name in names)
         scores.append(f"{low} to {high}")

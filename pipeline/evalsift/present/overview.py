@@ -68,7 +68,7 @@ def _scores(scope: Scope, board: pl.DataFrame, n_lines: int, width: int | None) 
         Column.of(header, [row[name] for row in rows], name not in ("system", "status"))
         for name, header in headers.items()
     ]
-    by_mean = set(chosen.filter("has_score", metric="mean_reward")["benchmark"])
+    by_mean = set(chosen.filter("has_score", ranked_by="mean_reward")["benchmark"])
     headings = [
         group_name(row, ["benchmark"]) + " (mean reward)" * (row["benchmark"] in by_mean)
         for row in chosen.iter_rows(named=True)
@@ -85,15 +85,15 @@ def _scores(scope: Scope, board: pl.DataFrame, n_lines: int, width: int | None) 
 
 def _score_cells(row: Row) -> dict[str, str]:
     """A row of the leaderboard as text. Where rewards come in degrees, their mean stands beside the success rate."""
-    is_mean = row["metric"] == "mean_reward"
+    is_mean = row["ranked_by"] == "mean_reward"
     write, as_run = (reward, "as_run_mean_reward") if is_mean else (percent, "as_run_rate")
     scores = {
         "as_run_rate": write(row[as_run]),
-        "success_rate": write(row[row["metric"]]),
+        "success_rate": write(row[row["ranked_by"]]),
         "ci": bounds(row) if is_mean else bounds(row).replace(" to ", "-"),
         "mean_reward": reward(row["mean_reward"]) if row["has_graded_rewards"] and not is_mean else "",
     }
-    if not row["has_score"] or row[row["metric"]] is None:
+    if not row["has_score"] or row[row["ranked_by"]] is None:
         scores = {"as_run_rate": ABSENT, "success_rate": NO_SCORE, "ci": ABSENT, "mean_reward": ""}
     rank = f"({row['rank']})" if row["status"] == "invalid" else str(row["rank"])
     return scores | {

@@ -24,13 +24,13 @@ OF_MEAN_REWARD = {
 
 
 def scored(board: pl.DataFrame) -> pl.DataFrame:
-    """Adds `score`, `low`, `high` and `as_run` in each row's own `metric`. They are null where there is no score.
+    """Adds `score`, `low`, `high` and `as_run` in each row's own `ranked_by`. They are null where there is no score.
 
     A user's own column of one of these names stays as `_own_NAME`, where `dimension` finds it.
     """
     names = ("score", "low", "high", "as_run")
     return board.rename({name: f"_own_{name}" for name in names}, strict=False).with_columns(
-        pl.when("has_score").then(pl.when(metric="mean_reward").then(mean).otherwise(rate)).alias(name)
+        pl.when("has_score").then(pl.when(ranked_by="mean_reward").then(mean).otherwise(rate)).alias(name)
         for name, (rate, mean) in zip(names, OF_MEAN_REWARD.items(), strict=True)
     )
 
@@ -42,7 +42,7 @@ def dimension(name: str, columns: Collection[str]) -> str:
 
 def metrics_text(board: pl.DataFrame) -> str:
     """What these rows are scored by, to start a caption."""
-    return listed(METRICS[metric] for metric in board["metric"].unique(maintain_order=True)).capitalize()
+    return listed(METRICS[metric] for metric in board["ranked_by"].unique(maintain_order=True)).capitalize()
 
 
 def score_text(value: float | None, metric: str) -> str:
@@ -165,7 +165,7 @@ def across_policies(scope: Scope) -> pl.DataFrame:
     `places_moved` is how far apart its best and worst ranks are.
     """
     keys = [*scope.by, "weight"]
-    wide = scored(scope.board).select(*keys, "metric", "status")
+    wide = scored(scope.board).select(*keys, "ranked_by", "status")
     for policy in POLICIES:
         name = policy.replace("-", "_")
         figures = {f"{name}_rate": "score", f"{name}_rank": "rank", f"n_{name}": "n_excluded"}

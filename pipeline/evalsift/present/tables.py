@@ -245,7 +245,7 @@ def _table(scope: Scope, name: str, options: Options, max_rows: int | None) -> T
             del headers[said_once]
     if name == "leaderboard":
         title = standings.metrics_text(frame) or title
-        if not (frame["has_graded_rewards"] & (frame["metric"] == "success_rate")).any():
+        if not (frame["has_graded_rewards"] & (frame["ranked_by"] == "success_rate")).any():
             del headers["mean_reward"]
         notes.append(rank_note(frame))
     if frame.height < (kept if is_about_groups else data).height:
@@ -262,13 +262,13 @@ def _by_metric(frame: pl.DataFrame) -> pl.DataFrame:
     """Rows that have no pass mark get their mean reward in the columns of the success rate."""
     if not {"success_rate", "mean_reward"} <= set(frame.columns):
         return frame
-    if "metric" not in frame.columns:
+    if "ranked_by" not in frame.columns:
         has_only_mean = pl.col("success_rate").is_null() & pl.col("mean_reward").is_not_null()
         frame = frame.with_columns(
-            metric=pl.when(has_only_mean).then(pl.lit("mean_reward")).otherwise(pl.lit("success_rate"))
+            ranked_by=pl.when(has_only_mean).then(pl.lit("mean_reward")).otherwise(pl.lit("success_rate"))
         )
     return frame.with_columns(
-        pl.when(metric="success_rate").then(rate).otherwise(mean if mean in frame.columns else None).alias(rate)
+        pl.when(ranked_by="success_rate").then(rate).otherwise(mean if mean in frame.columns else None).alias(rate)
         for rate, mean in standings.OF_MEAN_REWARD.items()
         if rate in frame.columns
     )
@@ -277,7 +277,7 @@ def _by_metric(frame: pl.DataFrame) -> pl.DataFrame:
 def _notes(scope: Scope, name: str, frame: pl.DataFrame, data: pl.DataFrame) -> list[str]:
     """What must be said of the rows shown, and the policy and weighting behind them."""
     if name == "comparison":
-        unit = "Leads in success rate are in percentage points." * ("success_rate" in frame["metric"])
+        unit = "Leads in success rate are in percentage points." * ("success_rate" in frame["ranked_by"])
         test = f"Corrected p is from {standings.correction_text(data)}."
         return [unit, test, f"Policy: {scope.policy}; tasks weighted equally."]
     if name == "cost":
@@ -288,7 +288,7 @@ def _notes(scope: Scope, name: str, frame: pl.DataFrame, data: pl.DataFrame) -> 
             "A total that starts with ≥ covers only some of them." * is_partial,
             scope.terms.removesuffix(scope.restriction),
         ]
-    has_means = name != "leaderboard" and "metric" in frame.columns and "mean_reward" in frame["metric"]
+    has_means = name != "leaderboard" and "ranked_by" in frame.columns and "mean_reward" in frame["ranked_by"]
     return ["A score with no percent sign is a mean reward." * has_means, scope.terms_of(data)]
 
 
@@ -298,7 +298,7 @@ def _header(name: str) -> str:
 
 
 def _column(frame: pl.DataFrame, name: str, header: str) -> Column:
-    metrics = frame["metric"].to_list() if "metric" in frame.columns else ["success_rate"] * frame.height
+    metrics = frame["ranked_by"].to_list() if "ranked_by" in frame.columns else ["success_rate"] * frame.height
     if name == "ci":
         values = frame["ci_low"].to_list()
         texts = list(map(standings.interval_text, values, frame["ci_high"], metrics))

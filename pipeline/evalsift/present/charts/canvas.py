@@ -122,7 +122,7 @@ class Canvas:
 
     def exclusions_note(self, rows: pl.DataFrame) -> str:
         """What must stand beside scores from which trials were excluded, where the picture has no room for it."""
-        columns = ("metric", "score", "as_run", "n_excluded", "n_trials")
+        columns = ("ranked_by", "score", "as_run", "n_excluded", "n_trials")
         board = self.placed(standings.scored(self.scope.board), *columns).filter(
             pl.col("group").is_in(rows["group"].implode())
         )
@@ -130,9 +130,9 @@ class Canvas:
         if not (n_excluded := board["n_excluded"].sum()):
             return ""
         loss = (pl.col("as_run") - pl.col("score")).round(9)
-        rows_by_gain = board.sort(pl.col("metric") != "success_rate", loss, maintain_order=True).to_dicts()
+        rows_by_gain = board.sort(pl.col("ranked_by") != "success_rate", loss, maintain_order=True).to_dicts()
         changes = [
-            (row["name"], *(standings.score_text(row[name], row["metric"]) for name in ("as_run", "score")))
+            (row["name"], *(standings.score_text(row[name], row["ranked_by"]) for name in ("as_run", "score")))
             for row in rows_by_gain
         ]
         effects = [f"{name} from {as_run} as run to {score}" for name, as_run, score in changes if as_run != score]

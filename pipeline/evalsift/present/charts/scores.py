@@ -25,7 +25,7 @@ from evalsift.present.charts.rows import Rows
 from evalsift.present.naming import MARKS
 from evalsift.present.standings import gap_text, score_text
 
-_COLUMNS = ("rank", "status", "n_trials", "n_excluded", "metric", "score", "low", "high", "as_run")
+_COLUMNS = ("rank", "status", "n_trials", "n_excluded", "ranked_by", "score", "low", "high", "as_run")
 _IS_UNRANKED = pl.col("has_score") & pl.col("rank").is_null() & pl.col("rank").is_not_null().any()
 _INTERVALS = {"task": "with tasks as the sampling unit", "wilson": "Wilson's, over trials", "run": "from run to run"}
 _DOUBTS = ("suspect", "partial")  # every chart marks an invalid score
@@ -44,7 +44,7 @@ def exclusions(canvas: Canvas) -> Drawing:
     report = canvas.scope.report("leaderboard")
     board = canvas.placed(standings.scored(report), *_COLUMNS, "best_case_rate")
     require(board.filter(pl.col("n_excluded") > 0), f"the {canvas.scope.policy} policy excludes no trial")
-    has_bounds = (pl.col("n_excluded") > 0) & pl.col("score").is_not_null() & (pl.col("metric") == "success_rate")
+    has_bounds = (pl.col("n_excluded") > 0) & pl.col("score").is_not_null() & (pl.col("ranked_by") == "success_rate")
     board = board.with_columns(low=pl.when(has_bounds).then("as_run"), high=pl.when(has_bounds).then("best_case_rate"))
     note = "A band runs from the score had every excluded trial failed to the score had every one passed."
     return _scores(canvas, report, board, "band", note if board["low"].count() else "")
@@ -63,7 +63,7 @@ def _scores(canvas: Canvas, report: pl.DataFrame, board: pl.DataFrame, line: str
     outside = []
 
     def panel(rows: Rows, part: pl.DataFrame) -> list[Any]:
-        axis = canvas.score_axis(part, "score", "low", "high", "as_run", metric=part["metric"][0])
+        axis = canvas.score_axis(part, "score", "low", "high", "as_run", metric=part["ranked_by"][0])
         outside.append(part.select((~axis.holds("score")).any() | (~axis.holds("low") | ~axis.holds("high")).any()))
         hollow = part.filter(pl.col("n_excluded") > 0).with_columns(score="as_run", kind=pl.lit(_AS_RUN))
         marks = _dots_and_lines(rows, axis, part, pl.concat([hollow, part]), colour, line)
@@ -89,7 +89,8 @@ def _scores(canvas: Canvas, report: pl.DataFrame, board: pl.DataFrame, line: str
 def _figures(board: pl.DataFrame, has_exclusions: bool) -> dict[str, list[str]]:
     def texts(column: str, absent: str) -> list[str]:
         return [
-            absent if value is None else score_text(value, metric) for value, metric in board[column, "metric"].rows()
+            absent if value is None else score_text(value, metric)
+            for value, metric in board[column, "ranked_by"].rows()
         ]
 
     figures = {"Score": texts("score", "none")}
@@ -102,7 +103,7 @@ def _figures(board: pl.DataFrame, has_exclusions: bool) -> dict[str, list[str]]:
 def differences(canvas: Canvas) -> Drawing:
     report = require(standings.leads(canvas.scope), "no benchmark has two ranked systems")
     pairs = report.with_columns(system="other", score="lead", low="ci_low", high="ci_high")
-    columns = ("leader", "metric", "score", "low", "high", "as_run_lead", "p_corrected", "is_shown")
+    columns = ("leader", "ranked_by", "score", "low", "high", "as_run_lead", "p_corrected", "is_shown")
     pairs = require(canvas.placed(pairs, *columns).drop_nulls("score"), "no system shown shares a task with the leader")
     invalid = set(canvas.scope.board.filter(status="invalid").select("benchmark", "system").rows())
     leaders = {
@@ -122,13 +123,13 @@ def differences(canvas: Canvas) -> Drawing:
     def figures(part: pl.DataFrame) -> dict[str, list[str]]:
         columns = {"Lead": "score"} | ({"As\nrun": "as_run_lead"} if has_exclusions else {})
         texts = {
-            header: ["–" if gap is None else gap_text(gap, metric) for gap, metric in part[name, "metric"].rows()]
+            header: ["–" if gap is None else gap_text(gap, metric) for gap, metric in part[name, "ranked_by"].rows()]
             for header, name in columns.items()
         }
         return texts | {"p": ["–" if p is None else p_value(p) for p in part["p_corrected"]]}
 
     def panel(rows: Rows, part: pl.DataFrame) -> list[Any]:
-        is_rate = part["metric"][0] != "mean_reward"
+        is_rate = part["ranked_by"][0] != "mean_reward"
         part = part.with_columns(pl.col("score", "low", "high") * (100 if is_rate else 1))
         values = [0, *pl.concat(part["score", "low", "high"]).drop_nulls()]
         axis = Axis.fitting("Lead (percentage points)" if is_rate else "Lead in mean reward", values, ",.10~f")
@@ -154,7 +155,7 @@ def _panels(
     marks: Callable[[Rows, pl.DataFrame], list[Any]],
 ) -> Any:
     """Success rates share an axis. Each benchmark that is scored by its mean reward has a scale of its own."""
-    scale = pl.when(pl.col("metric") == "mean_reward").then("benchmark_name")
+    scale = pl.when(pl.col("ranked_by") == "mean_reward").then("benchmark_name")
     parts = board.with_columns(scale=scale).partition_by("scale", maintain_order=True)
     left = Rows(canvas.size, board, figures(board)).left if parts[1:] else 0
     panels = []

@@ -71,7 +71,7 @@ def frontier(canvas: Canvas) -> Drawing:
     report = canvas.report("frontier")
     columns = (
         "is_pareto",
-        "metric",
+        "ranked_by",
         "score",
         "low",
         "high",
@@ -117,7 +117,7 @@ def frontier(canvas: Canvas) -> Drawing:
         ),
         canvas.exclusions_note(points),
     )
-    metrics = points["metric"].unique()
+    metrics = points["ranked_by"].unique()
     title = f"{standings.METRICS[metrics[0]] if len(metrics) == 1 else 'Score'} against cost"
     chart = stacked([each.chart for each in panels], canvas.size)
     drawn_points = points.with_columns(pl.col("is_invalid") & any(each.has_dagger for each in panels))
@@ -146,7 +146,7 @@ def _panel(canvas: Canvas, points: pl.DataFrame, look: dict[str, Channel], own: 
     is_own = pl.col("system_name").is_in(own)
     is_featured = (pl.col("kind") == _BEST) | is_own | (points.height <= _MAX_NAMED)
     points = points.with_columns(pl.when(is_featured).then(pl.col("low", "high")), is_featured=is_featured)
-    scores = canvas.score_axis(points, "score", "low", "high", metric=points["metric"][0])
+    scores = canvas.score_axis(points, "score", "low", "high", metric=points["ranked_by"][0])
     is_cut = points.select(pl.any_horizontal(~scores.holds(name) for name in ("score", "low", "high")).any()).item()
     costs = points["cost_per_trial_usd"].to_list()
     is_log = min(costs) > 0 and max(costs) > 10 * min(costs)

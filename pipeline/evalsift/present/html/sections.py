@@ -107,10 +107,10 @@ class Blocks:
         """Each group's row of the leaderboard, in the order of `groups`."""
         return [
             {
-                "score": "no score" if row["score"] is None else standings.score_text(row["score"], row["metric"]),
-                "as_run": None if row["as_run"] is None else standings.score_text(row["as_run"], row["metric"]),
-                "interval": standings.interval_text(row["low"], row["high"], row["metric"]),
-                "metric": standings.METRICS[row["metric"]],
+                "score": "no score" if row["score"] is None else standings.score_text(row["score"], row["ranked_by"]),
+                "as_run": None if row["as_run"] is None else standings.score_text(row["as_run"], row["ranked_by"]),
+                "interval": standings.interval_text(row["low"], row["high"], row["ranked_by"]),
+                "ranked_by": standings.METRICS[row["ranked_by"]],
                 **{name: row[name] for name in ("rank", "status", "n_trials", "n_excluded")},
                 "reasons": one_line(row["reasons"] or ""),
             }

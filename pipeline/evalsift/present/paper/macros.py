@@ -51,8 +51,8 @@ def _headlines(scope: Scope) -> dict[str, str]:
     for who, row in zip(("Leader", "RunnerUp"), field.head(2).to_dicts(), strict=False):
         texts |= {who: str(row["system"])} | {f"{who}{name}": text for name, text in _of_a_system(row).items()}
     for gap in standings.leads(scope).filter(on_benchmark).head(1).drop_nulls("lead").to_dicts():
-        texts["Lead"] = gap_text(gap["lead"], gap["metric"]).removeprefix("+")
-        texts["LeadInterval"] = interval_text(gap["ci_low"], gap["ci_high"], gap["metric"]).removesuffix("%")
+        texts["Lead"] = gap_text(gap["lead"], gap["ranked_by"]).removeprefix("+")
+        texts["LeadInterval"] = interval_text(gap["ci_low"], gap["ci_high"], gap["ranked_by"]).removesuffix("%")
         texts["LeadP"] = p_value(gap["p_corrected"], named=True)
     return texts
 
@@ -60,8 +60,8 @@ def _headlines(scope: Scope) -> dict[str, str]:
 def _of_a_system(row: dict[str, Any]) -> dict[str, str]:
     if row["score"] is None:
         return {"Score": NO_SCORE, "LeftOut": f"{row['n_excluded']:,}"}
-    texts = {"Score": score_text(row["score"], row["metric"]), "AsRun": score_text(row["as_run"], row["metric"])}
-    texts |= {"Interval": interval_text(row["low"], row["high"], row["metric"])} if row["low"] is not None else {}
+    texts = {"Score": score_text(row["score"], row["ranked_by"]), "AsRun": score_text(row["as_run"], row["ranked_by"])}
+    texts |= {"Interval": interval_text(row["low"], row["high"], row["ranked_by"])} if row["low"] is not None else {}
     return texts | {"LeftOut": f"{row['n_excluded']:,}"}
 
 

@@ -77,7 +77,7 @@ def _pass_marks(scope: Scope) -> Iterator[str]:
     """One sentence for each way in which benchmarks are scored."""
     settings, ways = scope.session.snapshot.settings, dict[str, list[str]]()
     board = scope.board if "benchmark" in scope.by else scope.grouped("benchmark").board
-    for benchmark, metric in board["benchmark", "metric"].unique(maintain_order=True).rows():
+    for benchmark, metric in board["benchmark", "ranked_by"].unique(maintain_order=True).rows():
         own = settings.benchmarks.get(benchmark, Scoring())
         scorer = own.scorer or settings.scorer
         reward = f"its reward from the {scorer} scorer" if scorer else "its reward"
@@ -149,14 +149,14 @@ def _largest_effect(scope: Scope) -> Iterator[str]:
     lift = (pl.col("score") - pl.col("as_run")).round(9)
     board = standings.scored(scope.board)
     # A gain in success rate cannot be weighed against one in reward.
-    board = board.filter(metric="success_rate") if "success_rate" in board["metric"] else board
+    board = board.filter(ranked_by="success_rate") if "success_rate" in board["ranked_by"] else board
     for row in board.filter(lift > 0).sort(lift, descending=True, maintain_order=True).head(1).to_dicts():
-        as_run, score = (score_text(row[name], row["metric"]) for name in ("as_run", "score"))
+        as_run, score = (score_text(row[name], row["ranked_by"]) for name in ("as_run", "score"))
         yield f"Its largest effect was on {_name(row, scope)}, from {as_run} as run to {score}."
 
 
 def _estimates(scope: Scope) -> Iterator[str]:
-    metrics, is_by_task = set(scope.board["metric"]), scope.weight == "task"
+    metrics, is_by_task = set(scope.board["ranked_by"]), scope.weight == "task"
     if "success_rate" in metrics:
         rate = (
             "the mean over tasks of each task's pass rate" if is_by_task else "the share of scored trials that passed"
@@ -194,7 +194,7 @@ def _results(scope: Scope) -> Iterator[str]:
 
 def _leader(first: Row, field: pl.DataFrame) -> Iterator[str]:
     verb = "had" if field.height == 1 else "tied for first with" if field["rank"][1] == 1 else "ranked first with"
-    metric = first["metric"]
+    metric = first["ranked_by"]
     bounds = "" if first["low"] is None else f" (95% interval {interval_text(first['low'], first['high'], metric)})"
     score = f"a {standings.METRICS[metric].lower()} of {score_text(first['score'], metric)}{bounds}"
     yield f"On {first['benchmark']}, {first['system']} {verb} {score}."
@@ -208,7 +208,7 @@ def _leader(first: Row, field: pl.DataFrame) -> Iterator[str]:
 
 def _rivals(rivals: pl.DataFrame) -> Iterator[str]:
     for rival in rivals.head(1).to_dicts():
-        metric = rival["metric"]
+        metric = rival["ranked_by"]
         lead = gap_text(rival["lead"], metric).removeprefix("+") + " percentage points" * (metric == "success_rate")
         bounds = interval_text(rival["ci_low"], rival["ci_high"], metric).removesuffix("%")
         evidence = [f"95% interval {bounds}"] * (rival["ci_low"] is not None)
@@ -237,7 +237,7 @@ def _other_leaders(scope: Scope, first: Row) -> Iterator[str]:
         field = field.filter(pl.col("benchmark").eq_missing(first["benchmark"]))
         for own in field.filter(pl.col("rank") > 1, system=first["system"]).to_dicts():
             rival = field.row(0, named=True)
-            ahead, behind = (score_text(row["score"], row["metric"]) for row in (rival, own))
+            ahead, behind = (score_text(row["score"], row["ranked_by"]) for row in (rival, own))
             outcome = f"{rival['system']} was first, with {ahead} against {behind}"
             if rival["n_excluded"] or own["n_excluded"]:
                 outcome += f", after {rival['n_excluded']:,} and {own['n_excluded']:,} of their trials were excluded"

@@ -68,7 +68,7 @@ async function systemSummary(at, group, list, trials) {
   const scores = table("system", [
     { name: "policy", header: "Policy", text: (row) => row.policy, cell: name },
     { name: "rank", header: "Rank", text: rank },
-    { name: "success_rate", header: own.metric, text: (row) => row.score },
+    { name: "success_rate", header: own.ranked_by, text: (row) => row.score },
     { name: "interval", header: "95% interval", text: (row) => row.interval },
     { name: "left out", header: "Left out", text: (row) => `${number(row.n_excluded)} of ${number(row.n_trials)}` },
     { name: "status", header: "Status", text: (row) => row.status, cell: (row) => statusTag(row.status, row.reasons) },
