@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _MAX_KEPT = 200
+_ROW_GROUP_ROWS = 2**15  # each thread holds a whole group in memory while it writes
 # A small store's queries are mostly planning, and take a fifth less time without these and without threads.
 _SMALL_STORE_TRIALS = 3_000
 _OPTIMIZERS_FOR_MANY_ROWS = (
@@ -79,7 +80,7 @@ class Database:
 
     def write_parquet(self, query: str, path: Path) -> None:
         options = "format parquet, compression zstd, compression_level 1, write_bloom_filter false"
-        self.rows(f"copy ({query}) to {literal(str(path))} ({options})")
+        self.rows(f"copy ({query}) to {literal(str(path))} ({options}, row_group_size {_ROW_GROUP_ROWS})")
 
     def materialize(self, view: str) -> None:
         """Compute a view once and for all, whatever is set later."""
