@@ -21,6 +21,7 @@ import inputs
 import psutil
 
 HERE = Path(__file__).parent
+EXAMPLES = HERE.parents[1] / "data" / "examples" / "harbor"
 EVALSIFT = [sys.executable, "-m", "evalsift"]
 BASELINE = [sys.executable, HERE / "parse_only.py"]
 
@@ -57,6 +58,25 @@ def scaled(options, n_copies):
 
 def peer(options, name, program, *arguments, clear=()):
     return {name: ([options.peers / "bin" / program, *arguments], clear)} if options.peers else {}
+
+
+def small(options):
+    imports = {"`import polars, duckdb`": ([sys.executable, "-c", "import polars, duckdb"],)}
+
+    def leaderboards(store):
+        command = [*EVALSIFT, "report", "leaderboard", "--store", store]
+        seconds(command)
+        return {
+            "`report leaderboard`, the first time": (command, [store / "derived" / "report_*"]),
+            "`report leaderboard` again": (command,),
+        }
+
+    store, crowd = options.work / "small", options.work / "crowd"
+    run = [*EVALSIFT, "run", EXAMPLES, "--store", store, "--out", options.work / "page"]
+    seconds(run, [store])
+    race("180 trials", options.repeats, {**imports, "`run`, into a new store": (run, [store]), **leaderboards(store)})
+    seconds([*EVALSIFT, "ingest", built(options.work / "crowd.parquet", inputs.write_crowd), "--store", crowd])
+    race("30,000 trials of 75 systems", options.repeats, {**imports, **leaderboards(crowd)})
 
 
 def harbor(options):
@@ -136,7 +156,7 @@ def million(options):
 
 
 def memory(options):
-    print("\n| Copies of the Harbor runs | Seconds | Peak MB, all processes |\n|---:|---:|---:|")
+    print("\n| Copies of the runs | Ingest, s | Peak MB, all processes | Later stages, s |\n|---:|---:|---:|---:|")
     for n_copies in (10, 100):
         runs, store = scaled(options, n_copies), options.work / "store"
         seconds([*BASELINE, runs], [store])  # caches the files
@@ -148,10 +168,12 @@ def memory(options):
             except psutil.NoSuchProcess:
                 continue
             time.sleep(0.05)
-        print(f"| {n_copies} | {time.perf_counter() - start:.1f} | {peak / 1e6:.0f} |", flush=True)
+        ingest_s = time.perf_counter() - start
+        stages_s = seconds([*EVALSIFT, "sql", "select count(*) from trials", "--store", store])
+        print(f"| {n_copies} | {ingest_s:.1f} | {peak / 1e6:.0f} | {stages_s:.1f} |", flush=True)
 
 
-CASES = {case.__name__: case for case in (harbor, tag, inspect, atif, million, memory)}
+CASES = {case.__name__: case for case in (small, harbor, tag, inspect, atif, million, memory)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
