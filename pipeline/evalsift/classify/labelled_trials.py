@@ -48,7 +48,7 @@ def find_trials(labels: pl.DataFrame, trials: pl.LazyFrame, path: str) -> tuple[
     narrowing = [name for name in NARROWING_COLUMNS if name in labels]
     if not naming and "task_id" not in narrowing:
         raise UsageError(f"{path} needs a column that names each trial: {', '.join(NAMING_COLUMNS)} or task_id.")
-    known = trials.select("trial_id", "trial_name", "path", *(pl.col(name).cast(pl.String) for name in narrowing))
+    known = trials.select("trial_id", "alias_id", "trial_name", "path", pl.col(narrowing).cast(pl.String))
     given = labels.lazy().select("row", *(pl.col(name).alias(f"given_{name}") for name in narrowing))
     if naming:
         pairs = _named(labels.lazy().select("row", given=pl.coalesce(naming)), known).join(given, on="row")
@@ -99,6 +99,7 @@ def _named(given: pl.LazyFrame, known: pl.LazyFrame) -> pl.LazyFrame:
         (leaf(path), leaf(folder), slashed(path).str.ends_with(slashed(folder))),
         (pl.col("trial_name"), name, pl.lit(True)),
         (trial_id.str.head(_SHORTEST_PREFIX), name.str.head(_SHORTEST_PREFIX), trial_id.str.starts_with(name)),
+        (pl.col("alias_id"), name, pl.lit(True)),  # its id while unfinished, or as an earlier release read it
     )
     return pl.concat(
         known.with_columns(key=ours)
