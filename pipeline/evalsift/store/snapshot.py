@@ -268,5 +268,8 @@ def _content_digest(path: Path) -> str | Mapping[str, tuple[int, int]]:
 @functools.cache
 def _code_digest() -> str:
     """Changes with the code and the built-in rules, so that an upgrade refreshes every derived table."""
-    sources = [*PACKAGE.rglob("*.toml"), *PACKAGE.rglob("*.py"), *sql_files().values()]
-    return _digest(b"".join(path.read_bytes() for path in sorted(sources)))
+    paths = [str(path) for path in sql_files().values()]
+    for folder, folders, names in os.walk(PACKAGE):
+        folders[:] = sorted(set(folders) - {"__pycache__"})
+        paths += (os.path.join(folder, name) for name in sorted(names) if name.endswith((".py", ".toml")))
+    return _digest(b"".join(Path(path).read_bytes() for path in paths))

@@ -6,7 +6,6 @@ import polars as pl
 
 from evalsift.analyze.request import Request
 from evalsift.analyze.session import Session
-from evalsift.classify.errors import classify_errors
 from evalsift.classify.labelled_trials import NAMING_COLUMNS, find_trials, one_per_trial, read_labels
 from evalsift.errors import UsageError
 from evalsift.store.config import absolute, rule_source
@@ -27,6 +26,8 @@ def register_labels(session: Session, request: Request) -> None:
     trials, messages = _TRIAL_LABELS.to_frame(), _MESSAGE_LABELS.to_frame()
     columns = set(labels.columns)
     if columns & {"error_type", "error_message"} and not columns & set(NAMING_COLUMNS):
+        from evalsift.classify.errors import classify_errors  # the rule engine, which no other report loads
+
         settings = session.snapshot.settings
         rules = [session.snapshot.file(name) if name.lower().endswith(".toml") else name for name in settings.rules]
         messages = classify_errors(labels, rules, settings.causes).drop_nulls("blame").select(*_MESSAGE_LABELS)
