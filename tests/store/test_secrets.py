@@ -53,6 +53,7 @@ LEAKS = [
     f"Server=db;Pwd={BODY};",
     f"token   =>   {BODY}",
     f"run_sk-ant-{BODY}",
+    f"SK-ANT-API03-{BODY}",
     f"ghp_{BODY}",
     f"hf_{BODY}",
     f"eyJhbGciOiJIUzI1.eyJzdWIiOiIxMjM0.{BODY}",

@@ -21,6 +21,7 @@ _START = r"((?-u:\b)|\\[nrt]|%[0-9A-Fa-f]{2}|\[[0-9;]*m)"
 _KEY_SHAPES = "|".join(
     (
         r"sk-(?:ant|proj|or|svcacct|admin|lf|kimi|cp|api|live|test)-[A-Za-z0-9_-]{8,}",
+        r"(?i-u:sk-(?:ant|proj|or)-)[A-Za-z0-9_-]{20,}",
         r"sk-[A-Za-z0-9_-]*(?:[A-Za-z0-9]{16,}|[A-Z0-9][A-Za-z0-9_]{15,})[A-Za-z0-9_-]*",
         r"[sr]k_(?:live|test)_[A-Za-z0-9]{12,}",
         r"(?:gsk|hf|r8|e2b|dtn|npm|fw|sk|tgp_v1|whsec)_[A-Za-z0-9]{20,}[A-Za-z0-9_-]*",
