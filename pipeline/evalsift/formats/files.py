@@ -9,7 +9,9 @@ import json
 import os
 import stat
 from contextvars import ContextVar
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
+
+from msgspec import Struct
 
 from evalsift.errors import UnreadableError
 from evalsift.formats import limits
@@ -27,7 +29,7 @@ GIT_LFS_REASON = "a Git LFS pointer, not the file itself: run `git lfs pull`"
 _WIDE_ENCODINGS = ("utf-16", "utf-16-le", "utf-16-be", "utf-32")
 
 
-class Listing(NamedTuple):
+class Listing(Struct, frozen=True):
     """The names in a folder. `links` and `archives` are those of its subfolders that are such."""
 
     files: frozenset[str]

@@ -54,7 +54,7 @@ def _present(store: Path, parts: Sequence[Part], columns: str) -> list[tuple[Any
         select {columns} from latest where state = 'present'
     """
     try:
-        with duckdb.connect(config=OFFLINE) as connection:
-            return connection.sql(query).fetchall()
+        with duckdb.connect(config={**OFFLINE, "threads": 1}) as connection:  # more only add to the time
+            return connection.execute(query).fetchall()
     except duckdb.Error as error:
         raise StoreError(f"The store at {store} is damaged: {error}. Ingest into a new --store.") from error

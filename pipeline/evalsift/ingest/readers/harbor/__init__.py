@@ -85,9 +85,11 @@ def _kind_of_result(folder: Folder) -> str | None:
         kind = None
         if "result.json" in folder.files:
             head = folder.head("result.json")
-            kinds = (_KIND_BY_KEY.get(key) for key in top_keys(head))
-            kind = "trial" if _USUAL_TRIAL.match(head) and b'"agent_info"' in head else next(filter(None, kinds), None)
-            kind = kind or ("other" if is_whole_json(head) else "broken")
+            if _USUAL_TRIAL.match(head) and b'"agent_info"' in head:
+                kind = "trial"
+            else:
+                kind = next(filter(None, map(_KIND_BY_KEY.get, top_keys(head))), None)
+                kind = kind or ("other" if is_whole_json(head) else "broken")
         folder.notes["harbor_result"] = kind
     found: str | None = folder.notes["harbor_result"]
     return found

@@ -23,7 +23,8 @@ _MAX_COMMANDS = 16
 def trial_files(path: str, files: set[str], folders: set[str]) -> tuple[str, ...]:
     """The files to read in the trial's folder `path`, which holds these names."""
     paths = [path + os.sep + name for name in _TRIAL_FILES if name in files]
-    paths += _step_files(path + os.sep, folders)
+    if folders:
+        paths += _step_files(path + os.sep, folders)
     if "steps" in folders:
         steps = f"{path}{os.sep}steps{os.sep}"
         for step in sorted(listing(steps)[1]):
@@ -50,11 +51,15 @@ def _agent_files(agent: str) -> list[str]:
     paths = [agent + name for name in sorted(files) if name.endswith(".json") and "trajectory" in name]
     if "trajectory.json" not in files:
         paths += [agent + name for name in sorted(files) if _STREAM_NAME.search(name)][:_MAX_LOGS]
-    numbered = sorted((int(match[1]), name) for name in folders if (match := _COMMAND_FOLDER.fullmatch(name)))
-    for command in (*folders.intersection(["setup"]), *(name for _, name in numbered[-_MAX_COMMANDS:])):
+    for command in _commands(folders) if folders else ():
         present = listing(agent + command)[0]
         paths += [agent + command + os.sep + name for name in _COMMAND_FILES if name in present]
     return paths + _logs(agent, files)
+
+
+def _commands(folders: set[str]) -> list[str]:
+    numbered = sorted((int(match[1]), name) for name in folders if (match := _COMMAND_FOLDER.fullmatch(name)))
+    return [*folders.intersection(["setup"]), *(name for _, name in numbered[-_MAX_COMMANDS:])]
 
 
 def _logs(prefix: str, files: set[str]) -> list[str]:
