@@ -14,7 +14,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 MARKED_BY_FIXTURE = {"corpus_store": "corpus", "browser": "browser", "ingest": "slow", "crowd": "slow"}
-SLOW_FILES = {"test_cluster.py", "test_crashes.py", "test_notebooks.py", "test_third_party.py"}
+SLOW_FILES = {
+    f"test_{name}.py"
+    for names in (
+        "cluster crashes discovery harbor_counting incremental limits older_readers third_party versions",
+        "audit dimensions file_activity_report flags gate identity labelled_reports losses naming scales session spend",
+        "charts commands docs manual notebooks overview page paper transcripts verdicts",
+    )
+    for name in names.split()
+}
 
 
 def pytest_addoption(parser):

@@ -148,7 +148,7 @@ def million(options):
         "DuckDB's mean reward by model and task": ([sys.executable, HERE / "peers.py", "duckdb", store],),
         "`classify`": ([*EVALSIFT, "classify", *on_store], verdicts),
         **{
-            f"`report {name}`": ([*EVALSIFT, "report", name, *on_store],)
+            f"`report {name}`": ([*EVALSIFT, "report", name, *on_store], [store / "derived" / "report_*"])
             for name in ("leaderboard", "failures", "cost")
         },
     }
