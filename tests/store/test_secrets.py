@@ -51,6 +51,11 @@ LEAKS = [
     f'{{"password": "two {BODY}"}}',
     f"<password>{BODY}</password>",
     f"Server=db;Pwd={BODY};",
+    f"docker login -u me -p {BODY}",
+    f"sshpass -p {BODY} ssh host",
+    f"curl --proxy-user me:{BODY} localhost",
+    f"https://hooks.slack.com/services/T0/{BODY}",
+    f"https://discord.com/api/webhooks/1/{BODY}",
     f"token   =>   {BODY}",
     f"run_sk-ant-{BODY}",
     f"SK-ANT-API03-{BODY}",
@@ -110,8 +115,9 @@ def test_skipping_unsuspicious_text_lets_no_secret_through():
     starts = ["", "?", "&", "--", "--my-", "X_", "\\n", '"']
     names = ["api_key", "api-key", "API_KEY", "APIKEY", "key", "sig", "X-Amz-Signature", "token", "TOKEN", "TOKEN_ID"]
     names += ["Secret", "SECRET", "passwd", "PASSWORD", "PAT", "PASS", "AUTH", "authorization", "Cookie", "token2"]
-    names += ["passWord", "PassPhrase", "ApiKEy"]
+    names += ["passWord", "PassPhrase", "ApiKEy", "credentials", "db_pwd", "my-pat", "Bearer", "api key provided"]
     joints = ["=", ":", ": ", " = ", " ", '": "', "='", '=\\"', ": Basic ", ":basic ", ": token ", " Bearer "]
+    joints += ['", "', '", "value": "', " is ", "   ", "=`", " := ", '"] = "', ": str = ", '="a b ']
     values = [BODY, "onlylettersandnodigits", "7letters", "letters7", "a.b.c.d.e.f.g.h.i.j", "sixsix", "%41%42" * 4]
     texts = pl.Series("text", map("".join, itertools.product(starts, names, joints, values)))
     expected = texts.to_frame().select(redact(pl.col("text"))).to_series()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 from evalsift.formats.text import valid_unicode
@@ -18,25 +18,23 @@ _SHORTEST_SECRET = 6
 # No pattern consumes a quote or half of an escape, so redacting a JSON document leaves it valid.
 # A key may follow an escaped newline or a URL-encoded character, where there is no word boundary.
 _START = r"((?-u:\b)|\\[nrt]|%[0-9A-Fa-f]{2}|\[[0-9;]*m)"
-_KEY_SHAPES = "|".join(
-    (
-        r"sk-(?:ant|proj|or|svcacct|admin|lf|kimi|cp|api|live|test)-[A-Za-z0-9_-]{8,}",
-        r"(?i-u:sk-(?:ant|proj|or)-)[A-Za-z0-9_-]{20,}",
-        r"sk-[A-Za-z0-9_-]*(?:[A-Za-z0-9]{16,}|[A-Z0-9][A-Za-z0-9_]{15,})[A-Za-z0-9_-]*",
-        r"[sr]k_(?:live|test)_[A-Za-z0-9]{12,}",
-        r"(?:gsk|hf|r8|e2b|dtn|npm|fw|sk|tgp_v1|whsec)_[A-Za-z0-9]{20,}[A-Za-z0-9_-]*",
-        r"(?:xai|pplx|csk|tvly|tvly-dev|ak|as)-[A-Za-z0-9]{20,}",
-        r"(?:nvapi|glpat|GOCSPX)-[A-Za-z0-9_-]*[A-Za-z0-9]{12,}[A-Za-z0-9_-]*",
-        r"pypi-(?:Ag[A-Za-z0-9_-]{18}|[A-Za-z0-9_-]*[A-Za-z0-9]{20})[A-Za-z0-9_-]*",
-        r"(?:lsv2_(?:pt|sk)|github_pat|wandb_v1|dckr_pat)_[A-Za-z0-9_-]{16,}",
-        r"gh[pousr]_[A-Za-z0-9]{20,}",
-        r"xox[abeprs]-[A-Za-z0-9-]{10,}",
-        r"AIza[A-Za-z0-9_-]{20,}",
-        r"ya29\.[A-Za-z0-9_.-]{20,}",
-        r"(?:AKIA|ASIA)[A-Z0-9]{16}",
-        r"(?:ABSK|bedrock-api-key-)[A-Za-z0-9+/=]{30,}",
-        r"eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
-    )
+_KEY_SHAPES = (
+    r"sk-(?:ant|proj|or|svcacct|admin|lf|kimi|cp|api|live|test)-[A-Za-z0-9_-]{8,}",
+    r"(?i-u:sk-(?:ant|proj|or)-)[A-Za-z0-9_-]{20,}",
+    r"sk-[A-Za-z0-9_-]*(?:[A-Za-z0-9]{16,}|[A-Z0-9][A-Za-z0-9_]{15,})[A-Za-z0-9_-]*",
+    r"[sr]k_(?:live|test)_[A-Za-z0-9]{12,}",
+    r"(?:gsk|hf|r8|e2b|dtn|npm|fw|sk|tgp_v1|whsec)_[A-Za-z0-9]{20,}[A-Za-z0-9_-]*",
+    r"(?:xai|pplx|csk|tvly|tvly-dev|ak|as)-[A-Za-z0-9]{20,}",
+    r"(?:nvapi|glpat|GOCSPX)-[A-Za-z0-9_-]*[A-Za-z0-9]{12,}[A-Za-z0-9_-]*",
+    r"pypi-(?:Ag[A-Za-z0-9_-]{18}|[A-Za-z0-9_-]*[A-Za-z0-9]{20})[A-Za-z0-9_-]*",
+    r"(?:lsv2_(?:pt|sk)|github_pat|wandb_v1|dckr_pat)_[A-Za-z0-9_-]{16,}",
+    r"gh[pousr]_[A-Za-z0-9]{20,}",
+    r"xox[abeprs]-[A-Za-z0-9-]{10,}",
+    r"AIza[A-Za-z0-9_-]{20,}",
+    r"ya29\.[A-Za-z0-9_.-]{20,}",
+    r"(?:AKIA|ASIA)[A-Z0-9]{16}",
+    r"(?:ABSK|bedrock-api-key-)[A-Za-z0-9+/=]{30,}",
+    r"eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
 )
 _PASSWORD = r"(?i-u:passw(?:or)?d|passphrase)"
 _SECRET_WORD = (
@@ -66,7 +64,7 @@ _COMMAND_GOES_ON = r"[^\n|;&]*?"
 
 # Group 1 is kept, as is a group called `tail`, and the rest of the match is replaced.
 _BY_SHAPE = (
-    rf"{_START}(?:{_KEY_SHAPES})",
+    f"{_START}(?:{'|'.join(_KEY_SHAPES)})",
     r"(_)(?:sk-(?:ant|proj|or)-[A-Za-z0-9_-]{16,}|(?:sk-|gh[pousr]_)[A-Za-z0-9]{20,})",
     rf"()-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----{_KEY_BODY}",
     _END_OF_KEY,
@@ -99,6 +97,26 @@ _BY_NAME = (
 # One search for them all would take five times as long as these two.
 _ANY_SHAPE, _ANY_NAME = ("|".join(patterns).replace("(?<tail>", "(?:") for patterns in (_BY_SHAPE, _BY_NAME))
 _ANY_SHAPE = _ANY_SHAPE.replace(_END_OF_KEY, _KEY_END)  # any word could start a key's lines, which triples the time
+
+# Whatever a pattern above matches holds one of these. Each starts with one of a few words, which the regex engine can
+# skip to, so that all these searches take less time than one of the two above. With more words each, they would not.
+_NAME_WORDS = (
+    "key|token|secret",
+    "pass(?:w(?:or)?d|phrase)?|pwd|cookie",
+    "credentials?|auth(?:orization)?|[_-]pat",
+    "bearer|sig(?:nature)?",
+)
+_AFTER_A_NAME = (
+    rf"""{_NAME_END}(?:{_IS}(?:{_QUOTE}|`?{_SCHEME}[^\s"'\\]{{6}})|>{_VALUE_CHAR}{{6}}|{_QUOTE},"""
+    rf"| +(?:is )?(?:{_QUOTE})?[A-Za-z0-9._~+/=-]{{12}})"
+)
+_HINTS = (
+    "|".join(_KEY_SHAPES[:6]),
+    "|".join(_KEY_SHAPES[6:]),
+    r"""-----(?:BEGIN|END) [A-Z ]*PRIVATE|://[^/\s"'\\]*@|hooks\.slack\.com/|discord\.com/api/"""
+    rf"|curl {_COMMAND_GOES_ON}-u|mysql|sshpass|docker login|{_FLAG} ",
+    *(f"(?i-u:{words}){_AFTER_A_NAME}" for words in _NAME_WORDS),
+)
 
 # What follows `token:` in an error is often the error itself, which the rules need: 'insufficient_quota'. The patterns
 # cannot look ahead, so such text gets a mark, between groups 1 and 2, that none of them passes, and then loses it.
@@ -136,7 +154,13 @@ def redact_series(texts: pl.Series) -> pl.Series:
     """The same as `redact`, but faster on a column in which secrets are rare."""
     import polars as pl
 
-    suspects = (texts.str.contains(_ANY_SHAPE) | texts.str.contains(_ANY_NAME)).arg_true()
+    def holding(patterns: Iterable[str], among: pl.Series) -> pl.Series:
+        found = pl.any_horizontal(pl.first().str.contains(pattern) for pattern in patterns)
+        return among.to_frame().select(found).to_series()
+
+    suspects = holding(_HINTS, texts).arg_true()
+    if suspects.len():
+        suspects = suspects.filter(holding((_ANY_SHAPE, _ANY_NAME), texts.gather(suspects)))
     if suspects.is_empty():
         return texts
     return texts.clone().scatter(suspects, pl.select(redact(pl.lit(texts.gather(suspects)))).to_series())
