@@ -6,8 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 from msgspec import structs
 from msgspec.structs import astuple
@@ -33,7 +35,6 @@ _TEXT_FIELDS: dict[type[Row], tuple[str, ...]] = {
     SandboxEvent: ("command", "input", "output"),
     Signal: ("text",),
 }
-_WITH_USAGE = (ModelCall, ModelUsage)
 _FLUSH_AT_BYTES = 48 * 2**20
 _ROW_BYTES = 250
 
@@ -97,8 +98,8 @@ class Sink:
 
     def add_trial(self, trial: Trial, rows: Iterable[Row] = ()) -> None:
         grouped: dict[type[Row], list[Row]] = defaultdict(list)
-        for row in rows:
-            grouped[type(row)].append(row)
+        for kind, run in groupby(rows, type):
+            grouped[kind] += run
         if not _OF_A_TRIAL.issuperset(grouped):
             raise TypeError("only rows that belong to a trial go to add_trial")
         _complete(trial, grouped)
@@ -192,19 +193,19 @@ def _with_sources(rows: list[Row]) -> list[Row]:
     return [structs.replace(row, **{name: source(str(getattr(row, name))) for name in names}) for row in rows]
 
 
-def _complete(trial: Trial, grouped: dict[type[Row], list[Row]]) -> None:
+def _complete(trial: Trial, grouped: dict[type[Row], list[Any]]) -> None:
     """What holds for every format: settled usage, the served models, and the trial's error among its signals."""
     for repair in settle(trial, is_zero_unknown=not trial.is_scripted):
         note_repair(trial, repair)
     if is_input_too_small(trial):
         note_repair(trial, "input_too_small")
-    for row in (*grouped.get(ModelCall, ()), *grouped.get(ModelUsage, ())):
-        if isinstance(row, _WITH_USAGE):
-            settle(row)
-    note_served_models(trial, [call for call in grouped.get(ModelCall, ()) if isinstance(call, ModelCall)])
+    calls = grouped.get(ModelCall, [])
+    for row in (*calls, *grouped.get(ModelUsage, ())):
+        settle(row)
+    note_served_models(trial, calls)
     if trial.error_type or trial.error_message:
         signals = grouped[Signal]
-        if not any(isinstance(signal, Signal) and signal.channel == "exception" for signal in signals):
+        if not any(signal.channel == "exception" for signal in signals):
             signals.insert(0, Signal("exception", trial.error_message, trial.error_type, trial.phase))
     trial.n_records = sum(map(len, grouped.values()))
 
@@ -215,7 +216,7 @@ def _trim_text(rows: list[Row], names: tuple[str, ...]) -> int:
     for name in names:
         lengths = [len(text) for text in map(attrgetter(name), rows) if type(text) is str]
         n_chars += sum(lengths)
-        if name != "arguments" and max(lengths, default=0) > LONG_TEXT_CHARS:
+        if n_chars > LONG_TEXT_CHARS and name != "arguments" and max(lengths, default=0) > LONG_TEXT_CHARS:
             for row in rows:
                 if type(text := getattr(row, name)) is str:
                     setattr(row, name, cut(text, LONG_TEXT_CHARS))

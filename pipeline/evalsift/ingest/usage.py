@@ -1,6 +1,7 @@
 """Token usage with one meaning per column: input is the whole prompt, and output includes reasoning."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from evalsift.ingest.values import as_dict, count, number
@@ -19,18 +20,12 @@ class Usage(NamedTuple):
 
 
 _UNKNOWN = Usage()
+_values_of = attrgetter(*Usage._fields)
 _SMALLEST_PROMPT = 100  # tokens
 
 
 def usage_of(row: Trial | ModelCall | ModelUsage) -> Usage:
-    return Usage(
-        row.input_tokens,
-        row.cache_read_tokens,
-        row.cache_write_tokens,
-        row.output_tokens,
-        row.reasoning_tokens,
-        row.reported_cost_usd,
-    )
+    return Usage._make(_values_of(row))
 
 
 def set_usage(row: Trial | ModelCall | ModelUsage, usage: Usage) -> None:
@@ -50,10 +45,14 @@ def note_repair(trial: Trial, repair: str) -> None:
     trial.usage_repairs = ",".join(sorted(repairs | {repair}))
 
 
-def total(usages: Iterable[Usage]) -> Usage:
+def total_of(calls: Iterable[ModelCall]) -> Usage:
+    return total(map(_values_of, calls))
+
+
+def total(usages: Iterable[tuple[Any, ...]]) -> Usage:
     """The sum of each column; None where no part has a value."""
     if len(parts := list(usages)) < 2:
-        return parts[0] if parts else _UNKNOWN
+        return Usage._make(parts[0]) if parts else _UNKNOWN
     columns = zip(*parts, strict=True)
     sums: list[Any] = [None if column.count(None) == len(parts) else sum(filter(None, column)) for column in columns]
     return Usage(*sums)
@@ -100,7 +99,7 @@ def settle(row: Trial | ModelCall | ModelUsage, *, is_zero_unknown: bool = True)
     """Mend in place the faults that any harness can have, and name the repairs. Every stored row passes here."""
     if _is_sound(row):
         return []
-    usage = usage_of(row)
+    usage = _values_of(row)
     if usage == _UNKNOWN:
         return []
     repairs = []

@@ -43,7 +43,7 @@ class Setup(NamedTuple):
 
 
 def setup_of(config: TrialConfig) -> Setup:
-    return _decoded(tuple((key, bytes(raw)) for key, raw in config.items() if key not in _OF_ONE_TRIAL))
+    return _decoded(tuple([(key, bytes(raw)) for key, raw in config.items() if key not in _OF_ONE_TRIAL]))
 
 
 def part_of(config: TrialConfig, key: str) -> Any:
@@ -52,7 +52,7 @@ def part_of(config: TrialConfig, key: str) -> Any:
 
 def name_to_run_by(task: dict[str, Any]) -> str:
     """The name that `--include-task-name` matches: a package's own, else the folder's, whatever task.toml says."""
-    folder = re.split(r"[/\\]", (text_or_none(task.get("path")) or "").rstrip("/\\"))[-1]
+    folder = (text_or_none(task.get("path")) or "").replace("\\", "/").rstrip("/").rpartition("/")[2]
     return text_or_none(task.get("name")) or folder.strip(".")
 
 

@@ -3,11 +3,12 @@
 import re
 from itertools import pairwise
 from math import isclose
+from operator import attrgetter
 from typing import Any
 
 from evalsift.ingest.readers.harbor.atif import Part, Transcript
 from evalsift.ingest.readers.harbor.records import AgentResult, Metrics, StepResult
-from evalsift.ingest.usage import Usage, note_repair, set_usage, total, usage_of
+from evalsift.ingest.usage import Usage, note_repair, set_usage, total, total_of
 from evalsift.ingest.values import as_dict, count, split_model
 from evalsift.store.tables import ModelCall, ModelUsage, Row, Trial
 
@@ -22,6 +23,7 @@ _REASONING_KEYS = frozenset(
 )
 _NESTED_KEYS = {"prompt_tokens_details", "completion_tokens_details", "usage_totals", "copilot_usage"}
 _FIRST_OPENCODE_WITH_REASONING_APART = (1, 3, 16)
+_prompt_of = attrgetter("input_tokens", "cache_read_tokens", "cache_write_tokens")
 
 
 def set_trial_usage(trial: Trial, steps: list[StepResult], transcript: Transcript) -> list[Row]:
@@ -34,11 +36,11 @@ def set_trial_usage(trial: Trial, steps: list[StepResult], transcript: Transcrip
     for call, metrics in transcript.calls:
         if metrics:
             _set_call_usage(call, metrics)
-    as_recorded = total(usage_of(call) for call, _ in transcript.calls)
+    as_recorded = total_of(call for call, _ in transcript.calls)
     usage = _sum_of_steps(trial, recorded, transcript.parts, as_recorded)
     repairs = _repair_calls(transcript)
     is_reasoning_apart = _add_reasoning(trial, transcript)
-    repaired = total(usage_of(call) for call, _ in transcript.calls) if repairs or is_reasoning_apart else as_recorded
+    repaired = total_of(call for call, _ in transcript.calls) if repairs or is_reasoning_apart else as_recorded
     if transcript.is_whole:
         n_replies = sum(call.error is None for call, _ in transcript.calls)
         trial.n_model_calls = n_replies if transcript.has_replies_apart or not n_replies else None
@@ -87,7 +89,7 @@ def user_usage(result: AgentResult | None, model: tuple[str | None, str | None])
 
 
 def _has_usage(result: AgentResult | None) -> bool:
-    return result is not None and any(value is not None for value in _recorded(result))
+    return result is not None and _recorded(result) != Usage()
 
 
 def _recorded(result: AgentResult) -> Usage:
@@ -194,25 +196,26 @@ def _add_reasoning(trial: Trial, transcript: Transcript) -> bool:
 
 def _repair_calls(transcript: Transcript) -> list[str]:
     """A converter has a fault in all its calls or in none, so one call that shows it convicts the rest."""
+    if not transcript.calls:
+        return []
     calls = [call for call, _ in transcript.calls if call.input_tokens is not None]
+    short = [
+        call for call in calls if (call.cache_read_tokens or 0) + (call.cache_write_tokens or 0) > (call.input_tokens or 0)
+    ]
     repairs = []
-    if any((call.cache_read_tokens or 0) > (call.input_tokens or 0) for call in calls):
+    if any((call.cache_read_tokens or 0) > (call.input_tokens or 0) for call in short):
         repairs.append("cache_outside_input")
         for call in calls:
             call.input_tokens = (
                 (call.input_tokens or 0) + (call.cache_read_tokens or 0) + (call.cache_write_tokens or 0)
             )
-    elif any(_uncached(call) < 0 for call in calls):
+    elif short:
         repairs.append("cache_writes_outside_input")
         for call in calls:
             call.input_tokens = (call.input_tokens or 0) + (call.cache_write_tokens or 0)
     if _merge_split_replies(transcript):
         repairs.append("split_reply_repeated")
     return repairs
-
-
-def _uncached(call: ModelCall) -> int:
-    return (call.input_tokens or 0) - (call.cache_read_tokens or 0) - (call.cache_write_tokens or 0)
 
 
 def _merge_split_replies(transcript: Transcript) -> bool:
@@ -222,7 +225,7 @@ def _merge_split_replies(transcript: Transcript) -> bool:
     for call, metrics in transcript.calls:
         if metrics and metrics.extra and _ANTHROPIC_WRITES in metrics.extra and call.input_tokens:
             previous = latest.get((call.thread, call.model))
-            if previous and usage_of(previous)[:3] == usage_of(call)[:3]:
+            if previous and _prompt_of(previous) == _prompt_of(call):
                 previous.output_tokens = max(previous.output_tokens or 0, call.output_tokens or 0)
                 previous.stop_reason = call.stop_reason or previous.stop_reason
                 continue

@@ -261,11 +261,10 @@ def set_times(trial: Trial, result: TrialResult) -> None:
             finished_at += offset
     trial.started_at, trial.finished_at = started_at, finished_at
     trial.duration_s = elapsed(started_at, finished_at)
-    trial.environment_setup_s = _seconds([result.environment_setup])
-    trial.agent_setup_s = _seconds([result.agent_setup])
-    steps = result.step_results or [result]
-    trial.agent_s = _seconds([step.agent_execution for step in steps])
-    trial.verifier_s = _seconds([step.verifier for step in steps])
+    trial.environment_setup_s, trial.agent_setup_s = _seconds(result.environment_setup), _seconds(result.agent_setup)
+    for step in result.step_results or [result]:
+        trial.agent_s = _plus(trial.agent_s, _seconds(step.agent_execution))
+        trial.verifier_s = _plus(trial.verifier_s, _seconds(step.verifier))
 
 
 def phase_of(info: ExceptionInfo, step: StepResult, result: TrialResult) -> str | None:
@@ -303,10 +302,12 @@ def _agent_or_verifier(info: ExceptionInfo, agent: Timing, verifier: Timing) -> 
     )
 
 
-def _seconds(timings: list[Timing | None]) -> float | None:
-    spans = [elapsed(instant(timing.started_at), instant(timing.finished_at)) for timing in timings if timing]
-    known = [span for span in spans if span is not None]
-    return sum(known) if known else None
+def _seconds(timing: Timing | None) -> float | None:
+    return elapsed(instant(timing.started_at), instant(timing.finished_at)) if timing else None
+
+
+def _plus(earlier: float | None, span: float | None) -> float | None:
+    return earlier if span is None else (earlier or 0) + span
 
 
 def _has_zone(text: object) -> bool:

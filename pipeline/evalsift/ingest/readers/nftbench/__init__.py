@@ -3,11 +3,12 @@
 from evalsift.ingest.reader import Output, Reader, Unit
 from evalsift.ingest.readers.nftbench.bank import read_bank
 from evalsift.ingest.readers.nftbench.discovery import find
-from evalsift.ingest.readers.nftbench.episode import add_unstarted, read_episode
-from evalsift.ingest.readers.nftbench.seed import Seed
 
 
 def read(unit: Unit, out: Output) -> None:
+    from evalsift.ingest.readers.nftbench.episode import add_unstarted, read_episode
+    from evalsift.ingest.readers.nftbench.seed import Seed
+
     kind, episodes = unit.context
     if kind == "bank":
         for task in read_bank(unit.path, out.add):

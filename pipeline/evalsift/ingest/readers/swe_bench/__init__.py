@@ -8,10 +8,9 @@ from collections import deque
 from collections.abc import Iterator
 
 from evalsift.formats.files import is_folder, sniff
-from evalsift.ingest.reader import Folder, Reader, Unit, Walk
+from evalsift.ingest.reader import Folder, Output, Reader, Unit, Walk
 from evalsift.ingest.readers.swe_bench.file_kinds import Piece, home_of, is_generic, pieces_in
 from evalsift.ingest.readers.swe_bench.joining import Group, join
-from evalsift.ingest.readers.swe_bench.run import read
 from evalsift.ingest.side_files import listing
 
 _LEVELS_UP = 4
@@ -40,6 +39,12 @@ def find(folder: Folder) -> Iterator[Unit]:
             survey.found.add((group.path, only))
             path = group.path if only is None else piece.path if folder.is_file_named else folder.path
             yield Unit(path, group.files(), group.path if only else None, group.context(only))
+
+
+def read(unit: Unit, out: Output) -> None:
+    from evalsift.ingest.readers.swe_bench import run
+
+    run.read(unit, out)
 
 
 def run_of(piece: Piece) -> Group | None:

@@ -11,9 +11,8 @@ from typing import Any
 from evalsift.errors import UnreadableError
 from evalsift.formats.documents import load_json, top_keys
 from evalsift.formats.files import is_file, sniff
-from evalsift.ingest.reader import Folder, Reader, Unit
+from evalsift.ingest.reader import Folder, Output, Reader, Unit
 from evalsift.ingest.readers.terminal_bench.records import LOCK, LOG, METADATA, RESULTS, TRIAL_NAME, Metadata
-from evalsift.ingest.readers.terminal_bench.run import read
 from evalsift.ingest.readers.terminal_bench.trial_folder import trial_files
 from evalsift.ingest.side_files import listing
 
@@ -36,6 +35,12 @@ def find(folder: Folder) -> Iterator[Unit]:
         yield _run(folder)
     elif RESULTS in folder.files and _is_trial(folder.head(RESULTS)):
         yield _lone_trial(folder)
+
+
+def read(unit: Unit, out: Output) -> None:
+    from evalsift.ingest.readers.terminal_bench import run
+
+    run.read(unit, out)
 
 
 def _is_result(head: bytes) -> bool:
