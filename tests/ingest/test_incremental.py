@@ -45,6 +45,18 @@ def test_only_what_changed_is_read_again(tmp_path, ingest):
     assert store.sql("select count(*) from fact_tool_calls").item() == 2
 
 
+def test_an_unchanged_trial_is_not_opened_but_one_whose_result_became_a_jobs_is(tmp_path, ingest, monkeypatch):
+    first, second = (write_trial(start_job(tmp_path / "job"), task, 0.0) for task in "ab")
+    ingest(tmp_path)
+    write_json(second / "result.json", {"id": "inner", "n_total_trials": 1})
+    opened, really_open = [], os.open
+    monkeypatch.setattr(os, "open", lambda path, *rest, **more: opened.append(path) or really_open(path, *rest, **more))
+    store = ingest(tmp_path)
+    assert str(second / "result.json") in opened
+    assert str(first / "result.json") not in opened
+    assert store.table("trials")["task_id"].to_list() == ["a"]
+
+
 def test_a_running_trial_is_counted_once_it_finishes(tmp_path, ingest):
     trial = write_trial(start_job(tmp_path / "runs" / "job"), "a", 1.0)
     result = (trial / "result.json").rename(tmp_path / "later")

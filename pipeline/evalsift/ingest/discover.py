@@ -1,7 +1,7 @@
 """Walk the given paths and let the readers find their units."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from contextvars import copy_context
 from pathlib import Path
@@ -61,6 +61,7 @@ class Discovery:
         self._memo = Memo()
         self._root = self._top = ""
         self._last: dict[str, Found] = {}
+        self._latest: Found | None = None
         self._bucket_versions: dict[str, int] = {}
         self._n_of_harnesses = 0
         self._run_paths: set[str] = set()
@@ -92,7 +93,18 @@ class Discovery:
 
     def _context_of(self, path: str) -> Folder:
         """The folder above a root, which readers may look at but which is not walked."""
-        return Folder(path, *listing(path), self._settings)
+        folder = Folder(path, *listing(path), self._settings)
+        folder.walk.is_stored = self._is_stored
+        return folder
+
+    def _is_stored(self, source: str, unit: Unit) -> bool:
+        return self.unchanged.holds((found := self._stamped(source, unit)).unit_id, found.stamp)
+
+    def _stamped(self, source: str, unit: Unit) -> Found:
+        """A unit that its reader has just asked about is not looked at twice."""
+        if self._latest is None or self._latest.unit is not unit or self._latest.source != source:
+            self._latest = stamped(all_readers()[source], unit, self._root)
+        return self._latest
 
     def _descend(self, path: str, real_path: str, parent: Folder, depth: int) -> Iterator[Found]:
         """Units keep the path by which they were reached, since links are a way to name systems by folder."""
@@ -141,7 +153,7 @@ class Discovery:
         walk.trial_output.discard(path)
         self._memo.forget(path)
 
-    def _enter(self, folder: Folder, real_path: str, name: str, names: Listing, depth: int) -> Iterator[Found]:
+    def _enter(self, folder: Folder, real_path: str, name: str, names: Listing, depth: int) -> Iterable[Found]:
         child = folder.join(name)
         real_child = child if real_path == folder.path else os.path.join(real_path, name)
         is_output = folder.is_in_trial or child in folder.walk.trial_output
@@ -150,17 +162,18 @@ class Discovery:
         elif name in names.archives and is_output:  # an agent's workspace can be huge, and is seldom a run
             self.leftovers.unopened += [] if child in self._memo.listings else [source_of(child)]
         elif name in names.archives or child in self._bucket_versions:
-            yield from self._open(child, real_child, folder, depth)
+            return self._open(child, real_child, folder, depth)
         elif name not in names.links:
-            yield from self._descend(child, real_child, folder, depth)
+            return self._descend(child, real_child, folder, depth)
         elif folder.is_in_trial:  # it was made in the sandbox, where its target meant something else
-            return
+            return ()
         elif Path(real_path).is_relative_to(target := os.path.realpath(child)):
-            yield self._refusal(child, f"a symbolic link that loops back to {target}")
+            return [self._refusal(child, f"a symbolic link that loops back to {target}")]
         elif not _is_walked(target, self._top):
             above = self._context_of(os.path.dirname(target))
             above.walk = folder.walk
-            yield from self._descend(child, target, above, depth)
+            return self._descend(child, target, above, depth)
+        return ()
 
     def _open(self, path: str, real_path: str, parent: Folder, depth: int) -> Iterator[Found]:
         """Like `_descend`, but an archive or a bucket's folder that has not changed gives the units that it gave."""
@@ -248,7 +261,7 @@ class Discovery:
             try:
                 is_new = False
                 for unit in reader.find(folder):
-                    is_new, self._last[reader.name] = True, stamped(reader, unit, self._root)
+                    is_new, self._last[reader.name] = True, self._stamped(reader.name, unit)
                     yield self._last[reader.name]
                 if not is_new and len(folder.files) < n_files and reader.name in self._last:
                     yield self._last[reader.name]  # more files of a unit that was found elsewhere

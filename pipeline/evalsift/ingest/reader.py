@@ -45,12 +45,16 @@ class Output(Protocol):
 
 @dataclass
 class Walk:
-    """What the folders of one walk share. All but `passed` is said by a reader of a folder that is still to come."""
+    """What the folders of one walk share. Readers say `claimed` and `trial_output` of folders that are still to come.
+
+    `is_stored` tells whether the store holds a unit of the named reader, with its files as they are now.
+    """
 
     claimed: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     trial_output: set[str] = field(default_factory=set)
     passed: set[str] = field(default_factory=set)
     notes: dict[str, Any] = field(default_factory=dict)
+    is_stored: Callable[[str, Unit], bool] = lambda source, unit: False
 
 
 class Folder:

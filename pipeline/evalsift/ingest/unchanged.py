@@ -37,6 +37,9 @@ class Unchanged:
         """`known` gives the stamp with which the store holds each unit."""
         self._store, self._known = store, known
 
+    def holds(self, unit_id: int, stamp: int) -> bool:
+        return self._known.get(unit_id) == stamp
+
     @property
     def _entries(self) -> _Entries:
         if self._store and self._read is None:

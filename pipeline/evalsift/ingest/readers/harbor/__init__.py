@@ -32,14 +32,12 @@ _INNER_FOLDERS = ("agent", "verifier")
 
 
 def find(folder: Folder) -> Iterator[Unit]:
-    if _is_trial(folder):
-        files = _trial_files(folder)
-        job_id = _job_id(folder.parent) if folder.parent else None
-        if job_id or "__" in folder.name:  # else it may be a result that was copied into some folder of other things
+    if unit := _trial(folder):
+        if unit.context[1] or "__" in folder.name:  # else it may be a result that was copied into some folder of other things
             _claim_output(folder)
         if folder.files or folder.folders:
-            folder.claim_files(files)
-        yield Unit(folder.path, files, os.path.dirname(folder.path), ("trial", job_id))
+            folder.claim_files(unit.files)
+        yield unit
     elif run_id := _job_id(folder):
         is_foreign = _kind_of_result(folder) == "other"
         names = [name for name in _JOB_FILES if name in folder.files and not (is_foreign and name == "result.json")]
@@ -61,6 +59,20 @@ def find(folder: Folder) -> Iterator[Unit]:
         folder.is_in_trial = is_all_claimed or folder.path in folder.walk.trial_output
     else:
         yield from _loose_trajectories(folder)
+
+
+def _trial(folder: Folder) -> Unit | None:
+    """In a job, a trial that is stored and has not changed is known without opening its result."""
+    if "result.json" in folder.files and folder.parent and folder.parent.notes.get("harbor_job_id"):
+        unit = _as_trial(folder)
+        return unit if folder.walk.is_stored(READER.name, unit) or _is_trial(folder) else None
+    return _as_trial(folder) if _is_trial(folder) else None
+
+
+def _as_trial(folder: Folder) -> Unit:
+    files, folders = listing(folder.path) if folder.is_file_named else (folder.files, folder.folders)
+    context = "trial", _job_id(folder.parent) if folder.parent else None
+    return Unit(folder.path, trial_files(folder.path, files, folders), os.path.dirname(folder.path), context)
 
 
 def _claim_output(folder: Folder) -> None:
@@ -145,11 +157,6 @@ def _job_id(folder: Folder) -> str | None:
         folder.notes["harbor_job_id"] = job_id
     found: str | None = folder.notes["harbor_job_id"]
     return found
-
-
-def _trial_files(folder: Folder) -> tuple[str, ...]:
-    files, folders = listing(folder.path) if folder.is_file_named else (folder.files, folder.folders)
-    return trial_files(folder.path, files, folders)
 
 
 def _loose_trajectories(folder: Folder) -> Iterator[Unit]:
