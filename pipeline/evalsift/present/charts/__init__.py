@@ -1,14 +1,15 @@
 """The charts, by name. Each is drawn from a report, which holds all of its statistics."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-import altair as alt
 import msgspec
 import polars as pl
-from altair.utils.schemapi import debug_mode
 
 from evalsift.analyze.session import Session
 from evalsift.errors import UsageError
@@ -16,11 +17,15 @@ from evalsift.present import options as choices
 from evalsift.present import standings
 from evalsift.present.charts import activity, curves, failures, labels, outages, ranks, scores, spend, tasks, theme
 from evalsift.present.charts.canvas import Canvas, Drawing, NothingToDrawError, sentences
+from evalsift.present.charts.layers import Spec
 from evalsift.present.naming import MARKS
 from evalsift.present.options import Options
 from evalsift.present.palette import THEMES
 from evalsift.present.scope import Scope
 from evalsift.wording import suggest
+
+if TYPE_CHECKING:
+    import altair as alt
 
 
 @dataclass(frozen=True)
@@ -59,13 +64,20 @@ class Figure:
     """
 
     name: str
-    chart: alt.TopLevelMixin
+    spec: Spec
     data: pl.DataFrame
     caption: str
     options: Options
     configs: dict[str, dict[str, Any]]
     heading: str
     note: str
+
+    @cached_property
+    def chart(self) -> alt.TopLevelMixin:
+        from evalsift.present.charts.files import as_altair
+
+        chart: alt.TopLevelMixin = as_altair(self.spec)
+        return chart
 
 
 def kind_of(name: str) -> Kind:
@@ -108,12 +120,10 @@ def _figure(scope: Scope, name: str, *layers: Mapping[str, Any]) -> Figure:
         raise UsageError(f"The {name} chart has no option --{next(iter(others)).replace('_', '-')}.")
     _check_colours(scope, options.colors)
     canvas = Canvas(scope, options, others)
-    # Altair would otherwise check every part against its schema as it is made, which takes most of the time.
-    with debug_mode(False):
-        try:
-            drawing = kind.draw(canvas)
-        except NothingToDrawError as lack:
-            raise NothingToDrawError(f"There is nothing to draw in the {name} chart: {lack}.") from None
+    try:
+        drawing = kind.draw(canvas)
+    except NothingToDrawError as lack:
+        raise NothingToDrawError(f"There is nothing to draw in the {name} chart: {lack}.") from None
     note = sentences(
         drawing.note,
         MARKS["invalid"] * drawing.drawn["is_invalid"].any(),
@@ -128,34 +138,36 @@ def _figure(scope: Scope, name: str, *layers: Mapping[str, Any]) -> Figure:
         each: theme.config(msgspec.structs.replace(options, theme=each), drawing.colours, drawing.ramp)
         for each in THEMES
     }
-    # `properties` and `configure` would each copy every layer twice.
-    drawing.chart.description, drawing.chart.config = caption, configs[options.theme]
-    _frame(drawing.chart, canvas, title, note)
-    return Figure(name, drawing.chart, drawing.data, caption, options, configs, title + place, note)
+    spec = drawing.chart | {"description": caption, "config": configs[options.theme]}
+    _frame(spec, canvas, title, note)
+    return Figure(name, spec, drawing.data, caption, options, configs, title + place, note)
 
 
-def _frame(chart: Any, canvas: Canvas, title: str, note: str) -> None:
+def _frame(chart: Spec, canvas: Canvas, title: str, note: str) -> None:
     """Give the chart its whole width, and the words above it."""
     size = canvas.size
     lines = (
         size.wrap(note, size.inner) if (size.has_title if canvas.options.note is None else canvas.options.note) else []
     )
-    if isinstance(chart, alt.LayerChart):
-        chart.width, chart.autosize = size.width, {"type": "fit-x", "contains": "padding"}
-        if chart.title is not alt.Undefined:  # the heading of a lone panel
-            title = f"{title} on {' '.join(chart.title['text'])}"
+    if "layer" in chart:
+        chart |= {"width": size.width, "autosize": {"type": "fit-x", "contains": "padding"}}
+        if "title" in chart:  # the heading of a lone panel
+            title = f"{title} on {' '.join(chart['title']['text'])}"
     if size.has_title:
-        chart.title = {"text": size.wrap(title, size.inner / 1.35), "subtitle": lines, "fontSize": size.font * 1.25}
+        chart["title"] = {"text": size.wrap(title, size.inner / 1.35), "subtitle": lines, "fontSize": size.font * 1.25}
     elif lines:
-        chart.title = {"text": lines, "fontWeight": "normal"}
+        chart["title"] = {"text": lines, "fontWeight": "normal"}
+
+
+def _colour_names() -> list[str]:
+    import altair as alt
+
+    return list(alt.ColorName.resolve_references()["enum"])
 
 
 def _check_colours(scope: Scope, colors: Mapping[str, str]) -> None:
     for name, colour in colors.items():
-        if (
-            not re.fullmatch("#([0-9a-fA-F]{3}){1,2}", colour)
-            and colour not in alt.ColorName.resolve_references()["enum"]
-        ):
+        if not re.fullmatch("#([0-9a-fA-F]{3}){1,2}", colour) and colour not in _colour_names():
             raise UsageError(f"{colour!r} is no colour for {name}. Give one as #1f77b4 or steelblue.")
     if colors and "system" in scope.by:
         known = [

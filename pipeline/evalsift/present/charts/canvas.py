@@ -9,7 +9,7 @@ import polars as pl
 
 from evalsift.errors import EvalsiftError, UsageError
 from evalsift.present import standings
-from evalsift.present.charts.layers import Axis
+from evalsift.present.charts.layers import Axis, Spec
 from evalsift.present.charts.size import Size
 from evalsift.present.options import Options
 from evalsift.present.palette import SERIES_COLOURS
@@ -31,7 +31,7 @@ class Drawing:
     `colours` and `ramp` are as `theme.config` takes them. `terms` and `title` replace the report's and the chart's.
     """
 
-    chart: Any
+    chart: Spec
     data: pl.DataFrame
     drawn: pl.DataFrame
     note: str

@@ -5,7 +5,6 @@ A few systems share a plot, more get one each, and many become the rows of a hea
 
 from typing import Any
 
-import altair as alt
 import polars as pl
 
 from evalsift.present.charts.canvas import Canvas, Drawing, require, sentences
@@ -132,9 +131,9 @@ def _curves(canvas: Canvas, points: pl.DataFrame, x_title: str, interpolate: str
     if not is_shared:
         header: dict[str, Any] = {"title": None, "labelExpr": unnumbered.replace("datum.label", "datum.value")}
         header |= {"labelAnchor": "start", "labelPadding": font / 2, "labelBaseline": "bottom"}
-        data, lines.data, lines.width, lines.height = lines.data, alt.Undefined, panel, panel * 0.6
-        layout: dict[str, Any] = {"columns": n_columns, "spacing": {"column": font * 1.6, "row": font * 2}}
-        chart = alt.FacetChart(data, lines, word("series", header=header), **layout)
+        chart = {"data": lines.pop("data"), "spec": lines | {"width": panel, "height": panel * 0.6}}
+        chart |= {"facet": word("series", header=header), "columns": n_columns}
+        chart |= {"spacing": {"column": font * 1.6, "row": font * 2}}
         return chart, [canvas.colour(system, "score") for system in systems.values()]
 
     key: dict[str, Any] = {

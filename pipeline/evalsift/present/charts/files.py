@@ -1,4 +1,4 @@
-"""Write a chart to a file, with no network."""
+"""Turn a chart into an Altair object and back, and write it to a file with no network."""
 
 import json
 import re
@@ -8,12 +8,27 @@ from typing import Any
 
 import altair as alt
 import vl_convert
+from altair.utils.schemapi import debug_mode
 
 from evalsift.errors import UsageError
+from evalsift.present.charts.layers import Spec
 from evalsift.store import atomic
 
 SUFFIXES = (".pdf", ".svg", ".png", ".json")
 _PRINT_PPI = 300
+
+
+def as_altair(spec: Spec) -> Any:
+    # Altair would otherwise check every part against its schema, which takes longer than all the rest.
+    with debug_mode(False):
+        if "mark" in spec:
+            return alt.Chart(**spec | {"encoding": alt.FacetedEncoding(**spec["encoding"])})
+        if "facet" in spec:
+            return alt.FacetChart(**spec | {"spec": as_altair(spec["spec"])})
+        key, kind = ("layer", alt.LayerChart) if "layer" in spec else ("vconcat", alt.VConcatChart)
+        chart = kind(**{name: value for name, value in spec.items() if name != key})
+        chart[key] = list(map(as_altair, spec[key]))  # given to the constructor, each would be copied and searched
+        return chart
 
 
 def specification(chart: alt.TopLevelMixin) -> dict[str, Any]:

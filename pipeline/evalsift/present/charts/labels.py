@@ -67,7 +67,8 @@ def _matrices(
         n_left_off += len(columns[limit:])
         kept = part.filter(pl.col("column").is_in(columns[:limit]))
         blocks.append(heatmap(canvas.size, kept, columns[:limit], shades, left))
-    if any(" (" in row.get("text", "") for block in blocks for each in block.layer[1:3] for row in each.data["values"]):
+    figures = (row for block in blocks for each in block["layer"][1:3] for row in each["data"]["values"])
+    if any(" (" in row.get("text", "") for row in figures):
         note += " The number in brackets counts its scored trials."
     if n_left_off:
         note += f" There was no room for {counted(n_left_off, 'further column')}."

@@ -1,52 +1,52 @@
-"""The parts that charts are made of. They are plain Vega-Lite, since Altair's own classes are slow to build."""
+"""The parts that charts are made of. They are plain Vega-Lite, since Altair is slow to import and to build with."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import altair as alt
 import polars as pl
 
 from evalsift.present.charts.size import Size
 
 Channel = dict[str, Any]
+Spec = dict[str, Any]
+"""A chart, or one of its layers."""
 LEFT_EDGE: Channel = {"value": 0}
 RIGHT_EDGE: Channel = {"value": "width"}
 FADED_IF_INVALID: Channel = {"condition": {"test": "datum.is_invalid", "value": 0.4}, "value": 1}
 SPLIT_LINES = r"split(datum.label, '\n')"
 
 
-def layer(frame: pl.DataFrame, mark: str | dict[str, Any], style: str | None = None, **channels: Any) -> alt.Chart:
+def layer(frame: pl.DataFrame, mark: str | dict[str, Any], style: str | None = None, **channels: Any) -> Spec:
     """A mark for each row of `frame`, in a style of the theme. It holds only the columns that it draws."""
     channels = {name: channel for name, channel in channels.items() if channel is not None}
     used = {each.get("field") for channel in channels.values() for each in _listed(channel)} | {"is_invalid"}
-    frame = frame.select(name for name in frame.columns if name in used)
-    frame = frame.with_columns(pl.selectors.float().round(9))  # sums differ in their last digits from run to run
+    columns = {name: _values(frame[name]) for name in frame.columns if name in used}
+    rows = tuple(dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
     mark = ({"type": mark} if isinstance(mark, str) else mark) | ({"style": style} if style else {})
     # Altair copies a list of rows each time that the chart is built on, but not a tuple.
-    parts: dict[str, Any] = {"data": {"values": tuple(frame.to_dicts())}, "mark": mark}
-    return alt.Chart(**parts, encoding=alt.FacetedEncoding(**channels))
+    return {"data": {"values": rows}, "mark": mark, "encoding": channels}
+
+
+def _values(column: pl.Series) -> list[Any]:
+    """Sums differ in their last digits from run to run, so those are rounded off."""
+    values = column.to_list()
+    return [value and round(value, 9) for value in values] if column.dtype.is_float() else values
 
 
 def _listed(channel: Channel | list[Channel]) -> list[Channel]:
     return channel if isinstance(channel, list) else [channel]
 
 
-def layered(layers: Sequence[Any], width: float, height: float, **properties: Any) -> alt.LayerChart:
+def layered(layers: Sequence[Spec], width: float, height: float, **properties: Any) -> Spec:
     # Lines have no legend of their own, and on a shared scale that would hide their points' legend too.
-    resolve: dict[str, Any] = {"resolve": {"scale": {"stroke": "independent"}}}
-    chart = alt.LayerChart(width=width, height=height, **resolve, **properties)
-    chart.layer = list(layers)  # given to the constructor, each would be copied and searched
-    return chart
+    resolve = {"scale": {"stroke": "independent"}}
+    return {"layer": list(layers), "width": width, "height": height, "resolve": resolve, **properties}
 
 
-def stacked(charts: Sequence[Any], size: Size) -> Any:
-    if len(charts) == 1:
-        return charts[0]
-    chart = alt.VConcatChart(spacing=size.font * 1.5)
-    chart.vconcat = list(charts)
-    return chart
+def stacked(charts: Sequence[Spec], size: Size) -> Spec:
+    return charts[0] if len(charts) == 1 else {"vconcat": list(charts), "spacing": size.font * 1.5}
 
 
 def number(field: str, **properties: Any) -> Channel:

@@ -6,10 +6,9 @@ A row's `y` is in heights of the type, on a scale that fills the plot, so the ch
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import altair as alt
 import polars as pl
 
-from evalsift.present.charts.layers import LEFT_EDGE, RIGHT_EDGE, Axis, Channel, layer, layered, number, word
+from evalsift.present.charts.layers import LEFT_EDGE, RIGHT_EDGE, Axis, Channel, Spec, layer, layered, number, word
 from evalsift.present.charts.size import Size
 
 _MANY_ROWS = 30
@@ -90,11 +89,11 @@ class Rows:
     def y(self, field: str = "y") -> Channel:
         return number(field, scale={"domain": [0, round(self.height, 3)], "reverse": True, "nice": False}, axis=None)
 
-    def guides(self) -> alt.Chart:
+    def guides(self) -> Spec:
         """A faint line along each row, to lead the eye from a name to its marks and figures."""
         return layer(pl.DataFrame({"y": self.centres}), "rule", "guide", y=self.y())
 
-    def chart(self, *marks: Any) -> alt.LayerChart:
+    def chart(self, *marks: Any) -> Spec:
         font = self.size.font
         side = {"align": "left"} if self.is_above else {"align": "right", "dx": -font * 0.7}
         texts = [self._texts(self._names, LEFT_EDGE, **side)]
@@ -108,7 +107,7 @@ class Rows:
             texts.append(self._texts(column, RIGHT_EDGE, align="right", dx=offset))
         return layered([*marks, *texts], self.width, self.height * font)
 
-    def _texts(self, texts: list[tuple[str, float]], x: Channel, style: str | None = None, **mark: Any) -> alt.Chart:
+    def _texts(self, texts: list[tuple[str, float]], x: Channel, style: str | None = None, **mark: Any) -> Spec:
         frame = pl.DataFrame(texts, {"text": pl.String, "y": pl.Float64}, orient="row")
         return layer(frame, {"type": "text", **mark}, style, x=x, y=self.y(), text=word("text"))
 

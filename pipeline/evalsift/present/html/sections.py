@@ -13,7 +13,6 @@ from evalsift.policies import POLICIES
 from evalsift.present import charts, naming, standings, tables
 from evalsift.present.cells import percent
 from evalsift.present.charts.canvas import NothingToDrawError
-from evalsift.present.charts.files import specification
 from evalsift.present.html import words
 from evalsift.present.outline import Entry, outline
 from evalsift.present.scope import Scope
@@ -205,6 +204,6 @@ def _chart(scope: Scope, name: str, width: str, top: int) -> Block:
     block: Block = {"type": "chart"}
     for screen, each in {"wide": width, "narrow": "phone"}.items():
         figure = charts.figure(scope, name, each, top, note=False)
-        spec = {key: value for key, value in specification(figure.chart).items() if key not in ("title", "config")}
+        spec = {key: value for key, value in figure.spec.items() if key not in ("title", "config")}
         block[screen] = {"title": figure.heading, "note": figure.note, "spec": spec, "configs": figure.configs}
     return block

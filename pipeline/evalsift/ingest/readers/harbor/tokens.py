@@ -200,7 +200,9 @@ def _repair_calls(transcript: Transcript) -> list[str]:
         return []
     calls = [call for call, _ in transcript.calls if call.input_tokens is not None]
     short = [
-        call for call in calls if (call.cache_read_tokens or 0) + (call.cache_write_tokens or 0) > (call.input_tokens or 0)
+        call
+        for call in calls
+        if (call.cache_read_tokens or 0) + (call.cache_write_tokens or 0) > (call.input_tokens or 0)
     ]
     repairs = []
     if any((call.cache_read_tokens or 0) > (call.input_tokens or 0) for call in short):

@@ -8,7 +8,7 @@ const screenTheme = () => document.documentElement.dataset.theme ?? (darkScreen.
 async function chart(block, screen, theme) {
   const { title, note, spec, configs } = block[screen];
   const picture = element("div.picture");
-  const options = { actions: false, renderer: "svg", tooltip: { theme } };
+  const options = { mode: "vega-lite", actions: false, renderer: "svg", tooltip: { theme } };
   const { finalize } = await vegaEmbed(picture, { ...spec, config: configs[theme] }, options);
   picture.classList.toggle("tall", picture.querySelector("svg").viewBox.baseVal.height > TALLEST_ON_ONE_SHEET);
   return Object.assign(element("figure", element("h3", title), picture, element("figcaption.quiet", note)), { finalize });
