@@ -41,7 +41,7 @@ def leads(
         )
     if field.is_empty():
         return pl.DataFrame(schema=_COLUMNS)
-    names = ", ".join(f"({literal(benchmark)}, {literal(name)})" for benchmark, name in field.select(DEFAULT_BY).rows())
+    names = ", ".join(sorted(f"({', '.join(map(literal, row))})" for row in field.select(DEFAULT_BY).rows()))
     rivals = field.select("benchmark", leader=pl.col("system").first().over("benchmark"), other="system")
     pairs = compare(f"(benchmark, system) in ({names})", rivals["leader"].unique().sort().to_list())
     b_leads = pairs.with_columns(leader="b", other="a", lead="difference", as_run_lead="as_run_difference")

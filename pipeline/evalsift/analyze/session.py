@@ -6,8 +6,6 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import duckdb
-
 from evalsift.analyze import dimensions
 from evalsift.errors import UsageError
 from evalsift.policies import DEFAULT_BY, DEFAULT_POLICY, DEFAULT_WEIGHT, LOST, POLICIES
@@ -15,7 +13,7 @@ from evalsift.store import sql_files
 from evalsift.store.database import Database, missing_name
 from evalsift.store.redaction import stored_names
 from evalsift.store.settings import rule_set_name
-from evalsift.store.snapshot import Snapshot
+from evalsift.store.snapshot import Derivation, Snapshot
 
 if TYPE_CHECKING:
     import polars as pl
@@ -64,9 +62,22 @@ class Session(Database):
         self.rows(f"create or replace temp table _last_report as from {view}")
         return self.frame("from _last_report")
 
+    def saved_frame(self, view: str) -> pl.DataFrame:
+        """A view that depends only on the trials selected. With all of them, it is kept as a derived table."""
+        if self.variables["has_where"]:
+            return self.frame(f"from {view}")
+        state = self.snapshot.state
+        saved = Derivation((view,), lambda _: {view: self.frame(f"from {view}").lazy()}, stamp=lambda _: state)
+        return self.snapshot.derive(saved).collect()
+
     def _update(self, name: str, seen: dict[str, int]) -> int:
         if sql_files.is_report(name):
             self.variables = sql_files.header(name).get("options", {}) | self.variables
+        if name == "all_trials" and self.keeps_views and self._is_small:
+            # Every query would otherwise plan its many columns three times over: in the file, and in two views.
+            self._version("derived_all_trials", seen)
+            self._define(name, "create table all_trials as from derived_all_trials")
+            return 0
         if name != "selection":
             return super()._update(name, seen)
         by, where, also = self._selection
@@ -87,6 +98,8 @@ class Session(Database):
 
     def _check(self, where: str, seen: dict[str, int]) -> None:
         """Create the views and macros that a condition names, or refuse it."""
+        import duckdb
+
         query = dimensions.where_check(where)
         while where not in self._checked:
             try:

@@ -10,8 +10,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import duckdb
-
 from evalsift.errors import StoreError, UsageError
 from evalsift.store import sql_files
 from evalsift.store.quoting import OFFLINE, identifier, literal, read_parquet
@@ -19,6 +17,7 @@ from evalsift.store.snapshot import Snapshot
 from evalsift.store.tables import FACTS
 
 if TYPE_CHECKING:
+    import duckdb
     import polars as pl
 
 _MAX_KEPT = 200
@@ -46,15 +45,18 @@ class Database:
         self._versions: dict[Hashable, int] = {}
         self._registered: dict[str, int] = {}
         self._kept: dict[int, None] = {}
+        self._is_small = sum(part.n_rows for part in snapshot.manifest.parts_of("trials")) <= _SMALL_STORE_TRIALS
 
     @functools.cached_property
     def _connection(self) -> duckdb.DuckDBPyConnection:
+        import duckdb  # a result that was saved in the store needs no database
+
         self._spill = tempfile.TemporaryDirectory(prefix="evalsift-")
         connection = duckdb.connect(config={**OFFLINE, "temp_directory": self._spill.name})
         connection.execute(
             "set TimeZone = 'UTC'; set parquet_metadata_cache = true; set python_enable_replacements = false"
         )
-        if sum(part.n_rows for part in self.snapshot.manifest.parts_of("trials")) <= _SMALL_STORE_TRIALS:
+        if self._is_small:
             connection.execute(f"set threads = 1; set disabled_optimizers = '{_OPTIMIZERS_FOR_MANY_ROWS}'")
         with suppress(duckdb.InvalidInputException):  # in Jupyter without ipywidgets, where there is no bar anyway
             connection.execute("set enable_progress_bar = false")
@@ -175,6 +177,8 @@ class Database:
 
     @contextmanager
     def _translating_errors(self) -> Iterator[None]:
+        import duckdb
+
         try:
             yield
         except duckdb.IOException as error:
@@ -189,6 +193,8 @@ class Database:
 
 def missing_name(error: duckdb.Error) -> str | None:
     """The view or macro that a user's SQL lacked. Only DuckDB can tell which of its words are such names."""
+    import duckdb
+
     found = _MISSING.search(str(error)) if isinstance(error, duckdb.CatalogException) else None
     return found[1].lower() if found else None
 

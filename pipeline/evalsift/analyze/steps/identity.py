@@ -68,7 +68,7 @@ def first_findings(frame: pl.DataFrame, session: Session, request: Request) -> I
 
 
 def _findings(session: Session) -> list[SimpleNamespace]:
-    return [SimpleNamespace(**row) for row in session.frame("from identity_findings order by priority").to_dicts()]
+    return [SimpleNamespace(**row) for row in session.saved_frame("identity_findings").sort("priority").to_dicts()]
 
 
 def _affects(row: SimpleNamespace, by: set[str]) -> bool:

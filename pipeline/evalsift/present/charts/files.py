@@ -22,7 +22,8 @@ def as_altair(spec: Spec) -> Any:
     # Altair would otherwise check every part against its schema, which takes longer than all the rest.
     with debug_mode(False):
         if "mark" in spec:
-            return alt.Chart(**spec | {"encoding": alt.FacetedEncoding(**spec["encoding"])})
+            parts: Spec = spec | {"encoding": alt.FacetedEncoding(**spec["encoding"])}
+            return alt.Chart(**parts)
         if "facet" in spec:
             return alt.FacetChart(**spec | {"spec": as_altair(spec["spec"])})
         key, kind = ("layer", alt.LayerChart) if "layer" in spec else ("vconcat", alt.VConcatChart)

@@ -33,9 +33,7 @@ _INNER_FOLDERS = ("agent", "verifier")
 
 def find(folder: Folder) -> Iterator[Unit]:
     if unit := _trial(folder):
-        if (
-            unit.context[1] or "__" in folder.name
-        ):  # else it may be a result that was copied into some folder of other things
+        if unit.context[1] or "__" in folder.name:  # else it may be a result copied into a folder of other things
             _claim_output(folder)
         if folder.files or folder.folders:
             folder.claim_files(unit.files)
