@@ -9,9 +9,8 @@ with documents as (
 ),
 
 fields as (
-    select field.key, field.type, documents.n_trials
-    from documents, json_each(documents.metadata) as field
-    where json_type(documents.metadata) = 'OBJECT' and field.type not in ('OBJECT', 'ARRAY', 'NULL')
+    select unnest(json_keys(metadata)) as key, unnest(json_type(metadata, '$.*')) as type, n_trials
+    from documents
 )
 
 select
@@ -23,5 +22,6 @@ select
         else 'varchar'
     end as sql_type
 from fields
+where type not in ('OBJECT', 'ARRAY', 'NULL')
 group by key
 order by sum(n_trials) desc, key;

@@ -1,6 +1,7 @@
 """The page's trials: a list of them all, and for as many as there is room for, what is needed to judge the verdict."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import polars as pl
@@ -15,7 +16,7 @@ from evalsift.present.transcript import log_title, step_section
 from evalsift.wording import inert, one_line
 
 _PER_PACK = 20
-_PER_QUERY = 50 * _PER_PACK
+_FIRST_QUERY, _PER_QUERY = 50 * _PER_PACK, 250 * _PER_PACK
 _N_STEPS = 6
 _N_TESTS = 15
 _N_LOGS = 4
@@ -43,9 +44,12 @@ def listing(trials: pl.DataFrame, blocks: Blocks) -> dict[str, Any]:
 
 
 def packs(session: Session, trials: pl.DataFrame) -> Iterator[tuple[str, bytes]]:
-    """The logs of the listed trials, a few at a time and in their order. Only as many are read as are taken."""
-    for start in range(0, trials.height, _PER_QUERY):
-        batch = trials.slice(start, _PER_QUERY)
+    """The logs of the listed trials, a few at a time and in their order. Few more are read than are taken.
+
+    Each query goes through all the store's transcripts, so the first is a small one and the others are large.
+    """
+    for start, end in pairwise([0, *range(_FIRST_QUERY, trials.height, _PER_QUERY), trials.height]):
+        batch = trials[start:end]
         found = transcripts(session, batch["_listed"].struct.field("id").to_list(), _N_STEPS)
         for first in range(0, batch.height, _PER_PACK):
             few = slice(first, first + _PER_PACK)
