@@ -46,6 +46,21 @@ def test_tidy_names_give_no_warning(tmp_path, ingest):
     assert store.result("leaderboard").notes == []
 
 
+def test_saved_findings_hold_for_all_the_trials_and_not_for_a_selection(tmp_path, ingest):
+    def mentions_effort(**arguments):
+        return any("effort" in note for note in evalsift.open(store.path).result("leaderboard", **arguments).notes)
+
+    write_job(tmp_path / "low", "FF", **options(effort="low"))
+    write_job(tmp_path / "high", "PP", **options(effort="high"))
+    store = ingest(tmp_path)
+    assert not mentions_effort(where="run = 'low'")
+    assert mentions_effort()
+    [saved] = (store.path / "derived").glob("identity_findings-*")
+    assert mentions_effort(policy="as-run")
+    assert not mentions_effort(where="run = 'low'")
+    assert list((store.path / "derived").glob("identity_findings-*")) == [saved]
+
+
 def test_runs_of_one_system_with_different_settings_are_told_apart_by_them(tmp_path, ingest):
     write_job(tmp_path / "low", "FF", **options(effort="low", shell="bash"))
     write_job(tmp_path / "high", "PP", **options(effort="high", shell="bash"))

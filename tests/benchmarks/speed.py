@@ -74,7 +74,12 @@ def small(options):
     store, crowd = options.work / "small", options.work / "crowd"
     run = [*EVALSIFT, "run", EXAMPLES, "--store", store, "--out", options.work / "page"]
     seconds(run, [store])
-    race("180 trials", options.repeats, {**imports, "`run`, into a new store": (run, [store]), **leaderboards(store)})
+    lone = options.work / "lone"
+    contestants = {
+        "`ingest` of one trial": ([*EVALSIFT, "ingest", min(EXAMPLES.glob("*/*__*")), "--store", lone], [lone]),
+        "`run`, into a new store": (run, [store]),
+    }
+    race("180 trials", options.repeats, {**imports, **contestants, **leaderboards(store)})
     seconds([*EVALSIFT, "ingest", built(options.work / "crowd.parquet", inputs.write_crowd), "--store", crowd])
     race("30,000 trials of 75 systems", options.repeats, {**imports, **leaderboards(crowd)})
 

@@ -117,11 +117,23 @@ def test_nothing_is_written_inside_a_job(tmp_path, option):
     assert sorted(tmp_path.rglob("*")) == before
 
 
-def test_help_imports_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "evalsift", "--help"]
+def imports_and_output(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "evalsift", *arguments]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "typer" in imported and "ingest" in done.stdout
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}, done.stdout
+
+
+def test_a_page_needs_no_altair_and_a_saved_report_no_database(tmp_path):
+    write_trial(tmp_path / "job", reward=1.0)
+    imported, _ = imports_and_output("run", tmp_path / "job")
+    assert "evalsift.present.charts.scores" in imported and "altair" not in imported
+    (first, table), (second, same_table) = (imports_and_output("report", "leaderboard") for _ in range(2))
+    assert "duckdb" in first - second and table == same_table
+
+
+def test_help_imports_nothing_heavy():
+    imported, output = imports_and_output("--help")
+    assert "typer" in imported and "ingest" in output
     assert not imported & {"polars", "duckdb", "pyarrow", "altair", "numpy", "genai_prices", "jinja2"}
 
 

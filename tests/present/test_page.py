@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 import evalsift
 from evalsift.analyze.reports import run_report
 from evalsift.present import html
-from evalsift.present.html import vega
+from evalsift.present.html import evidence, vega
 from evalsift.present.scope import TOGETHER, Scope
 from present.browser import CHROMIUM, LAPTOP, PHONE, Browser
 from support import cli, page_parts, write_json, write_trial
@@ -253,6 +253,16 @@ def test_all_trials_lifts_the_limit_and_a_long_talk_keeps_its_prompt_and_its_end
     assert logs["prompt"] == "The task."
     assert [title.split()[-1] for title, _ in logs["steps"]] == ["user", "assistant"] * 3
     assert logs["closing"].endswith("Bye.") and "6,504 characters left out" in logs["closing"]
+
+
+def test_each_trial_gets_its_own_logs_however_many_queries_fetch_them(story, story_page, tmp_path, monkeypatch):
+    def logs(page):
+        return {name: part for name, part in page_parts(page).items() if name.startswith("logs")}
+
+    monkeypatch.setattr(evidence, "_FIRST_QUERY", 20)
+    monkeypatch.setattr(evidence, "_PER_QUERY", 60)
+    assert logs(story.export_html(tmp_path)) == logs(story_page)
+    assert len(logs(story_page)) == 9
 
 
 def test_a_benchmark_with_no_pass_mark_shows_its_mean_reward(browser, tmp_path):
