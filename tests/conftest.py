@@ -1,6 +1,7 @@
 """Fixtures and settings for every test."""
 
 import functools
+import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -55,6 +56,14 @@ def _in_an_empty_folder(tmp_path_factory, monkeypatch):
     """No test may find, or leave, a store or an evalsift.toml in the checkout."""
     monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
     monkeypatch.delenv("COLUMNS", raising=False)  # xdist sets it, and output would wrap
+
+
+@pytest.fixture
+def leaves_nothing_unpacked(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("scratch")
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    yield
+    assert list(folder.glob("evalsift-unpacked-*")) == []
 
 
 @pytest.fixture

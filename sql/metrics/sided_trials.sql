@@ -23,7 +23,7 @@ select
 from (
     select
         grp, benchmark, task_id, copy_id, system, run, run_id, path, reward, is_success, is_excluded, blame, cause,
-        has_pass_mark, metric_value,
+        metric_value,
         agent, agent_version, model, provider, environment, settings, limits, task_checksum
     from cohort
 ) as cohort

@@ -6,7 +6,6 @@ import io
 import lzma
 import shutil
 import tarfile
-import tempfile
 import zipfile
 
 import pytest
@@ -15,13 +14,7 @@ import evalsift
 from evalsift.formats import limits, packed
 from support import CORPUS, EXAMPLES, cli, every_copy, needs_corpus, write_json, write_trial
 
-
-@pytest.fixture(autouse=True)
-def scratch(tmp_path_factory, monkeypatch):
-    folder = tmp_path_factory.mktemp("scratch")
-    monkeypatch.setattr(tempfile, "tempdir", str(folder))
-    yield folder
-    assert list(folder.glob("evalsift-unpacked-*")) == []
+pytestmark = pytest.mark.usefixtures("leaves_nothing_unpacked")
 
 
 @pytest.fixture(scope="module")

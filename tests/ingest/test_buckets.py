@@ -7,7 +7,6 @@ import logging
 import os
 import shutil
 import tarfile
-import tempfile
 import threading
 from types import SimpleNamespace
 
@@ -16,7 +15,7 @@ import pytest
 import evalsift
 from support import CORPUS, EXAMPLES, agent_step, cli, every_copy, needs_corpus, write_json, write_trial
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("leaves_nothing_unpacked")]
 REFUSAL = b"<Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>"
 
 
@@ -61,14 +60,6 @@ def s3():
         state.delete = lambda key: backend.delete_object("team", key)
         yield state
     server.shutdown()
-
-
-@pytest.fixture(autouse=True)
-def scratch(tmp_path_factory, monkeypatch):
-    folder = tmp_path_factory.mktemp("scratch")
-    monkeypatch.setattr(tempfile, "tempdir", str(folder))
-    yield folder
-    assert list(folder.glob("evalsift-unpacked-*")) == []
 
 
 def upload(s3, folder, prefix):

@@ -98,7 +98,7 @@ def explain(session: Session, trial: str | os.PathLike[str]) -> Explanation:
         rules=rules,
         steps=[_shortened(step) for step in steps[-_N_STEPS:]],
         files=session.frame(_FILES, {"trial_id": trial_id}).to_dicts(),
-        unquoted=Evidence.of_store(session.snapshot).errors_of(copy["copy_id"]),
+        unquoted=Evidence.of_store(session.snapshot, copy["copy_id"]).errors_of(copy["copy_id"]),
         verifier_output="\n".join(printed) or None,
         flags=transcript.flags,
     )

@@ -48,9 +48,10 @@ class Evidence:
     steps: Mapping[str, pl.LazyFrame] = field(default_factory=dict)
 
     @classmethod
-    def of_store(cls, snapshot: Snapshot) -> Evidence:
-        """The evidence on every billed copy that has an outcome."""
+    def of_store(cls, snapshot: Snapshot, copy_id: int | None = None) -> Evidence:
+        """The evidence on every billed copy that has an outcome, or on one of them."""
         trials = judged_trials(snapshot)
+        trials = trials if copy_id is None else trials.filter(copy_id=copy_id)
         for table in _OBSERVED:
             trials = trials.join(snapshot.derived(table), on="copy_id", how="left")
         trials = trials.collect().lazy()

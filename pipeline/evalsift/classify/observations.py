@@ -21,17 +21,17 @@ _FACTS = (
 
 def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
     trials = judged_trials(snapshot).select(_FACTS).collect()
-    signals = snapshot.fact("signals")
-    signals = signals.join(passed_steps(snapshot), on=["copy_id", "step"], how="anti")
+    passed = passed_steps(snapshot)
+    signals = snapshot.fact("signals").join(passed, on=["copy_id", "step"], how="anti")
     late = signals.filter(channel="limit", name="time").select("copy_id").collect().to_series()
     limit_s = pl.col("limits").str.extract(_TIME_LIMIT).cast(pl.Float64, strict=False)
     is_late = (pl.col("agent_s") - limit_s).is_between(0, _TIME_TO_STOP_S) | pl.col("error_type").str.contains(
         "AgentTimeout"
     )
     trials = trials.with_columns(
-        is_out_of_time=is_late.fill_null(False) | _among(late),
-        has_test_results=_among(_tested(snapshot)),
-        is_mute=_among(_mute(trials, snapshot)),
+        is_out_of_time=is_late.fill_null(False) | among(late),
+        has_test_results=among(_tested(snapshot, passed)),
+        is_mute=among(_mute(trials, snapshot)),
     )
     untested = trials.filter(~pl.col("has_test_results"), ~pl.col("is_success"))["copy_id"]
     found = (_agent_errors(signals), _verifier_errors(signals, untested), _failed_requests(snapshot))
@@ -60,17 +60,17 @@ def passed_steps(snapshot: Snapshot) -> pl.LazyFrame:
     return lowest.filter(value=1).select("copy_id", "step").collect().lazy()
 
 
-def _among(copies: pl.Series) -> pl.Expr:
+def among(copies: pl.Series) -> pl.Expr:
     return pl.col("copy_id").is_in(copies.implode())
 
 
-def _tested(snapshot: Snapshot) -> pl.Series:
+def _tested(snapshot: Snapshot, passed: pl.LazyFrame) -> pl.Series:
     """SWE-bench lists a test that never ran as failed, so there only a pass shows that any did."""
     status = pl.col("status")
-    results = snapshot.derived("test_results").join(passed_steps(snapshot), on=["copy_id", "step"], how="anti")
+    results = snapshot.derived("test_results").join(passed, on=["copy_id", "step"], how="anti")
     named = results.filter((status == "passed") | (pl.col("test_list").is_null() & (status != "skipped")))
     counted = snapshot.derived("test_counts").filter(pl.col("n_tests_broken").is_null())
-    with_steps = passed_steps(snapshot).select("copy_id")
+    with_steps = passed.select("copy_id")
     counted = counted.filter(pl.col("n_tests_passed") + pl.col("n_tests_failed") > 0)
     unnamed = counted.join(with_steps, on="copy_id", how="anti")
     return pl.concat([named.select("copy_id"), unnamed.select("copy_id")]).unique().collect().to_series()
@@ -82,7 +82,7 @@ def _mute(trials: pl.DataFrame, snapshot: Snapshot) -> pl.Series:
     suspects = trials.filter(is_short, pl.col("n_model_calls") > 0, pl.col("n_tool_calls").fill_null(0) == 0)["copy_id"]
     if suspects.is_empty():
         return suspects
-    replies = snapshot.fact("messages").filter(_among(suspects), role="assistant")
+    replies = snapshot.fact("messages").filter(among(suspects), role="assistant")
     has_words = pl.any_horizontal(pl.col("text", "reasoning").str.strip_chars().fill_null("") != "")
     return replies.group_by("copy_id").agg(is_mute=~has_words.any()).filter("is_mute").collect()["copy_id"]
 
@@ -115,7 +115,7 @@ def _agent_errors(signals: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def _verifier_errors(signals: pl.LazyFrame, untested: pl.Series) -> pl.LazyFrame:
-    outputs = signals.filter(_among(untested), channel="verifier_output")
+    outputs = signals.filter(among(untested), channel="verifier_output")
     errors = _read(outputs, log_endings.of_verifiers, {"verifier_error": pl.String})
     last = pl.col("verifier_error").sort_by("name", "verifier_error").drop_nulls().last()
     return errors.group_by("copy_id").agg(last)

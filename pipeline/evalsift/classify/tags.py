@@ -2,7 +2,6 @@
 
 import re
 
-import msgspec
 import polars as pl
 
 from evalsift.classify import matching, unquoting
@@ -25,8 +24,8 @@ def as_rule(tag: str | Tag, name: str = "") -> Rule:
     tag = Tag(tag) if isinstance(tag, str) else tag
     given = [each.strip() for names in listed(tag.channel) for each in names.split(",")]
     channels = list(dict.fromkeys(given or (_TOOL_CHANNELS if tag.tool else DEFAULT_CHANNELS)))
-    rule = Rule(name, channel=channels, pattern=listed(tag.pattern), exclude=listed(tag.exclude))
-    rule = msgspec.structs.replace(rule, error_type=[tag.tool] if tag.tool else [])
+    tools = [tag.tool] if tag.tool else []
+    rule = Rule(name, channel=channels, pattern=listed(tag.pattern), exclude=listed(tag.exclude), error_type=tools)
     opening = f"Cannot make the tag {name!r}" if name else "Cannot search"
     if not rule.pattern:
         raise UsageError(f"{opening}: it needs a pattern.")

@@ -7,6 +7,7 @@ import polars as pl
 from evalsift.classify.engine import judge
 from evalsift.classify.evidence import Evidence
 from evalsift.classify.examples import check_examples
+from evalsift.classify.observations import among
 from evalsift.classify.overrides import apply_overrides
 from evalsift.classify.rule_files import load_rules
 from evalsift.policies import LOST
@@ -65,9 +66,6 @@ def _decide(trials: pl.DataFrame, verdicts: pl.DataFrame) -> pl.DataFrame:
 
 def _with_evidence_level(evidence: Evidence, snapshot: Snapshot) -> pl.DataFrame:
     """`full` needs both sides: what the agent did, and what the tests or the grader said."""
-
-    def among(copies: pl.Series) -> pl.Expr:
-        return pl.col("copy_id").is_in(copies.implode())
 
     def has(channels: Sequence[str]) -> pl.Expr:
         return among(evidence.channels.filter(pl.col("channel").is_in(channels))["copy_id"])

@@ -53,9 +53,8 @@ def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
         separator=os.sep,
     )
     database.rows("set preserve_insertion_order = false")
-    n_trials = sum(part.n_rows for part in snapshot.manifest.parts_of("trials"))
     for step in _STEPS:
-        if n_trials <= _SMALL_STORE_TRIALS or step not in _LARGE_STEPS:
+        if database.n_trials <= _SMALL_STORE_TRIALS or step not in _LARGE_STEPS:
             database.materialize(step)
     _warn_of_idle_settings(database)
     for message in scales.warnings(database):

@@ -18,7 +18,7 @@ from evalsift.errors import EvalsiftError, StoreError, UnreadableError, UsageErr
 from evalsift.formats.sources import Scratch, opened, source_of
 from evalsift.formats.text import LONG_TEXT_CHARS, cut
 from evalsift.ingest.clocks import drop_unset_times
-from evalsift.ingest.discover import Found, version_of
+from evalsift.ingest.discover import Found, reader_versions
 from evalsift.ingest.readers import all_readers
 from evalsift.ingest.served_models import note_served_models
 from evalsift.ingest.unchanged import hash64
@@ -148,7 +148,7 @@ def read_batch(batch: Batch) -> list[Part]:
 
 def _read_units(batch: Batch) -> list[Part]:
     sink = Sink(batch.store, any(found.is_indirect for found in batch.units))
-    versions = {name: version_of(reader) for name, reader in all_readers().items()}
+    versions = reader_versions()
     for found in batch.units:
         unit = found.unit
         sink.begin(found.source, hash64(found.unit_id, batch.generation))
@@ -216,7 +216,7 @@ def _trim_text(rows: list[Row], names: tuple[str, ...]) -> int:
     for name in names:
         lengths = [len(text) for text in map(attrgetter(name), rows) if type(text) is str]
         n_chars += sum(lengths)
-        if n_chars > LONG_TEXT_CHARS and name != "arguments" and max(lengths, default=0) > LONG_TEXT_CHARS:
+        if name != "arguments" and max(lengths, default=0) > LONG_TEXT_CHARS:
             for row in rows:
                 if type(text := getattr(row, name)) is str:
                     setattr(row, name, cut(text, LONG_TEXT_CHARS))

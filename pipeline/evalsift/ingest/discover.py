@@ -45,8 +45,8 @@ class Found(NamedTuple):
     is_indirect: bool = False
 
 
-def version_of(reader: Reader) -> int:
-    return hash64(INGEST_VERSION, reader.version)
+def reader_versions() -> dict[str, int]:
+    return {name: hash64(INGEST_VERSION, reader.version) for name, reader in all_readers().items()}
 
 
 class Discovery:

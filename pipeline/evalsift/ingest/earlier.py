@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evalsift.errors import StoreError
-from evalsift.ingest.discover import version_of
-from evalsift.ingest.readers import all_readers
+from evalsift.ingest.discover import reader_versions
 from evalsift.store.manifest import Part, read_manifest
 from evalsift.store.quoting import OFFLINE, read_parquet
 
@@ -23,7 +22,7 @@ def outdated_roots(store: Path, given: Sequence[str]) -> list[str]:
 
     A table waits until it is named, since the settings may by now describe another table's columns.
     """
-    versions = {name: version_of(reader) for name, reader in all_readers().items()}
+    versions = reader_versions()
     try:
         rows = _present(store, read_manifest(store).parts, "distinct root, source, reader_version")
     except StoreError:  # a writer removed a part, or else taking the lock will say what is wrong

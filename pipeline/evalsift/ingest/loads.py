@@ -7,8 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from evalsift.formats.buckets import is_address
-from evalsift.ingest.discover import version_of
-from evalsift.ingest.readers import all_readers
+from evalsift.ingest.discover import reader_versions
 from evalsift.store.manifest import Part
 from evalsift.store.parts import scan, without_rows, write_part
 from evalsift.store.redaction import REDACTED_NAME_START, stored_names
@@ -34,7 +33,7 @@ def drop_outdated(
 
     What the new reading lacks was that reader's mistake, and so is a unit that is no longer found.
     """
-    versions = {name: version_of(reader) for name, reader in all_readers().items()}
+    versions = reader_versions()
     current = pl.col("source").replace_strict(versions, default=None, return_dtype=pl.Int64)
     old = latest(store, parts).filter(current.is_not_null(), pl.col("reader_version").ne_missing(current)).collect()
     if old.is_empty():
@@ -52,8 +51,7 @@ def drop_outdated(
             scan(store, "loads", parts).join(mistaken.lazy(), on="unit_id", how="semi").select("load_id"),
         ]
     ).collect()
-    copies = scan(store, "trials", parts).join(dead.lazy(), on="load_id", how="semi").select("copy_id").collect()
-    return [*_without(store, parts, copies["copy_id"], dead["load_id"]), *new]
+    return [*_without_loads(store, parts, dead), *new]
 
 
 def mark_vanished(
@@ -120,8 +118,7 @@ def drop_moved(store: Path, parts: Sequence[Part]) -> list[Part]:
     described = loads.join(digests, on="load_id")
     same = ["source", "n_bytes", "digest"]
     moved = described.filter(state="missing").join(described.filter(state="present"), on=same, how="semi").collect()
-    copies = trials.join(moved.lazy(), on="load_id", how="semi").select("copy_id").collect()
-    return _without(store, parts, copies["copy_id"], moved["load_id"])
+    return _without_loads(store, parts, moved)
 
 
 def drop_deleted_runs(store: Path, parts: Sequence[Part]) -> tuple[list[Part], list[str]]:
@@ -131,8 +128,13 @@ def drop_deleted_runs(store: Path, parts: Sequence[Part]) -> tuple[list[Part], l
     exists = pl.lit(pl.Series([_holds_anything(path) for path in loads["path"]], dtype=pl.Boolean))
     dead = loads.with_columns(exists=exists.fill_null(pl.col("was_found")))
     dead = dead.filter(~pl.col("exists").any().over("run_path"))
+    return _without_loads(store, parts, dead), sorted(set(dead["run_path"]))
+
+
+def _without_loads(store: Path, parts: Sequence[Part], dead: pl.DataFrame) -> list[Part]:
+    """`parts`, less these readings and all their trials."""
     copies = scan(store, "trials", parts).join(dead.lazy(), on="load_id", how="semi").select("copy_id").collect()
-    return _without(store, parts, copies["copy_id"], dead["load_id"]), sorted(set(dead["run_path"]))
+    return _without(store, parts, copies["copy_id"], dead["load_id"])
 
 
 def _holds_anything(path: str) -> bool | None:

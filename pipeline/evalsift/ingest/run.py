@@ -19,6 +19,7 @@ from evalsift.ingest import earlier, executors
 from evalsift.ingest.batch import Batch, read_batch
 from evalsift.ingest.discover import Discovery, Found, stamped
 from evalsift.ingest.readers import all_readers, unreadable
+from evalsift.ingest.unchanged import Unchanged
 from evalsift.store.manifest import Manifest, Part, crowded_parts, is_store, write_manifest, writing
 from evalsift.store.settings import Settings
 
@@ -74,7 +75,7 @@ def ingest_paths(
             known = earlier.known_stamps(store, [*manifest.parts, *manifest.pending])
             discovery.unchanged.recall(store, known)
             seen: set[int] = set()
-            stale = _stale(itertools.chain(first, units), known, seen, counts)
+            stale = _stale(itertools.chain(first, units), discovery.unchanged, seen, counts)
             empty = Batch(store, generation, [], scratch=sources.scratch)
             batches = _fetched(_batches(stale, empty), empty, sources, seen)
             is_first = not manifest.parts and not manifest.pending
@@ -114,13 +115,13 @@ def prune(store: Path) -> list[str]:
     return paths
 
 
-def _stale(units: Iterator[Found], known: dict[int, int], seen: set[int], counts: IngestCounts) -> Iterator[Found]:
+def _stale(units: Iterator[Found], stored: Unchanged, seen: set[int], counts: IngestCounts) -> Iterator[Found]:
     for found in units:
         if found.unit_id in seen:  # the given paths overlap
             continue
         seen.add(found.unit_id)
         counts.found[found.source] += 1
-        if known.get(found.unit_id) == found.stamp:
+        if stored.holds(found.unit_id, found.stamp):
             counts.n_unchanged += 1
         else:
             yield found

@@ -28,7 +28,7 @@ def note_served_models(trial: Trial, calls: list[ModelCall]) -> None:
     main = [call for call in agents if call.model in (trial.model, None)] or agents
     trial.served_models = ",".join(sorted({call.served_model or "" for call in main})) or None
     for call in named:
-        if call.served_model != call.model and is_another_model(str(call.model or trial.model), str(call.served_model)):
+        if is_another_model(str(call.model or trial.model), str(call.served_model)):
             call.model = call.served_model
 
 

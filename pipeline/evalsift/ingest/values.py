@@ -110,8 +110,9 @@ def content_text(content: Any) -> str | None:
 
 def to_json(value: Any) -> str | None:
     """`value` as JSON text with its long strings cut; None if it is None or an empty object."""
-    if value is None or (encoded := _encode(value)) == b"{}":
+    if value is None or value == {}:
         return None
+    encoded = _encode(value)
     if len(encoded) > LONG_TEXT_CHARS:
         encoded = _encode(_with_strings_cut(msgspec.json.decode(encoded)))
     return encoded.decode()

@@ -107,8 +107,8 @@ def _named(given: Sequence[str], systems: pl.Series, option: str) -> list[str]:
 
 
 def kept(frame: pl.DataFrame, scope: Scope, options: Options) -> pl.DataFrame:
-    """The rows of a report that are about the groups shown. One that is not about such groups stays whole."""
-    if not (options.top or options.systems or options.order) or not is_about_groups(frame, scope):
+    """The rows of a report that are about the groups shown."""
+    if not (options.top or options.systems or options.order):
         return frame
     groups = shown(scope, options).select(scope.by)
     if set(scope.by) <= set(frame.columns):
@@ -164,6 +164,10 @@ def across_policies(scope: Scope) -> pl.DataFrame:
 
     `places_moved` is how far apart its best and worst ranks are.
     """
+    return scope.once("across_policies", lambda: _across_policies(scope))
+
+
+def _across_policies(scope: Scope) -> pl.DataFrame:
     keys = [*scope.by, "weight"]
     wide = scored(scope.board).select(*keys, "ranked_by", "status")
     for policy in POLICIES:

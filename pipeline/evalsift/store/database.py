@@ -45,7 +45,8 @@ class Database:
         self._versions: dict[Hashable, int] = {}
         self._registered: dict[str, int] = {}
         self._kept: dict[int, None] = {}
-        self._is_small = sum(part.n_rows for part in snapshot.manifest.parts_of("trials")) <= _SMALL_STORE_TRIALS
+        self.n_trials = sum(part.n_rows for part in snapshot.manifest.parts_of("trials"))
+        self._is_small = self.n_trials <= _SMALL_STORE_TRIALS
 
     @functools.cached_property
     def _connection(self) -> duckdb.DuckDBPyConnection:

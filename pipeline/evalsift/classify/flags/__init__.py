@@ -3,7 +3,7 @@
 import polars as pl
 
 from evalsift.classify.flags import behaviour, doubts, files
-from evalsift.classify.flags.record import Record
+from evalsift.classify.flags.record import Record, among
 from evalsift.store.snapshot import Snapshot
 from evalsift.store.tables.flags import BEHAVIOURS, DOUBTS
 
@@ -24,12 +24,6 @@ def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
     is_known = behaviour.is_known(record, activity)
     behaviours = record.trials.select(
         "copy_id",
-        **{
-            flag: pl.when(pl.col("copy_id").is_in(found[flag]["copy_id"].implode()))
-            .then(True)
-            .when(is_known[flag])
-            .then(False)
-            for flag in BEHAVIOURS
-        },
+        **{flag: pl.when(among(found[flag])).then(True).when(is_known[flag]).then(False) for flag in BEHAVIOURS},
     )
     return {"behaviours": behaviours.lazy(), "flag_evidence": evidence.lazy()}

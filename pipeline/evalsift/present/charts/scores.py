@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from evalsift.present import standings
-from evalsift.present.cells import p_value
+from evalsift.present.cells import NO_SCORE, p_value
 from evalsift.present.charts.canvas import Canvas, Drawing, require, sentences
 from evalsift.present.charts.layers import (
     FADED_IF_INVALID,
@@ -68,7 +68,7 @@ def _scores(canvas: Canvas, report: pl.DataFrame, board: pl.DataFrame, line: str
         hollow = part.filter(pl.col("n_excluded") > 0).with_columns(score="as_run", kind=pl.lit(_AS_RUN))
         marks = _dots_and_lines(rows, axis, part, pl.concat([hollow, part]), colour, line)
         if (unscored := part.filter(pl.col("score").is_null())).height:
-            words = {"type": "text", "text": "no score", "align": "left", "dx": 2}
+            words = {"type": "text", "text": NO_SCORE, "align": "left", "dx": 2}
             marks.append(layer(unscored, words, "remark", x=LEFT_EDGE, y=rows.y()))
         return marks
 

@@ -11,7 +11,7 @@ from polars.exceptions import PolarsError
 from evalsift.errors import UsageError
 from evalsift.policies import POLICIES
 from evalsift.present import charts, naming, standings, tables
-from evalsift.present.cells import percent
+from evalsift.present.cells import NO_SCORE, percent
 from evalsift.present.charts.canvas import NothingToDrawError
 from evalsift.present.html import words
 from evalsift.present.outline import Entry, outline
@@ -106,7 +106,7 @@ class Blocks:
         """Each group's row of the leaderboard, in the order of `groups`."""
         return [
             {
-                "score": "no score" if row["score"] is None else standings.score_text(row["score"], row["ranked_by"]),
+                "score": NO_SCORE if row["score"] is None else standings.score_text(row["score"], row["ranked_by"]),
                 "as_run": None if row["as_run"] is None else standings.score_text(row["as_run"], row["ranked_by"]),
                 "interval": standings.interval_text(row["low"], row["high"], row["ranked_by"]),
                 "ranked_by": standings.METRICS[row["ranked_by"]],

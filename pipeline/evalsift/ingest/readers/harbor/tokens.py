@@ -196,8 +196,6 @@ def _add_reasoning(trial: Trial, transcript: Transcript) -> bool:
 
 def _repair_calls(transcript: Transcript) -> list[str]:
     """A converter has a fault in all its calls or in none, so one call that shows it convicts the rest."""
-    if not transcript.calls:
-        return []
     calls = [call for call, _ in transcript.calls if call.input_tokens is not None]
     short = [
         call

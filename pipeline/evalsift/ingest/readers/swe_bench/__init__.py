@@ -7,7 +7,7 @@ import os
 from collections import deque
 from collections.abc import Iterator
 
-from evalsift.formats.files import is_folder, sniff
+from evalsift.formats.files import is_folder
 from evalsift.ingest.reader import Folder, Output, Reader, Unit, Walk
 from evalsift.ingest.readers.swe_bench.file_kinds import Piece, home_of, is_generic, pieces_in
 from evalsift.ingest.readers.swe_bench.joining import Group, join
@@ -19,7 +19,7 @@ _MAX_FOLDERS = 5_000
 
 
 def find(folder: Folder) -> Iterator[Unit]:
-    pieces = pieces_in(folder.path, folder.files, folder.head)
+    pieces = pieces_in(folder.path, folder.files)
     if {"trajs", "results"} <= folder.folders:
         folder.claim("metadata.yaml", "metadata.yml")  # read with the run below
     if not pieces:
@@ -116,7 +116,7 @@ class _Survey:
             files, folders = listing(path)
             pieces = self.met.get(path, [])
             if not pieces and path not in self._passed:
-                pieces = pieces_in(path, files, lambda name: sniff(os.path.join(path, name)))
+                pieces = pieces_in(path, files)
             kept = (name for name in folders if not name.startswith(".") and not os.path.islink(f"{path}/{name}"))
             self._folders[path] = pieces, sorted(kept)
         return self._folders[path]

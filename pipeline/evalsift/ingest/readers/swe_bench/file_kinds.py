@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable
 from typing import NamedTuple
 
+from evalsift.formats.files import sniff
 from evalsift.ingest.values import without_copy_mark
 
 GRADING_FILES = {"report.json": "verdict", "run_instance.log": "log", "test_output.txt": "tests", "patch.diff": "patch"}
@@ -40,12 +40,12 @@ class Piece(NamedTuple):
         return os.path.dirname(folder) if os.path.basename(folder) == self.instance else folder
 
 
-def pieces_in(folder: str, names: set[str], head: Callable[[str], bytes]) -> list[Piece]:
-    """The files among `names` that belong to a run. `head` gives the start of a file."""
+def pieces_in(folder: str, names: set[str]) -> list[Piece]:
+    """The files among `names` that belong to a run."""
     pieces = []
     folder_name = os.path.basename(folder)
     for name in sorted(name for name in names if name.endswith(_SUFFIXES)):
-        if (kind := _kind(name, folder, head)) and not (kind.endswith("trajectory") and _is_copy(name, folder, names)):
+        if (kind := _kind(name, folder)) and not (kind.endswith("trajectory") and _is_copy(name, folder, names)):
             instance = folder_name if kind in GRADING_FILES.values() else None
             if kind == "trajectory":
                 instance = _TRAJECTORY_SUFFIX.sub("", name)
@@ -78,14 +78,15 @@ def _is_copy(name: str, folder: str, names: set[str]) -> bool:
     return name not in originals and not originals.isdisjoint(names)
 
 
-def _kind(name: str, folder: str, head: Callable[[str], bytes]) -> str | None:
+def _kind(name: str, folder: str) -> str | None:
+    path = os.path.join(folder, name)
     above, folder_name = os.path.split(folder)
     if name in GRADING_FILES:
         if name == "run_instance.log":
             return "log"
-        if name == "report.json" and _VERDICT.search(head(name)):  # a copy in a folder of another name is a stray
-            return "verdict" if _INSTANCE.fullmatch(folder_name) or f'"{folder_name}"'.encode() in head(name) else None
-        if _INSTANCE.fullmatch(folder_name) and not head(name).rstrip().endswith(b"}"):
+        if name == "report.json" and _VERDICT.search(sniff(path)):  # a copy in a folder of another name is a stray
+            return "verdict" if _INSTANCE.fullmatch(folder_name) or f'"{folder_name}"'.encode() in sniff(path) else None
+        if _INSTANCE.fullmatch(folder_name) and not sniff(path).rstrip().endswith(b"}"):
             return GRADING_FILES[name]
     stem = _TRAJECTORY_SUFFIX.sub("", name)
     if _RETRY_FOLDER.fullmatch(folder_name) and name.endswith(".traj") and stem == os.path.basename(above):
@@ -93,14 +94,14 @@ def _kind(name: str, folder: str, head: Callable[[str], bytes]) -> str | None:
     if stem != name and "__" in stem:
         return "trajectory"
     if name.endswith(".traj"):
-        return "loose_trajectory" if head(name).lstrip().startswith(b"{") else None
+        return "loose_trajectory" if sniff(path).lstrip().startswith(b"{") else None
     if _STATUSES.fullmatch(name):
         return "statuses"
     if name == "minisweagent.log":
         return "batch_log"
     if not name.endswith((".json", ".jsonl")):
         return None
-    start = head(name)
+    start = sniff(path)
     if _MINI.search(start) and name.endswith(".json"):
         return "trajectory" if stem == folder_name else "loose_trajectory"
     if (_COUNTS.search(start) and _LISTS.search(start)) or _OTHER_REPORT.search(start):

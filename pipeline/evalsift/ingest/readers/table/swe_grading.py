@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
 from evalsift.errors import UnreadableError
-from evalsift.formats.files import sniff
 from evalsift.ingest.reader import Output, Unit
 from evalsift.ingest.readers import swe_bench
 from evalsift.ingest.readers.swe_bench.file_kinds import GRADING_FILES, Piece, pieces_in
@@ -21,7 +20,7 @@ _LEVELS_DOWN = 4
 
 def grading_of(folder: str, names: set[str], stem: str, task: str, is_only_run: bool) -> Unit | None:
     """The reports named after the records. For a folder's only run, also any report that lists `task`, and the logs."""
-    pieces = [piece for piece in _pieces(folder, names) if piece.kind in ("report", "predictions")]
+    pieces = [piece for piece in pieces_in(folder, names) if piece.kind in ("report", "predictions")]
     own = [piece for piece in pieces if os.path.basename(piece.path).startswith(f"{stem}.")]
     if is_only_run:
         outcomes = {piece: _outcomes(piece) for piece in pieces if piece.kind == "report"}
@@ -45,10 +44,6 @@ def _graded_elsewhere(beside: list[Piece], task: str) -> Unit | None:
     return Unit(graded[0].path, graded[0].files(), None, graded[0].context(None)) if len(graded) == 1 else None
 
 
-def _pieces(folder: str, names: set[str]) -> list[Piece]:
-    return pieces_in(folder, names, lambda name: sniff(os.path.join(folder, name)))
-
-
 def _outcomes(report: Piece) -> Collection[str]:
     with suppress(UnreadableError):
         return load_report(report.path).outcomes
@@ -57,7 +52,7 @@ def _outcomes(report: Piece) -> Collection[str]:
 
 def _below(folder: str, n_levels: int) -> Iterator[Piece]:
     files, folders = listing(folder)[:2]
-    yield from (piece for piece in _pieces(folder, files) if piece.kind in GRADING_FILES.values())
+    yield from (piece for piece in pieces_in(folder, files) if piece.kind in GRADING_FILES.values())
     for name in sorted(folders) if n_levels else ():
         yield from _below(os.path.join(folder, name), n_levels - 1)
 
