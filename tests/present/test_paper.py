@@ -121,6 +121,13 @@ def test_top_and_width_apply_to_every_table_and_figure(story, paper, tmp_path):
         assert "tinker" not in path.read_text(encoding="utf-8"), path.name
 
 
+def test_a_narrow_table_gives_up_a_figure_and_its_as_run_twin_together_under_any_policy(story, tmp_path):
+    for policy in ("exclude-infra", "as-run"):
+        story.export_paper(tmp_path, tables="pass-at-k", width="one-column", policy=policy)
+        table = (tmp_path / "tables" / "pass-at-k.tex").read_text(encoding="utf-8")
+        assert "pass@k" in table and "textasciicircum" not in table, policy
+
+
 def test_the_methods_are_prose_and_tell_a_registrys_limit_from_a_providers(tmp_path):
     pull = ("RuntimeError", "Error response from daemon: toomanyrequests: You have reached your pull rate limit.")
     write_job(tmp_path / "job", "PPFRR")

@@ -253,8 +253,9 @@ def _table(scope: Scope, name: str, options: Options, max_rows: int | None) -> T
     elif kept.height < data.height:
         notes.append(standings.left_off(scope, options))
     columns = [_column(frame, name, header) for name, header in headers.items()]
-    own = scope.policy.replace("-", "_")
-    spare = tuple(column.replace(own, "exclude_infra") for column in kind.spare)
+    spare = kind.spare
+    if name == "sensitivity":  # the chosen policy's columns stay
+        spare = tuple(column.replace(scope.policy.replace("-", "_"), "exclude_infra") for column in spare)
     return Table(name, title, " ".join(filter(None, notes)), columns, data, frame, spare)
 
 
