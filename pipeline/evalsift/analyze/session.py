@@ -63,8 +63,8 @@ class Session(Database):
         return self.frame("from _last_report")
 
     def saved_frame(self, view: str) -> pl.DataFrame:
-        """A view that depends only on the trials selected. With all of them, it is kept as a derived table."""
-        if self.variables["has_where"]:
+        """A view that depends only on the trials selected. With each trial once, it is kept as a derived table."""
+        if self.variables["has_where"] or dimensions.EACH_POLICY in self.variables["dims"]:
             return self.frame(f"from {view}")
         state = self.snapshot.state
         saved = Derivation((view,), lambda _: {view: self.frame(f"from {view}").lazy()}, stamp=lambda _: state)
