@@ -2,7 +2,8 @@
 
 import pytest
 
-from evalsift.formats.files import decode_text, read_ends
+from evalsift.formats.documents import is_whole_json
+from evalsift.formats.files import HEAD_BYTES, decode_text, read_ends, sniff
 
 TEXT = "café – “done”\n"
 
@@ -13,6 +14,15 @@ def test_text_is_read_however_it_was_saved(tmp_path, encoding):
     (tmp_path / "log").write_bytes((TEXT + "filler " * 5_000 + TEXT).encode(encoding))
     ends = read_ends(str(tmp_path / "log"), 500)
     assert ends.startswith(TEXT) and ends.endswith(TEXT) and len(ends) <= 500
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-32"])
+@pytest.mark.parametrize("n_chars", [10_000, 100_000])
+def test_a_long_document_has_the_same_head_however_it_was_saved(tmp_path, encoding, n_chars):
+    document = '{"log": "' + "x" * n_chars + '"}'
+    (tmp_path / "result.json").write_bytes(document.encode(encoding))
+    head = sniff(str(tmp_path / "result.json"))
+    assert head == document.encode()[:HEAD_BYTES] and is_whole_json(head)
 
 
 @pytest.mark.parametrize(

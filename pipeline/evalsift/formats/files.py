@@ -120,22 +120,27 @@ def sniff(path: str) -> bytes:
 
 
 def _read_head(path: str) -> bytes:
+    head = _first_bytes(path, HEAD_BYTES)
+    if head.startswith((b'{"', b"{\n")):  # most files, and plainly UTF-8
+        return head
+    if wide_encoding(head):  # up to four bytes for each character, and for the mark
+        return decode_text(_first_bytes(path, 4 * (HEAD_BYTES + 1))).encode()[:HEAD_BYTES]
+    return head.removeprefix(codecs.BOM_UTF8)
+
+
+def _first_bytes(path: str, n_bytes: int) -> bytes:
     try:
         try:
             descriptor = os.open(path, _OPEN_FLAGS)
         except _ABSENT:
             sources, place = locate(path)
-            head = sources.head(place, HEAD_BYTES)
-        else:
-            try:
-                head = os.read(descriptor, HEAD_BYTES)
-            finally:
-                os.close(descriptor)
+            return sources.head(place, n_bytes)
+        try:
+            return os.read(descriptor, n_bytes)
+        finally:
+            os.close(descriptor)
     except OSError:
         return b""
-    if head.startswith((b'{"', b"{\n")):  # most files, and plainly UTF-8
-        return head
-    return decode_text(head).encode() if wide_encoding(head) else head.removeprefix(codecs.BOM_UTF8)
 
 
 def wide_encoding(data: bytes) -> str | None:
