@@ -10,45 +10,37 @@ COLOUR = r"(?:\x1b|\\+(?:u001[bB]|x1[bB]|033))\[[0-9;]*[mK]"
 # A key may follow an escaped newline or a URL-encoded character, where there is no word boundary.
 _START = r"((?-u:\b)|\\[nrt]|%[0-9A-Fa-f]{2}|\[[0-9;]*m)"
 _KEY_SHAPES = (
-    (
-        r"sk-(?:ant|proj|or|svcacct|admin|lf|kimi|cp|api|live|test)-[A-Za-z0-9_-]{8,}",
-        r"(?i-u:sk-(?:ant|proj|or)-)[A-Za-z0-9_-]{20,}",
-        r"sk-[A-Za-z0-9_-]*(?:[A-Za-z0-9]{16,}|[A-Z0-9][A-Za-z0-9_]{15,})[A-Za-z0-9_-]*",
-        r"[sr]k_(?:live|test)_[A-Za-z0-9]{12,}",
-        r"(?:gsk|hf|r8|e2b|dtn|npm|fw|sk|tgp_v1|whsec)_[A-Za-z0-9]{20,}[A-Za-z0-9_-]*",
-        r"(?:xai|pplx|csk|tvly|tvly-dev|ak|as)-[A-Za-z0-9]{20,}",
-    ),
-    (
-        r"(?:nvapi|glpat|glrt|gldt|glptt|GOCSPX)-[A-Za-z0-9_-]*[A-Za-z0-9]{12,}[A-Za-z0-9_-]*",
-        r"pypi-(?:Ag[A-Za-z0-9_-]{18}|[A-Za-z0-9_-]*[A-Za-z0-9]{20})[A-Za-z0-9_-]*",
-        r"(?:lsv2_(?:pt|sk)|github_pat|wandb_v1|dckr_pat)_[A-Za-z0-9_-]{16,}",
-        r"gh[pousr]_[A-Za-z0-9]{20,}",
-        r"(?:xox[abceprs]|xapp-[0-9])-[A-Za-z0-9-]{10,}",
-        r"AIza[A-Za-z0-9_-]{20,}",
-        r"ya29\.[A-Za-z0-9_.-]{20,}",
-        r"(?:AKIA|ASIA)[A-Z0-9]{16}",
-        r"(?:ABSK|bedrock-api-key-)[A-Za-z0-9+/=]{30,}",
-        r"eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
-    ),
-    (
-        r"SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,}",  # SendGrid
-        r"dapi(?:[0-9a-f]{32}|[A-Za-z]*[0-9][A-Za-z0-9]{24})[A-Za-z0-9-]*",  # Databricks
-        r"hv[sbr]\.[A-Za-z0-9_-]{20,}",  # Vault
-        r"dp\.(?:pt|st|sa|ct)\.[A-Za-z0-9_.-]{30,}",  # Doppler
-        r"(?:do[opr]_v1|shp(?:at|ca|pa|ss)|lin_api|ntn|sbp|pcsk|rpa|jina|glsa|nfp)_"
-        r"[A-Za-z0-9_]*[A-Za-z0-9]{24}[A-Za-z0-9_-]*",
-        r"(?:sntry[su]_|glc_|ops_eyJ|sb_secret_|pscale_(?:tkn|pw)_|rubygems_)"
-        r"[A-Za-z0-9+/=_-]*[A-Za-z0-9]{20}[A-Za-z0-9+/=_-]*",
-        r"(?:PMAK|NRAK|xkeysib|sq0atp|sq0csp|tskey-[a-z]+|AGE-SECRET-KEY)-[A-Za-z0-9_-]{20,}",
-        r"(?:ATATT3|LS0tLS1CRUdJTi[A-Za-z0-9]{0,16}(?:UFJJVkFURS|BQUklWQVRF|QUklWQVRF|BSSVZBVEU))[A-Za-z0-9+/=_-]{20,}",
-    ),
-    (
-        r"SK[0-9a-f]{32}",  # Twilio
-        r"key-[0-9a-f]{32}",  # Mailgun
-        r"pul-[0-9a-f]{40}",  # Pulumi
-        r"secret_[A-Za-z0-9]{43}",  # Notion
-        r"1//0[A-Za-z0-9_-]{40,}",  # Google's refresh tokens
-    ),
+    r"sk-(?:ant|proj|or|svcacct|admin|lf|kimi|cp|api|live|test)-[A-Za-z0-9_-]{8,}",
+    r"(?i-u:sk-(?:ant|proj|or)-)[A-Za-z0-9_-]{20,}",
+    r"sk-[A-Za-z0-9_-]*(?:[A-Za-z0-9]{16,}|[A-Z0-9][A-Za-z0-9_]{15,})[A-Za-z0-9_-]*",
+    r"[sr]k_(?:live|test)_[A-Za-z0-9]{12,}",
+    r"(?:gsk|hf|r8|e2b|dtn|npm|fw|sk|tgp_v1|whsec)_[A-Za-z0-9]{20,}[A-Za-z0-9_-]*",
+    r"(?:xai|pplx|csk|tvly|tvly-dev|ak|as)-[A-Za-z0-9]{20,}",
+    r"(?:nvapi|glpat|glrt|gldt|glptt|GOCSPX)-[A-Za-z0-9_-]*[A-Za-z0-9]{12,}[A-Za-z0-9_-]*",
+    r"pypi-(?:Ag[A-Za-z0-9_-]{18}|[A-Za-z0-9_-]*[A-Za-z0-9]{20})[A-Za-z0-9_-]*",
+    r"(?:lsv2_(?:pt|sk)|github_pat|wandb_v1|dckr_pat)_[A-Za-z0-9_-]{16,}",
+    r"gh[pousr]_[A-Za-z0-9]{20,}",
+    r"(?:xox[abceprs]|xapp-[0-9])-[A-Za-z0-9-]{10,}",
+    r"AIza[A-Za-z0-9_-]{20,}",
+    r"ya29\.[A-Za-z0-9_.-]{20,}",
+    r"(?:AKIA|ASIA)[A-Z0-9]{16}",
+    r"(?:ABSK|bedrock-api-key-)[A-Za-z0-9+/=]{30,}",
+    r"eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
+    r"SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,}",  # SendGrid
+    r"dapi(?:[0-9a-f]{32}|[A-Za-z]*[0-9][A-Za-z0-9]{24})[A-Za-z0-9-]*",  # Databricks
+    r"hv[sbr]\.[A-Za-z0-9_-]{20,}",  # Vault
+    r"dp\.(?:pt|st|sa|ct)\.[A-Za-z0-9_.-]{30,}",  # Doppler
+    r"(?:do[opr]_v1|shp(?:at|ca|pa|ss)|lin_api|ntn|sbp|pcsk|rpa|jina|glsa|nfp)_"
+    r"[A-Za-z0-9_]*[A-Za-z0-9]{24}[A-Za-z0-9_-]*",
+    r"(?:sntry[su]_|glc_|ops_eyJ|sb_secret_|pscale_(?:tkn|pw)_|rubygems_)"
+    r"[A-Za-z0-9+/=_-]*[A-Za-z0-9]{20}[A-Za-z0-9+/=_-]*",
+    r"(?:PMAK|NRAK|xkeysib|sq0atp|sq0csp|tskey-[a-z]+|AGE-SECRET-KEY)-[A-Za-z0-9_-]{20,}",
+    r"(?:ATATT3|LS0tLS1CRUdJTi[A-Za-z0-9]{0,16}(?:UFJJVkFURS|BQUklWQVRF|QUklWQVRF|BSSVZBVEU))[A-Za-z0-9+/=_-]{20,}",
+    r"SK[0-9a-f]{32}",  # Twilio
+    r"key-[0-9a-f]{32}",  # Mailgun
+    r"pul-[0-9a-f]{40}",  # Pulumi
+    r"secret_[A-Za-z0-9]{43}",  # Notion
+    r"1//0[A-Za-z0-9_-]{40,}",  # Google's refresh tokens
 )
 # These keys are told by their middle: (what comes before it, the rest).
 _KEY_MIDDLES = (
@@ -167,7 +159,7 @@ _COMMANDS = (
 _AFTER_A_USER = rf"-(?:[uU]|-user|-username) {_USER} -[pP] "
 
 BY_SHAPE = (
-    f"{_START}(?:{'|'.join(shape for shapes in _KEY_SHAPES for shape in shapes)})",
+    f"{_START}(?:{'|'.join(_KEY_SHAPES)})",
     rf"({_ESCAPE}?)(?:{'|'.join(map(''.join, _KEY_MIDDLES))})",
     r"([A-Za-z0-9_])(?:sk-ant-[a-z]+[0-9]{2}-[A-Za-z0-9_-]{16,}|ghp_[A-Za-z0-9]{36})",
     r"(_)(?:sk-(?:ant|proj|or)-[A-Za-z0-9_-]{16,}|(?:sk-|gh[pousr]_)[A-Za-z0-9]{20,})",
@@ -214,7 +206,8 @@ GROUPS = (BY_SHAPE, BY_PLACE, *((pattern,) for pattern in (*BY_NAME, NUMERIC_PAS
 """Every pattern in order, grouped for searching: polars keeps 32 compiled, and those by name are too large to join."""
 
 # Whatever a pattern above matches holds one of these. Each starts with one of a few words, which the regex engine can
-# skip to, so that all these searches take less time than one of those above. With more words each, they would not.
+# skip to, so that all these searches take less time than one of those above. With more words each, they would not:
+# a few more in one search can make it three times as slow.
 _NAME_WORDS = (
     r"\Bkeys?|token|secret",  # `key` alone is no name, and is all over source code
     "pass(?:w(?:or)?d|phrase|code)?|pwd|cookie",
@@ -227,13 +220,14 @@ _AFTER_A_NAME = (
     rf"|{_THEN_VALUE}|{_MORE_WORDS}{_GAP}(?:{_RANDOM}|{NO_WORD})| (?i-u:for|of|to) [^\n]*[:s] )"
 )
 HINTS = (
-    *map("|".join, _KEY_SHAPES[:3]),
-    "|".join((*_KEY_SHAPES[3], *(rest for _, rest in _KEY_MIDDLES))),
+    *("|".join(_KEY_SHAPES[start : start + 6]) for start in range(0, len(_KEY_SHAPES), 6)),
+    "|".join(rest for _, rest in _KEY_MIDDLES),
     rf"""-----(?:BEGIN|END) [A-Z ]*PRIVATE|://(?:[^\s"\\]|\\u)*@|hooks\.slack\.com/|discord\.com/api/"""
-    r"| login |htpasswd|add_user|-pass(?:in|out)? pass:|password-stdin|with-token|sudo -S|\.login\(|Credential\("
+    r"| login |\.login\(",
+    r"htpasswd|add_user|-pass(?:in|out)? pass:|password-stdin|with-token|sudo -S|Credential\("
     rf"|(?:ENV|setenv|setx|set -[a-zA-Z]+|define) [A-Z0-9_]*{_SURE_NAME}|PASSWORD |password "
     r"|IDENTIFIED |identified by",
-    *map("|".join, (_PROGRAMS[:4], _PROGRAMS[4:])),
+    *map("|".join, (_PROGRAMS[:2], _PROGRAMS[2:4], _PROGRAMS[4:])),
     r"(?:-key|_key|apikey|-token|_token|authtoken|passwd|passphrase|storepass|keypass|-secret|_secret) [^ ]{6}"
     r"|(?i-u:bearer) +[^ ]{16}",
     rf"(?i-u:sig(?:nature)?|[?&]key)=|sessionid|SESS(?:ION)?ID|SecureString|chpasswd|{_AFTER_A_USER}",
