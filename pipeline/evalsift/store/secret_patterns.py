@@ -222,7 +222,7 @@ _AFTER_A_NAME = (
 HINTS = (
     *("|".join(_KEY_SHAPES[start : start + 6]) for start in range(0, len(_KEY_SHAPES), 6)),
     "|".join(rest for _, rest in _KEY_MIDDLES),
-    rf"""-----(?:BEGIN|END) [A-Z ]*PRIVATE|://(?:[^\s"\\]|\\u)*@|hooks\.slack\.com/|discord\.com/api/"""
+    r"""-----(?:BEGIN|END) [A-Z ]*PRIVATE|://(?:[^\s"\\]|\\u)*@|hooks\.slack\.com/|discord\.com/api/"""
     r"| login |\.login\(",
     r"htpasswd|add_user|-pass(?:in|out)? pass:|password-stdin|with-token|sudo -S|Credential\("
     rf"|(?:ENV|setenv|setx|set -[a-zA-Z]+|define) [A-Z0-9_]*{_SURE_NAME}|PASSWORD |password "

@@ -2,7 +2,9 @@
 
 import functools
 import itertools
+import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import PurePath
@@ -41,7 +43,7 @@ def find(folder: Folder, is_first: bool = False) -> Iterator[Unit]:
     mappings = _mappings(folder)
     if is_first:
         mappings = {name: mappings[name] for name, keys in folder.settings.mappings.items() if "files" in keys}
-    beside = listing(folder.path)[0] if folder.is_file_named else set(folder.files)
+    beside = frozenset(listing(folder.path)[0] if folder.is_file_named else folder.files)
     found = {name: match for name in names if (match := _recognised(folder, name, beside, mappings))}
     for name in sorted(found, key=len):
         mapping, record = found[name]
@@ -61,7 +63,7 @@ def _mappings(folder: Folder) -> dict[str, dict[str, Any]]:
 
 
 def _recognised(
-    folder: Folder, name: str, beside: set[str], mappings: Mapping[str, Options]
+    folder: Folder, name: str, beside: frozenset[str], mappings: Mapping[str, Options]
 ) -> tuple[str, dict[str, Any]] | None:
     """The first mapping that claims the file, and the record by which it did."""
     pure_path = PurePath(path := folder.join(name))
@@ -89,13 +91,13 @@ def _may_be_in(head: bytes, options: Options) -> bool:
     return "preset" not in options or (bool(first_key[0]) and first_key[0].encode() in top_keys(head))
 
 
-def _is_detected(folder: Folder, name: str, beside: set[str], options: Options, record: dict[str, Any]) -> bool:
+def _is_detected(folder: Folder, name: str, beside: frozenset[str], options: Options, record: dict[str, Any]) -> bool:
     needed = top_fields(options["detect"][0]) if "preset" in options and options.get("detect") else {"@"}
     if needed.isdisjoint(("@", "_side", "_file", *record)):  # most files are another harness's
         return False
     record |= {"_file": file_facts(folder.join(name), options), "_side": None}
     if "_side" in str(options.get("detect")) and not first_value(options, "detect", record):
-        for side in files_matching(options.get("side", ()), record["_file"], beside)[:1]:
+        if side := next(files_matching(options.get("side", ()), record["_file"], beside), None):
             with suppress(UnreadableError):
                 record["_side"] = load_json(folder.join(side))
     return not options.get("detect") or bool(first_value(options, "detect", record))
@@ -117,22 +119,18 @@ def _leading_records(path: str, options: Options) -> Iterator[dict[str, Any]]:
             yield record
 
 
-def _unit(folder: Folder, name: str, beside: set[str], options: Options, record: dict[str, Any]) -> Unit:
+def _unit(folder: Folder, name: str, beside: frozenset[str], options: Options, record: dict[str, Any]) -> Unit:
     """The run that the file is part of: the files with its stem, their side file, and any grading of them."""
     facts, members = record["_file"], [name]
     if "retries" in options.get("file", ""):
-        kin = {other: file_facts(folder.join(other), options) for other in beside if other.startswith(facts["stem"])}
-        alike = [other for other in kin if kin[other]["stem"] == facts["stem"] and other.endswith(name[-5:])]
-        members = sorted(
-            alike, key=lambda other: ("retries" in kin[other], *kin[other].get("retries", "")[:1], len(other), other)
-        )
+        members = _files_by_stem(folder.path, beside, options["file"])[facts["stem"], name[-5:]]
     if folder.is_file_named:
         given = checked_options(folder.settings.table).items()
         options = {
             **options,
             **{k: v for k, v in given if k in OBVIOUS_NAMES and first_value({k: v}, k, record) is not None},
         }
-    source = source_of([folder.join(member) for member in members], options)
+    source = source_of([folder.join(member) for member in members], options, beside)
     if "graded_by" in options:
         from evalsift.ingestion.readers.table.swe_grading import grading_of
 
@@ -144,6 +142,16 @@ def _unit(folder: Folder, name: str, beside: set[str], options: Options, record:
     folder.claim(name, *files_matching(options.get("ignore", ()), facts, beside))
     folder.claim_files(unit.files)
     return unit
+
+
+@functools.lru_cache(maxsize=4)
+def _files_by_stem(folder: str, names: frozenset[str], pattern: str) -> dict[tuple[str, str], list[str]]:
+    """The files that share a stem and an extension, with those of retries last."""
+    facts = {name: file_facts(os.path.join(folder, name), {"file": pattern}) for name in names}
+    files = defaultdict(list)
+    for name in sorted(names, key=lambda name: (facts[name].get("retries", "")[:1], len(name), name)):
+        files[facts[name]["stem"], name[-5:]].append(name)
+    return files
 
 
 def gathered_units(top: Folder) -> Iterator[Unit]:

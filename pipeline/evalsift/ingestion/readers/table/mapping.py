@@ -48,13 +48,13 @@ class Source(NamedTuple):
         return Unit(self.paths[0], files, run_path, self)
 
 
-def source_of(paths: Sequence[str], options: Options) -> Source:
+def source_of(paths: Sequence[str], options: Options, beside: Collection[str] | None = None) -> Source:
+    """`beside` names the files of their folder, if it has been listed already."""
     if "side" not in options:
         return Source(paths, options)
-    folder = folder_of(paths)
-    others = listing(folder)[0] - set(map(os.path.basename, paths))
-    names = files_matching(options["side"], file_facts(paths[0], options), others)
-    return Source(paths, options, os.path.join(folder, names[0]) if names else None)
+    folder, own = folder_of(paths), set(map(os.path.basename, paths))
+    names = files_matching(options["side"], file_facts(paths[0], options), beside or listing(folder)[0])
+    return Source(paths, options, next((os.path.join(folder, name) for name in names if name not in own), None))
 
 
 def sources_of_trials(tasks: Mapping[str, str], options: Options) -> Iterator[Source]:
@@ -90,18 +90,15 @@ def file_facts(path: str, options: Options) -> dict[str, Any]:
     return {"stem": os.path.splitext(name)[0], "folder": folders[-1], "parts": path_parts(path), **captured}
 
 
-def files_matching(patterns: Collection[str], facts: Mapping[str, str], names: Collection[str]) -> list[str]:
+def files_matching(patterns: Collection[str], facts: Mapping[str, str], names: Collection[str]) -> Iterator[str]:
     """The names that match, in the order of the patterns. `{stem}` in a pattern stands for that fact."""
-    usable = (pattern for pattern in patterns if facts.keys() >= set(_CAPTURE.findall(pattern)))
-    filled = (_CAPTURE.sub(lambda key: glob.escape(facts[key[1]]), pattern) for pattern in usable)
-    return [name for pattern in filled for name in sorted(_like(names, pattern))]
-
-
-def _like(names: Collection[str], pattern: str) -> list[str]:
-    """Each run has patterns of its own, and compiling them costs as much as reading a small run."""
-    if glob.has_magic(ending := pattern.removeprefix("*")):
-        return fnmatch.filter(names, pattern)
-    return [name for name in names if (name == pattern if ending == pattern else name.endswith(ending))]
+    for pattern in patterns:
+        if not facts.keys() >= set(_CAPTURE.findall(pattern)):
+            continue
+        if glob.has_magic(pattern):
+            yield from sorted(fnmatch.filter(names, _CAPTURE.sub(lambda key: glob.escape(facts[key[1]]), pattern)))
+        elif (name := _CAPTURE.sub(lambda key: facts[key[1]], pattern)) in names:  # a folder may hold thousands of runs
+            yield name
 
 
 def first_value(options: Options, key: str, record: Mapping[str, Any]) -> Any:

@@ -18,7 +18,7 @@ _GRADING_FOLDERS = ("eval_outputs", "logs")
 _LEVELS_DOWN = 4
 
 
-def grading_of(folder: str, names: set[str], stem: str, task: str, is_only_run: bool) -> Unit | None:
+def grading_of(folder: str, names: Collection[str], stem: str, task: str, is_only_run: bool) -> Unit | None:
     """The reports named after the records. For a folder's only run, also any report that lists `task`, and the logs."""
     pieces = [piece for piece in pieces_in(folder, names) if piece.kind in ("report", "predictions")]
     own = [piece for piece in pieces if os.path.basename(piece.path).startswith(f"{stem}.")]
