@@ -60,6 +60,7 @@ class Walk:
     is_stored: Callable[[str, Unit], bool] = lambda source, unit: False
 
 
+@dataclass(eq=False, repr=False)
 class Folder:
     """A folder as the readers see it, each in turn, on the way down the tree.
 
@@ -68,24 +69,17 @@ class Folder:
     Where `is_in_trial` is true, the files are what a trial left behind, and only a whole run among them is news.
     """
 
-    def __init__(
-        self,
-        path: str,
-        files: set[str],
-        folders: set[str],
-        settings: Settings,
-        parent: Folder | None = None,
-        is_file_named: bool = False,
-    ) -> None:
-        self.path = path
-        self._prefix = path.rstrip(os.sep) + os.sep
-        self.files = files
-        self.folders = folders
-        self.settings = settings
-        self.parent = parent
-        self.is_file_named = is_file_named
+    path: str
+    files: set[str]
+    folders: set[str]
+    settings: Settings
+    parent: Folder | None = None
+    is_file_named: bool = False
+
+    def __post_init__(self) -> None:
+        self._prefix = self.path.rstrip(os.sep) + os.sep
         self.notes: dict[str, Any] = {}
-        self.walk: Walk = parent.walk if parent else Walk()
+        self.walk: Walk = self.parent.walk if self.parent else Walk()
         self.is_in_trial = False
 
     @property

@@ -13,7 +13,7 @@ from evalsift.formats.files import HEAD_BYTES, sniff
 from evalsift.ingestion.chat import Chat
 from evalsift.ingestion.reader import Folder, Output, Reader, Unit
 from evalsift.ingestion.readers.tau_bench import as_calls, tau_reward
-from evalsift.ingestion.side_files import listing, read_or_report
+from evalsift.ingestion.side_files import listing, load_or_report
 from evalsift.ingestion.trial_settings import settings_json
 from evalsift.ingestion.usage import from_provider, set_usage
 from evalsift.ingestion.values import (
@@ -197,7 +197,7 @@ def _simulations(unit: Unit, results: _Results, out: Output) -> Iterator[tuple[_
         ids.add(simulation.id)
         yield simulation, unit.path
     for path in unit.files[1:]:
-        own = read_or_report(lambda file: load_json(file, _Simulation), path, out)
+        own = load_or_report(path, _Simulation, out)
         if own and (own.id is None or own.id not in ids):
             ids.add(own.id)
             yield own, path

@@ -1,6 +1,5 @@
 """tau-bench: one JSON array per run, which names neither the model nor the domain."""
 
-import contextlib
 import itertools
 import os
 import re
@@ -11,13 +10,12 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalsift.errors import UnreadableError
 from evalsift.formats.documents import load_json
 from evalsift.formats.files import sniff
 from evalsift.ingestion.chat import Chat
 from evalsift.ingestion.dialects import add_conversation
 from evalsift.ingestion.reader import Folder, Output, Reader, Unit
-from evalsift.ingestion.side_files import listing
+from evalsift.ingestion.side_files import listing, peek
 from evalsift.ingestion.trial_settings import settings_json
 from evalsift.ingestion.values import (
     as_dict,
@@ -168,10 +166,9 @@ def _original_of(copy: _Launch) -> _Launch | None:
     names = sorted(listing(folder)[0], key=lambda name: (not _DEFAULT_NAME.match(name), name))
     paths = (os.path.join(folder, name) for name in names if name.endswith(".json") and name != f"{copy.stem}.json")
     for path in itertools.islice((path for path in paths if _is_results(sniff(path))), _MAX_NEIGHBOURS):
-        with contextlib.suppress(UnreadableError):  # reading that file reports it
-            other = _Launch(path)
-            if set(copy.keys) <= set(other.keys) and (other.named or len(other.keys) > len(copy.keys)):
-                return other
+        other = peek(_Launch, path)
+        if other and set(copy.keys) <= set(other.keys) and (other.named or len(other.keys) > len(copy.keys)):
+            return other
     return None
 
 

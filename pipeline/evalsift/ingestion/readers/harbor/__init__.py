@@ -172,7 +172,10 @@ def _loose_trajectories(folder: Folder) -> Iterator[Unit]:
 
 def read(unit: Unit, out: Output) -> None:
     kind, run_id = unit.context
-    (read_job if kind == "job" else read_trial)(unit, run_id, out)
+    if kind == "job":
+        read_job(unit, run_id, out)
+    else:
+        read_trial(unit, run_id).add_to(out)
 
 
 READER = Reader(

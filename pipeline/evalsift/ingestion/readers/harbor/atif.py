@@ -22,8 +22,9 @@ from evalsift.ingestion.readers.harbor.records import (
     TrajectoryAgent,
     with_last_items,
 )
+from evalsift.ingestion.side_files import peek, problem_of
 from evalsift.ingestion.values import content_text, instant, split_model, to_json
-from evalsift.store.tables import Message, ModelCall, Row, Signal, ToolCall, Trial
+from evalsift.store.tables import Message, ModelCall, Problem, Row, Signal, ToolCall, Trial
 
 _ROLES = {"agent": "assistant", "assistant": "assistant", "user": "user"}
 _STEPS = re.compile(rb'"steps"\s*:\s*\[')
@@ -46,12 +47,13 @@ class Transcript:
     """The rows of one trial's trajectories. References are followed only to the trial's own `files`."""
 
     def __init__(self, files: Collection[str], model: str | None, provider: str | None) -> None:
-        self.calls: list[tuple[ModelCall, Metrics | None]] = []
+        self.calls: list[ModelCall] = []
+        self.metrics: list[tuple[ModelCall, Metrics]] = []  # of the calls that have any
         self.parts: list[Part] = []
         self.copied: list[Metrics] = []
         self.is_continued = False
         self.has_replies_apart = True  # false where the steps do not show how many requests were made
-        self.errors: list[UnreadableError] = []
+        self.problems: list[Problem] = []  # any of them leaves the trial's counts unknown
         self._files = files
         self._model, self._provider = model, provider
         self._messages: list[Message] = []
@@ -66,7 +68,7 @@ class Transcript:
 
     def read(self, path: str, thread: str | None, *, is_subagent: bool = False) -> None:
         """Read a trajectory and its continuations. The last one's totals cover them all, and their subagents."""
-        final, is_resumed, first_call = None, False, len(self.calls)
+        final, is_resumed, first_call = None, False, len(self.metrics)
         next_path: str | None = path
         while next_path and (trajectory := self._load(next_path, thread, is_subagent)):
             if next_path is path and thread and not is_subagent:
@@ -76,18 +78,13 @@ class Transcript:
             next_path = self._resolve(os.path.dirname(next_path), trajectory.continued_trajectory_ref)
             self.is_continued |= bool(next_path) and not is_subagent
         if not is_subagent:
-            own = sum(metrics.prompt_tokens or 0 for _, metrics in self.calls[first_call:] if metrics) if thread else 0
+            own = sum(metrics.prompt_tokens or 0 for _, metrics in self.metrics[first_call:]) if thread else 0
             self.parts.append(Part(thread, final, is_resumed, own))
 
     def add(self, trajectory: Trajectory, step: str | None) -> None:
         """Add a trajectory that was made from an agent's own stream."""
         self._add(trajectory, "", step, is_subagent=False)
         self.parts.append(Part(step, trajectory.final_metrics, False, 0))
-
-    def fail(self, path: str, error: UnreadableError | MemoryError) -> None:
-        """Note a file that could not be read, which leaves the trial's counts unknown."""
-        too_large = UnreadableError(path, "too large for this machine's memory")
-        self.errors.append(error if isinstance(error, UnreadableError) else too_large)
 
     def _drop_repeated(self, trajectory: Trajectory) -> bool:
         """An agent that resumes its session in each step of a task logs the earlier steps again."""
@@ -105,7 +102,7 @@ class Transcript:
 
     @property
     def is_whole(self) -> bool:
-        return self._is_read and not self.errors
+        return self._is_read and not self.problems
 
     def describe(self, trial: Trial) -> None:
         """Fill in the trial's counts, unless a file is broken, and whatever its result did not say of the agent."""
@@ -119,17 +116,13 @@ class Transcript:
                 trial.provider, trial.model = split_model(agent.model_name)
 
     def rows(self) -> list[Row]:
-        calls = [call for call, _ in self.calls]
-        signals = [*self._signals, *stop_signals(calls)]
-        for call in calls:
+        calls = [call for call in self.calls if self.has_replies_apart or call.error]
+        signals = [*self._signals, *stop_signals(self.calls)]
+        for seq, call in enumerate(calls):
+            call.seq = seq
             if call.error:
-                signals.append(
-                    Signal("agent_log" if call is calls[-1] else "retry", call.error, "model_error", "agent")
-                )
-        if not self.has_replies_apart:
-            calls = [call for call in calls if call.error]
-            for seq, call in enumerate(calls):
-                call.seq = seq
+                channel = "agent_log" if call is self.calls[-1] else "retry"
+                signals.append(Signal(channel, call.error, "model_error", "agent"))
         return [*self._messages, *self._tool_calls, *calls, *signals]
 
     def _load(self, path: str, step: str | None, is_subagent: bool) -> Trajectory | None:
@@ -144,9 +137,9 @@ class Transcript:
             if not is_subagent and not trajectory.continued_trajectory_ref:
                 self._signals += ending_signals(_with_last_step(data, path), ("subagent_trajectories",), step)
         except (UnreadableError, MemoryError) as error:
-            self.fail(path, error)
-            with suppress(UnreadableError):
-                self._signals.append(Signal("raw_trajectory", read_ends(path), os.path.basename(path), "agent"))
+            self.problems.append(problem_of(error, path))
+            if (raw := peek(read_ends, path)) is not None:
+                self._signals.append(Signal("raw_trajectory", raw, os.path.basename(path), "agent"))
             return None
         return trajectory
 
@@ -188,9 +181,8 @@ class Transcript:
         thread = "sidechain" if extra.is_sidechain else thread
         at = instant(step.timestamp) if step.timestamp else None
         if step.source == FAILED_REQUEST:
-            failed = ModelCall(len(self.calls), self._model, self._provider, event_seq=event, thread=thread)
-            failed.error = step.message
-            self.calls.append((failed, None))
+            failed = ModelCall(0, self._model, self._provider, event_seq=event, thread=thread, error=step.message)
+            self.calls.append(failed)
             return
         role = _ROLES.get(step.source or "", "system")
         text = step.message if type(step.message) is str else content_text(step.message)
@@ -232,7 +224,7 @@ class Transcript:
     ) -> ModelCall | None:
         """Add the step's request, if it made one, and return it if it was answered."""
         stop_reason = (step.extra or _NO_EXTRA).stop_reason
-        call = ModelCall(len(self.calls), self._model, self._provider, event_seq=event, thread=thread, occurred_at=at)
+        call = ModelCall(0, self._model, self._provider, event_seq=event, thread=thread, occurred_at=at)
         call.stop_reason = stop_reason
         if step.model_name == CLIENT_MADE_MODEL or (stop_reason == "error" and not step.tool_calls):
             call.error = text or "the request failed"
@@ -241,7 +233,9 @@ class Transcript:
         elif step.model_name and not (self._model and step.model_name.endswith(self._model)):
             provider, call.model = split_model(step.model_name)
             call.provider = provider or self._provider
-        self.calls.append((call, step.metrics))
+        self.calls.append(call)
+        if step.metrics:
+            self.metrics.append((call, step.metrics))
         return None if call.error else call
 
     def _call_answered_by(

@@ -3,14 +3,11 @@
 import functools
 import os
 import re
-from contextlib import suppress
 from typing import Any, NamedTuple
 
-from evalsift.errors import UnreadableError
-from evalsift.formats.documents import load_json
 from evalsift.ingestion.readers.harbor.records import TrialConfig, TrialResult
 from evalsift.ingestion.secrets import secret_values
-from evalsift.ingestion.side_files import listing
+from evalsift.ingestion.side_files import listing, peek_json
 from evalsift.ingestion.trial_settings import settings_json
 from evalsift.ingestion.values import as_dict, decoded, flat_json, split_model, text_or_none
 
@@ -60,10 +57,9 @@ def own_name_of(setup: Setup, job_path: str) -> str | None:
     """What the agent calls itself. Only a result says so, where the configuration gives a class to import."""
     if ":" in (setup.agent or ""):
         for name in sorted(listing(job_path)[1])[:_MAX_SIBLINGS]:
-            with suppress(UnreadableError):
-                other = load_json(os.path.join(job_path, name, "result.json"), TrialResult)
-                if other.agent_info and other.agent_info.name and setup_of(other.config or {}).agent == setup.agent:
-                    return other.agent_info.name
+            other = peek_json(os.path.join(job_path, name, "result.json"), TrialResult) or TrialResult()
+            if other.agent_info and other.agent_info.name and setup_of(other.config or {}).agent == setup.agent:
+                return other.agent_info.name
     return setup.agent
 
 

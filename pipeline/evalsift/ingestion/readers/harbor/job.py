@@ -4,18 +4,16 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
-from evalsift.errors import UnreadableError
 from evalsift.formats.documents import decode_json, load_json
 from evalsift.formats.files import is_file
 from evalsift.ingestion.reader import Output, Unit
 from evalsift.ingestion.readers.harbor.configuration import name_to_run_by, own_name_of, part_of, setup_of
 from evalsift.ingestion.readers.harbor.records import EvalStats, JobLock, JobResult, TrialConfig, TrialResult
-from evalsift.ingestion.readers.harbor.trial import add_trial
+from evalsift.ingestion.readers.harbor.trial import reading_of
 from evalsift.ingestion.secrets import without_environment
-from evalsift.ingestion.side_files import listing, read_or_report
+from evalsift.ingestion.side_files import listing, load_or_report, peek_json, read_or_report
 from evalsift.ingestion.values import SCRIPTED_AGENTS, as_dict, as_list, instant, make_id, number, text_or_none, to_json
 from evalsift.store.tables import ReportedScore, ReportedTrial, Run, Trial
 
@@ -24,9 +22,10 @@ _NAME_CHARS = 32  # of the task, in the name of a trial
 
 
 def read_job(unit: Unit, run_id: str, out: Output) -> None:
-    result = _load(unit, "result.json", JobResult, out) or JobResult()
-    lock = _load(unit, "lock.json", JobLock, out) or JobLock()
-    config = _load(unit, "config.json", Any, out)
+    paths = {os.path.basename(path): path for path in unit.files}
+    result = load_or_report(paths.get("result.json"), JobResult, out) or JobResult()
+    lock = load_or_report(paths.get("lock.json"), JobLock, out) or JobLock()
+    config = read_or_report(load_json, paths.get("config.json"), out)
     version = lock.harbor.version
     out.add(
         Run(
@@ -50,7 +49,7 @@ def read_job(unit: Unit, run_id: str, out: Output) -> None:
         _add_reported(run_id, group, stats, _denominator(version), out)
     for embedded in result.trial_results:
         if not (embedded.trial_name and is_file(os.path.join(unit.path, embedded.trial_name, "result.json"))):
-            add_trial(embedded, Unit(unit.files[0], (), unit.path), run_id, out)
+            reading_of(embedded, Unit(unit.files[0], (), unit.path), run_id, "finished", []).add_to(out)
     if result.n_total_trials and not result.finished_at and bytes(lock.trials).startswith(b"["):
         for trial in _never_started(unit.path, run_id, result, lock):
             out.add_trial(trial)
@@ -97,22 +96,15 @@ def _never_started(path: str, run_id: str, result: JobResult, lock: JobLock) -> 
 
 
 def _config_in(folder: str) -> TrialConfig | None:
-    with suppress(UnreadableError):
-        return load_json(os.path.join(folder, "config.json"), TrialConfig)
-    with suppress(UnreadableError):
-        return load_json(os.path.join(folder, "result.json"), TrialResult).config
-    return None
+    if (config := peek_json(os.path.join(folder, "config.json"), TrialConfig)) is not None:
+        return config
+    return (peek_json(os.path.join(folder, "result.json"), TrialResult) or TrialResult()).config
 
 
 def _listed(stats: EvalStats) -> Iterator[str]:
     for by_value in (*stats.reward_stats.values(), stats.exception_stats):
         for names in by_value.values():
             yield from names
-
-
-def _load(unit: Unit, name: str, shape: Any, out: Output) -> Any:
-    path = os.path.join(unit.path, name)
-    return read_or_report(lambda path: load_json(path, shape), path if path in unit.files else None, out)
 
 
 def _denominator(version: object) -> str | None:

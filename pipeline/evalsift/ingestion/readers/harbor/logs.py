@@ -1,7 +1,6 @@
 """Read what a trial's agent, verifier and harness printed, and the results that the verifier left in files."""
 
 import os
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from evalsift.errors import UnreadableError
@@ -11,9 +10,10 @@ from evalsift.ingestion.endings import ending_signals, log_signals
 from evalsift.ingestion.reader import Unit
 from evalsift.ingestion.readers.harbor.files import VERIFIER_OUTPUTS
 from evalsift.ingestion.readers.harbor.records import TrialResult, main_reward, rewards_of, with_last_items
+from evalsift.ingestion.side_files import peek, problem_of
 from evalsift.ingestion.test_reports import ctrf_tests, junit_tests
 from evalsift.ingestion.values import decoded, number
-from evalsift.store.tables import Row, Signal, Trial
+from evalsift.store.tables import Problem, Row, Signal, Trial
 
 _ROUNDING = 0.01  # a verifier may round the reward in one of its files
 
@@ -38,7 +38,7 @@ def files_of(unit: Unit) -> list[File]:
     return files
 
 
-def read_logs(files: list[File], trial: Trial, result: TrialResult, errors: list[UnreadableError]) -> list[Row]:
+def read_logs(files: list[File], trial: Trial, result: TrialResult, problems: list[Problem]) -> list[Row]:
     """The trial's signals and test results. Sets its `agent_exit_code` and `verifier_file_reward`."""
     rows: list[Row] = []
     is_install_broken = trial.phase == "agent_setup"
@@ -89,15 +89,14 @@ def read_logs(files: list[File], trial: Trial, result: TrialResult, errors: list
             elif not has_traceback and (text := read_ends(file.path)):  # exception.txt
                 rows.append(Signal("traceback", text, trial.error_type, trial.phase))
         except UnreadableError as error:
-            errors.append(error)
+            problems.append(problem_of(error))
     return rows
 
 
 def _compare_reward(file: File, trial: Trial, result: TrialResult) -> None:
     """Harbor reads only one of the two reward files, and an agent can write the other."""
-    stated: Any = None
-    with suppress(UnreadableError):  # Harbor has recorded its own error for a file that it needed
-        stated = load_json(file.path) if file.name.endswith(".json") else read_ends(file.path)
+    read: Any = load_json if file.name.endswith(".json") else read_ends
+    stated = peek(read, file.path)  # Harbor has recorded its own error for a file that it needed
     reward = number(main_reward(stated) if isinstance(stated, dict) else stated)
     if reward is None:
         return

@@ -175,14 +175,12 @@ class Step(Record):
 
 class TrajectoryAgent(Record):
     name: str | None = None
-    version: str | None = None
     model_name: str | None = None
     extra: Extra | None = None
 
 
 class Trajectory(Record):
     trajectory_id: str | None = None
-    session_id: str | None = None
     agent: TrajectoryAgent | None = None
     steps: list[Step] | None = None
     final_metrics: FinalMetrics | None = None

@@ -33,16 +33,15 @@ def set_trial_usage(trial: Trial, steps: list[StepResult], transcript: Transcrip
     """
     steps = steps[:1] if _has_usage(steps[0].agent_result) else steps[1:]
     recorded = {step.step_name: _recorded(step.agent_result) for step in steps if step.agent_result}
-    for call, metrics in transcript.calls:
-        if metrics:
-            _set_call_usage(call, metrics)
-    as_recorded = total_of(call for call, _ in transcript.calls)
+    for call, metrics in transcript.metrics:
+        _set_call_usage(call, metrics)
+    as_recorded = total_of(transcript.calls)
     usage = _sum_of_steps(trial, recorded, transcript.parts, as_recorded)
     repairs = _repair_calls(transcript)
     is_reasoning_apart = _add_reasoning(trial, transcript)
-    repaired = total_of(call for call, _ in transcript.calls) if repairs or is_reasoning_apart else as_recorded
+    repaired = total_of(transcript.calls) if repairs or is_reasoning_apart else as_recorded
     if transcript.is_whole:
-        n_replies = sum(call.error is None for call, _ in transcript.calls)
+        n_replies = sum(call.error is None for call in transcript.calls)
         trial.n_model_calls = n_replies if transcript.has_replies_apart or not n_replies else None
 
     if not usage.input_tokens and not usage.output_tokens and (fallback := _fallback(trial, transcript, as_recorded)):
@@ -178,7 +177,7 @@ def _writes_and_reasoning(extra: dict[str, Any]) -> tuple[int | None, int | None
 
 def _add_reasoning(trial: Trial, transcript: Transcript) -> bool:
     """Add each call's reasoning to its output, where the agent is known to count it apart or a call shows that."""
-    calls = [call for call, _ in transcript.calls if call.reasoning_tokens]
+    calls = [call for call in transcript.calls if call.reasoning_tokens]
     if not calls:
         return False
     is_apart = trial.agent in ("mimo", "opencode-v2")
@@ -196,23 +195,17 @@ def _add_reasoning(trial: Trial, transcript: Transcript) -> bool:
 
 def _repair_calls(transcript: Transcript) -> list[str]:
     """A converter has a fault in all its calls or in none, so one call that shows it convicts the rest."""
-    calls = [call for call, _ in transcript.calls if call.input_tokens is not None]
-    short = [
-        call
-        for call in calls
-        if (call.cache_read_tokens or 0) + (call.cache_write_tokens or 0) > (call.input_tokens or 0)
+    prompts = [
+        (call, call.input_tokens, call.cache_read_tokens or 0, call.cache_write_tokens or 0)
+        for call in transcript.calls
+        if call.input_tokens is not None
     ]
     repairs = []
-    if any((call.cache_read_tokens or 0) > (call.input_tokens or 0) for call in short):
-        repairs.append("cache_outside_input")
-        for call in calls:
-            call.input_tokens = (
-                (call.input_tokens or 0) + (call.cache_read_tokens or 0) + (call.cache_write_tokens or 0)
-            )
-    elif short:
-        repairs.append("cache_writes_outside_input")
-        for call in calls:
-            call.input_tokens = (call.input_tokens or 0) + (call.cache_write_tokens or 0)
+    if any(read + written > prompt for _, prompt, read, written in prompts):
+        is_read_outside = any(read > prompt for _, prompt, read, _ in prompts)
+        repairs.append("cache_outside_input" if is_read_outside else "cache_writes_outside_input")
+        for call, prompt, read, written in prompts:
+            call.input_tokens = prompt + written + (read if is_read_outside else 0)
     if _merge_split_replies(transcript):
         repairs.append("split_reply_repeated")
     return repairs
@@ -220,21 +213,19 @@ def _repair_calls(transcript: Transcript) -> list[str]:
 
 def _merge_split_replies(transcript: Transcript) -> bool:
     """Claude Code logs each block of a reply as a step with the reply's prompt usage and its output so far."""
-    kept: list[tuple[ModelCall, Metrics | None]] = []
+    repeats = set()
     latest: dict[tuple[str | None, str | None], ModelCall] = {}
-    for call, metrics in transcript.calls:
-        if metrics and metrics.extra and _ANTHROPIC_WRITES in metrics.extra and call.input_tokens:
+    for call, metrics in transcript.metrics:
+        if metrics.extra and _ANTHROPIC_WRITES in metrics.extra and call.input_tokens:
             previous = latest.get((call.thread, call.model))
             if previous and _prompt_of(previous) == _prompt_of(call):
                 previous.output_tokens = max(previous.output_tokens or 0, call.output_tokens or 0)
                 previous.stop_reason = call.stop_reason or previous.stop_reason
-                continue
-            latest[call.thread, call.model] = call
-        call.seq = len(kept)
-        kept.append((call, metrics))
-    was_split = len(kept) < len(transcript.calls)
-    transcript.calls = kept
-    return was_split
+                repeats.add(call.event_seq)
+            else:
+                latest[call.thread, call.model] = call
+    transcript.calls = [call for call in transcript.calls if call.event_seq not in repeats]
+    return bool(repeats)
 
 
 def _by_model(results: list[AgentResult | None], role: str = "agent") -> list[Row]:

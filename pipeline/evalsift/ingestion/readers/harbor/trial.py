@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from evalsift.errors import UnreadableError
 from evalsift.formats.documents import load_json
@@ -31,6 +32,7 @@ from evalsift.ingestion.readers.harbor.records import (
 from evalsift.ingestion.readers.harbor.streams import read_stream
 from evalsift.ingestion.readers.harbor.tokens import set_trial_usage, user_usage
 from evalsift.ingestion.secrets import scrub
+from evalsift.ingestion.side_files import problem_of
 from evalsift.ingestion.usage import note_repair
 from evalsift.ingestion.values import (
     SCRIPTED_AGENTS,
@@ -60,10 +62,24 @@ _VERIFIER_FRAME = re.compile(
 _AGENT_FRAME = re.compile(r", in (?:_execute_agent|_run_agent\w*)\n")
 
 
-def read_trial(unit: Unit, run_id: str | None, out: Output) -> None:
+class Reading(NamedTuple):
+    """All that was read of one trial."""
+
+    trial: Trial
+    rows: list[Row]
+    problems: list[Problem]
+
+    def add_to(self, out: Output) -> None:
+        out.add_trial(self.trial, self.rows)
+        for problem in self.problems:
+            problem.trial_id = self.trial.trial_id
+            out.add(problem)
+
+
+def read_trial(unit: Unit, run_id: str | None) -> Reading:
     """A trial with no result is unfinished, and one whose result is broken is unreadable. Neither is counted."""
     result_path, config_path = unit.path + os.sep + "result.json", unit.path + os.sep + "config.json"
-    result, status, errors = TrialResult(), "unfinished", []
+    result, status, problems = TrialResult(), "unfinished", []
     if result_path in unit.files:
         try:
             result = load_json(result_path, TrialResult)
@@ -72,24 +88,17 @@ def read_trial(unit: Unit, run_id: str | None, out: Output) -> None:
             status = "finished"
         except UnreadableError as error:
             status = "unreadable"
-            errors.append(error)
+            problems.append(problem_of(error))
     if result.config is None and config_path in unit.files:
         try:
             result.config = load_json(config_path, TrialConfig)
         except UnreadableError as error:
-            errors.append(error)
-    add_trial(result, unit, run_id, out, status, errors)
+            problems.append(problem_of(error))
+    return reading_of(result, unit, run_id, status, problems)
 
 
-def add_trial(
-    result: TrialResult,
-    unit: Unit,
-    run_id: str | None,
-    out: Output,
-    status: str = "finished",
-    errors: list[UnreadableError] | None = None,
-) -> None:
-    errors = errors or []
+def reading_of(result: TrialResult, unit: Unit, run_id: str | None, status: str, problems: list[Problem]) -> Reading:
+    """The trial that `result` describes, with the rest of the unit's files. `problems` holds those met so far."""
     setup = setup_of(result.config or {})
     trial = _identify(result, setup, unit, run_id)
     steps: list[StepResult] = [result, *(result.step_results or ())]
@@ -99,11 +108,11 @@ def add_trial(
     if trial.regrade_of:
         trial.duration_s = None  # that of the grading alone
 
-    rows: list[Row] = [*_scores(trial, steps, out), *_exceptions(trial, result, steps)]
+    rows: list[Row] = [*_scores(trial, steps, problems), *_exceptions(trial, result, steps)]
     if not setup.is_scored and trial.reward is None and trial.status != "unreadable":
         trial.status = "not_scored"
     files = _in_order(files_of(unit), result)
-    rows += read_logs(files, trial, result, errors)
+    rows += read_logs(files, trial, result, problems)
     transcript = Transcript(unit.files, trial.model, trial.provider)
     if setup.user_model:
         rows += user_usage(result.agent_result, setup.user_model)
@@ -121,9 +130,7 @@ def add_trial(
     rows += transcript.rows()
     if setup.secrets:
         scrub([trial, *rows], setup.secrets)
-    out.add_trial(trial, rows)
-    for error in errors + transcript.errors:
-        out.add(Problem(error.path, error.reason, trial_id=trial.trial_id))
+    return Reading(trial, rows, problems + transcript.problems)
 
 
 def _identify(result: TrialResult, setup: Setup, unit: Unit, run_id: str | None) -> Trial:
@@ -175,7 +182,7 @@ def _identify(result: TrialResult, setup: Setup, unit: Unit, run_id: str | None)
     )
 
 
-def _scores(trial: Trial, steps: list[StepResult], out: Output) -> Iterator[Score]:
+def _scores(trial: Trial, steps: list[StepResult], problems: list[Problem]) -> Iterator[Score]:
     """Every reward of the trial and its steps. The trial's `reward` is the one so named, or the only one."""
     for step in steps:
         rewards = rewards_of(step)
@@ -198,7 +205,7 @@ def _scores(trial: Trial, steps: list[StepResult], out: Output) -> Iterator[Scor
         else:
             complaint = f"none of its rewards is called `reward`; choose one with --scorer: {', '.join(rewards)}"
         if complaint:
-            out.add(Problem(trial.path, complaint, "bad_value", trial.trial_id))
+            problems.append(Problem(trial.path, complaint, "bad_value"))
 
 
 def _reward(raw: object) -> float | None:
@@ -245,7 +252,7 @@ def _read_stream(trial: Trial, step: StepResult, files: list[File], transcript: 
         try:
             stream = read_stream(file.path, step.agent_result)
         except (UnreadableError, MemoryError) as error:
-            transcript.fail(file.path, error)
+            transcript.problems.append(problem_of(error, file.path))
             break
         if stream is None:
             continue

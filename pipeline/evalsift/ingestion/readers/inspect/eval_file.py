@@ -41,26 +41,22 @@ _READ_BYTES = 2**18
 def open_eval(file: BinaryIO, path: str, on_error: Callable[[str], None]) -> tuple[Header, list[Entry]]:
     archive = Archive(file, path)
     header = _header(archive, on_error)
-    entries = []
-    folders: dict[str, list[str]] = defaultdict(list)
-    for name in archive.members:
-        if _WHOLE_SAMPLE.fullmatch(name):
-            entries.append(Entry(name, partial(_member, archive, name, Sample)))
-        elif match := _CHUNKED_SAMPLE.fullmatch(name):
-            folders[match[1]].append(match[2])
-        elif name.startswith("samples/") and name.endswith(".json"):
-            entries.append(Entry(name, partial(_member, archive, name, Sample)))
-    entries += (
-        Entry(folder, partial(_chunked_sample, archive, folder, parts))
-        for folder, parts in folders.items()
-        if f"{folder}.json" not in archive.members
-    )
     summaries = cache(partial(_summaries, archive))
 
     def summary(name: str) -> Sample | None:
         return summaries().get(name.removesuffix(".json"))
 
-    return header, [entry._replace(summary=partial(summary, entry.name)) for entry in entries]
+    loads = {}
+    folders: dict[str, list[str]] = defaultdict(list)
+    for name in archive.members:
+        if not _WHOLE_SAMPLE.fullmatch(name) and (match := _CHUNKED_SAMPLE.fullmatch(name)):
+            folders[match[1]].append(match[2])
+        elif name.startswith("samples/") and name.endswith(".json"):
+            loads[name] = partial(_member, archive, name, Sample)
+    for folder, parts in folders.items():
+        if f"{folder}.json" not in archive.members:
+            loads[folder] = partial(_chunked_sample, archive, folder, parts)
+    return header, [Entry(name, load, partial(summary, name)) for name, load in loads.items()]
 
 
 def _summaries(archive: Archive) -> dict[str, Sample]:

@@ -1,7 +1,6 @@
 """Take Inspect's error records apart. They have no type, and may quote a whole request to the model."""
 
 import re
-from typing import NamedTuple
 
 from evalsift.ingestion.readers.inspect.records import Error
 
@@ -14,25 +13,15 @@ _REQUESTS = (
     re.compile(r"Request:\\n(?:\{\\n|\.\.\.).*?(?:(?<!\\)\\n\}|\Z)", re.DOTALL),
 )
 _MARGIN = re.compile(r"^ +\| ", re.MULTILINE)
-_CANCELLATIONS = ("CancelledError", "Cancelled")
 
 
-class Failure(NamedTuple):
-    type: str | None
-    message: str | None
-    traceback: str | None
-
-    @property
-    def is_cancellation(self) -> bool:
-        return self.type in _CANCELLATIONS
-
-
-def failure_of(error: Error | str | None) -> Failure | None:
+def failure_of(error: Error | str | None) -> Error | None:
+    """The error with its type, and without the request."""
     if not error:
         return None
     error = Error(message=error) if isinstance(error, str) else error
     message, traceback = without_request(error.message), without_request(error.traceback)
-    return Failure(_type_of(message or "", traceback or ""), message, traceback)
+    return Error(_type_of(message or "", traceback or ""), message, traceback)
 
 
 def without_request(text: str | None) -> str | None:

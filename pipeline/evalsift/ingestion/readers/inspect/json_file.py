@@ -22,7 +22,6 @@ WHOLE_FILE_BYTES = 32 * 2**20
 _UP_TO_A_BRACKET = re.compile(rb'(?:[^"{}\[\]]++|"[^"]*+"|)*+(.|\Z)')
 _SAMPLES_KEY = re.compile(rb'"samples"\s*:\s*\Z')
 _TRANSCRIPT_KEY = re.compile(rb'"(?:input|messages|output|store|events|events_data|attachments|transcript)"\s*:\s*\Z')
-_KEY_BYTES = 64
 
 
 class _Log(Header):
@@ -30,10 +29,11 @@ class _Log(Header):
 
 
 @dataclass
-class _Array:
-    """Where a top-level array and the objects in it lie in the file."""
+class _Container:
+    """Where an array or object, and each of those directly in it, lie in the file."""
 
     start: int
+    is_array: bool
     end: int = 0
     items: list[tuple[int, int]] = field(default_factory=list)
 
@@ -72,68 +72,54 @@ def _split_by_scanning(file: BinaryIO, path: str) -> tuple[Header, list[Entry]]:
     def load(start: int, end: int) -> Sample:
         return decode(read(start, end), path, Sample)
 
+    def read_without(start: int, end: int, left_out: list[_Container]) -> list[bytes]:
+        """The text before each of the containers, which ends in its key, and the text after the last."""
+        starts, ends = [start, *(each.end for each in left_out)], [*(each.start for each in left_out), end]
+        return list(map(read, starts, ends))
+
     def summary(start: int, end: int) -> Sample:
         """The sample without its transcript."""
-        pieces, position = [], start
-        for first, last in _inner_containers(file, start):
-            if _TRANSCRIPT_KEY.search(read(max(start, first - _KEY_BYTES), first)):
-                pieces += [read(position, first), b"null"]
-                position = last
-        return decode(b"".join([*pieces, read(position, end)]), path, Sample)
+        values = _containers_in(file, path, start)
+        keyed = zip(read_without(start, end, values), values, strict=False)
+        transcript = [value for before, value in keyed if _TRANSCRIPT_KEY.search(before)]
+        return decode(b"null".join(read_without(start, end, transcript)), path, Sample)
 
-    pieces, entries, position = [], [], 0
-    for array in _top_level_arrays(file, path):
-        pieces += [before := read(position, array.start), b"[]"]
-        position = array.end
+    arrays = [value for value in _containers_in(file, path, 0) if value.is_array]
+    pieces, entries = read_without(0, file.seek(0, os.SEEK_END), arrays), []
+    for before, array in zip(pieces, arrays, strict=False):
         if _SAMPLES_KEY.search(before):
             items = enumerate(array.items, start=1)
             entries = [Entry(f"sample {n}", partial(load, *item), partial(summary, *item)) for n, item in items]
-    pieces.append(read(position, file.seek(0, os.SEEK_END)))
-    return decode(b"".join(pieces), path, Header), entries
+    return decode(b"[]".join(pieces), path, Header), entries
 
 
-def _top_level_arrays(file: BinaryIO, path: str) -> list[_Array]:
-    arrays: list[_Array] = []
-    array = None
+def _containers_in(file: BinaryIO, path: str, start: int) -> list[_Container]:
+    """The arrays and objects that are values of the object at `start`."""
+    values: list[_Container] = []
     depth = item_start = 0
-    for position, bracket in _brackets(file):
+    for position, bracket in _brackets(file, start):
         if bracket in b"{[":
             depth += 1
-            if depth == 2 and bracket == b"[":
-                arrays.append(array := _Array(position))
+            if depth == 2:
+                values.append(_Container(position, is_array=bracket == b"["))
             elif depth == 3:
                 item_start = position
             elif depth > 100 * limits.MAX_NESTING:
                 raise UnreadableError(path, f"nested too deeply (more than {limits.MAX_NESTING} levels)")
             continue
         depth -= 1
-        if array and depth == 2:
-            array.items.append((item_start, position + 1))
-        elif array and depth == 1:
-            array.end, array = position + 1, None
+        if depth == 2:
+            values[-1].items.append((item_start, position + 1))
+        elif depth == 1:
+            values[-1].end = position + 1
         elif depth <= 0:
             break
     if depth > 0:
         raise UnreadableError(path, "cut off before the end of its JSON")
-    return arrays
+    return values
 
 
-def _inner_containers(file: BinaryIO, start: int) -> list[tuple[int, int]]:
-    """Where the arrays and objects lie that are values of the object at `start`."""
-    spans = []
-    depth = first = 0
-    for position, bracket in _brackets(file, start):
-        depth += 1 if bracket in b"{[" else -1
-        if depth == 0:
-            break
-        if depth == 2 and bracket in b"{[":
-            first = position
-        elif depth == 1 and position > start:
-            spans.append((first, position + 1))
-    return spans
-
-
-def _brackets(file: BinaryIO, offset: int = 0) -> Iterator[tuple[int, bytes]]:
+def _brackets(file: BinaryIO, offset: int) -> Iterator[tuple[int, bytes]]:
     """Each bracket or brace outside a string, with its position."""
     is_in_string = False
     file.seek(offset)

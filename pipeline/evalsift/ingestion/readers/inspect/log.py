@@ -15,6 +15,7 @@ from evalsift.ingestion.readers.inspect.records import ModelOutput, Sample
 from evalsift.ingestion.readers.inspect.sample import trials_of
 from evalsift.ingestion.readers.inspect.scores import Scoring
 from evalsift.ingestion.readers.inspect.timeline import Timeline
+from evalsift.ingestion.side_files import problem_of
 from evalsift.ingestion.values import make_id
 from evalsift.store.tables import Problem, Row, Signal, Trial
 
@@ -82,10 +83,8 @@ def _load(entry: Entry, launch: Launch, out: Output) -> Sample:
 
 
 def _explained(error: Exception) -> str:
-    if isinstance(error, UnreadableError):
-        return error.reason
-    if isinstance(error, MemoryError):
-        return "too large for this machine's memory"
+    if isinstance(error, UnreadableError | MemoryError):
+        return problem_of(error).reason
     return "nested too deeply" if isinstance(error, RecursionError) else f"unexpected content: {error!r}"
 
 

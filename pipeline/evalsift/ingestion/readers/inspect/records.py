@@ -179,7 +179,6 @@ class Summary(Sample):
 
 class Dataset(Record):
     name: str | None = None
-    samples: int | None = None
     sample_ids: list[Any] | None = None
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from evalsift.ingestion.endings import ending_signals
 from evalsift.ingestion.readers.inspect.decoding import resolved
-from evalsift.ingestion.readers.inspect.exceptions import Failure, failure_of, without_request
+from evalsift.ingestion.readers.inspect.exceptions import failure_of, without_request
 from evalsift.ingestion.readers.inspect.header import Launch, sandbox_type
-from evalsift.ingestion.readers.inspect.records import Event, Sample
+from evalsift.ingestion.readers.inspect.records import Error, Event, Sample
 from evalsift.ingestion.readers.inspect.scores import Scoring
 from evalsift.ingestion.readers.inspect.timeline import Moment, Timeline, role_of
 from evalsift.ingestion.readers.inspect.tokens import stop_reason, usage_rows
@@ -28,6 +28,7 @@ from evalsift.ingestion.values import (
 from evalsift.store.tables import Row, Signal, Trial
 
 _RESCORED_AFTER_S = 2
+_CANCELLATIONS = ("CancelledError", "Cancelled")
 _LIMIT_NAMES = {"message": "turn", "working": "time"}
 _ABNORMAL_STOPS = ("model_length", "max_tokens", "content_filter")
 
@@ -139,10 +140,10 @@ def _set_counts(trial: Trial, sample: Sample, timeline: Timeline, transcript: Tr
 
 
 def _discarded_attempt(
-    sample: Sample, index: int, failure: Failure | None, events: list[Event], launch: Launch
+    sample: Sample, index: int, failure: Error | None, events: list[Event], launch: Launch
 ) -> tuple[Trial, list[Row]]:
     """Inspect keeps an earlier attempt's error, and its events from the last model call on."""
-    failure = failure or Failure(None, None, None)
+    failure = failure or Error()
     trial_id = _attempt_id(launch.slot(sample.id, sample.epoch), index, failure, events)
     trial, timeline = _described(trial_id, sample, launch, "superseded"), Timeline(events, launch.solvers)
     trial.slot_id = None
@@ -159,19 +160,19 @@ def _discarded_attempt(
     return trial, rows
 
 
-def _attempt_id(slot: str, index: int, failure: Failure, events: list[Event]) -> str:
+def _attempt_id(slot: str, index: int, failure: Error, events: list[Event]) -> str:
     """A retry log repeats the failed sample of the log before it as a discarded attempt. Both arrive at this id."""
     first_kept = next((event for event in reversed(events) if event.event == "model"), events[0] if events else None)
     return make_id(slot, index, failure.message, first_kept and instant(first_kept.timestamp))
 
 
-def error_signals(trial: Trial, failure: Failure, timeline: Timeline, launch: Launch) -> Iterator[Signal]:
+def error_signals(trial: Trial, failure: Error, timeline: Timeline, launch: Launch) -> Iterator[Signal]:
     """The sample's error, which is also put on the trial."""
     trial.error_type, trial.error_message, trial.phase = failure.type, failure.message, _phase_reached(timeline)
     yield Signal("exception", failure.message, failure.type, trial.phase)
     if failure.traceback:
         yield Signal("traceback", failure.traceback, failure.type, trial.phase)
-    if failure.is_cancellation and launch.failure:
+    if failure.type in _CANCELLATIONS and launch.failure:
         yield Signal("run_error", launch.failure.message, launch.failure.type, trial.phase)
 
 
@@ -203,7 +204,7 @@ def _limit_signals(trial: Trial, sample: Sample, timeline: Timeline) -> Iterator
 def retry_signals(sample: Sample, timeline: Timeline) -> Iterator[Signal]:
     """The failed model requests, less a last one that ended the sample. `RetryError` does not quote that one."""
     calls, final = timeline.of["model"], failure_of(sample.error)
-    is_last_fatal = final is not None and not final.is_cancellation and final.type != "RetryError"
+    is_last_fatal = final is not None and final.type not in (*_CANCELLATIONS, "RetryError")
     n_failed = 0
     for moment in calls:
         event = moment.event

@@ -56,7 +56,7 @@ class Transcript:
         for call in self.tool_calls:
             executed[call.call_id].append(call)
         unanswered: dict[str | None, deque[ToolCall | None]] = defaultdict(deque)
-        sources = _Sources(self._timeline)
+        sources = _sources(self._timeline)
         place: dict[int, int] = {id(call): call.event_seq or 0 for call in self.tool_calls}
         reached = -1
         for message in self.conversation:
@@ -65,7 +65,7 @@ class Transcript:
                     answered.output, answered.is_error, answered.error_type = self._text(message.content), False, None
                     self._set_error(answered, message.error or message.tool_error)
                 continue
-            source = sources.of(message)
+            source = sources.get(_key(message)) if message.role == "assistant" else None
             self.messages.append(row := self._message(message, source))
             reached = max(reached, source.seq if source else -1)
             for request in message.tool_calls or ():
@@ -148,19 +148,15 @@ class Transcript:
         return content_text(resolved(content, self._attachments))
 
 
-class _Sources:
-    """Finds the model event that produced a message: by its id, or before messages had ids, by that of a call."""
+def _sources(timeline: Timeline) -> dict[str | None, Moment]:
+    """The model event that produced each reply, by the reply's `_key`."""
+    replies = ((reply_of(moment.event), moment) for moment in timeline.of["model"])
+    return {key: moment for reply, moment in replies if reply and reply.message and (key := _key(reply.message))}
 
-    def __init__(self, timeline: Timeline) -> None:
-        replies = ((reply_of(moment.event), moment) for moment in timeline.of["model"])
-        self._by_key = {key: moment for reply, moment in replies if reply and (key := self._key(reply.message))}
 
-    def of(self, message: ChatMessage) -> Moment | None:
-        return self._by_key.get(self._key(message) or "") if message.role == "assistant" else None
-
-    @staticmethod
-    def _key(message: ChatMessage | None) -> str | None:
-        return (message.id or (message.tool_calls[0].id if message.tool_calls else None)) if message else None
+def _key(message: ChatMessage) -> str | None:
+    """Before messages had ids, that of a call tells them apart."""
+    return message.id or (message.tool_calls[0].id if message.tool_calls else None)
 
 
 def reply_of(event: Event) -> Choice | None:

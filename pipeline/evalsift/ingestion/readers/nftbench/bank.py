@@ -9,6 +9,7 @@ from typing import Any
 from evalsift.errors import UnreadableError
 from evalsift.formats.documents import load_yaml
 from evalsift.formats.files import list_folder, read_text, sniff
+from evalsift.ingestion.side_files import problem_of
 from evalsift.ingestion.values import as_dict, as_list, to_json
 from evalsift.store.tables import Problem, Task
 
@@ -101,7 +102,7 @@ def _rows(path: str, key: str, on_problem: OnProblem) -> Iterator[dict[str, str]
                 return
         on_problem(Problem(path, f"no column is named {key}"))
     except UnreadableError as error:
-        on_problem(Problem(error.path, error.reason))
+        on_problem(problem_of(error))
     except csv.Error as error:
         on_problem(Problem(path, f"not valid CSV: {error}"))
 
@@ -113,7 +114,7 @@ def _yaml_facts(folder: str, on_problem: OnProblem) -> dict[str, Any]:
             # Parsing YAML is most of the cost of a bank, and few tasks mention signing.
             return as_dict(load_yaml(path)) if not wanted_word or wanted_word in read_text(path) else {}
         except UnreadableError as error:
-            on_problem(Problem(error.path, error.reason))
+            on_problem(problem_of(error))
             return {}
 
     steps = [as_dict(step) for step in as_list(load("setup.yaml").get("steps"))]

@@ -12,6 +12,7 @@ from evalsift.ingestion.readers.nftbench.discovery import RESULT, TRANSCRIPT
 from evalsift.ingestion.readers.nftbench.result import text_of
 from evalsift.ingestion.readers.nftbench.seed import Seed
 from evalsift.ingestion.readers.nftbench.transcript import Transcript, read_transcript
+from evalsift.ingestion.side_files import read_or_report
 from evalsift.ingestion.usage import Usage, note_repair, set_usage, total
 from evalsift.ingestion.values import as_dict, elapsed, flat_json, make_id, to_json
 from evalsift.store.tables import Problem, Row, Score, Signal, Trial
@@ -22,21 +23,16 @@ _LIMITS = {"max_tool_calls": "turn", "max_transactions": "turn", "max_gas_total"
 def read_episode(out: Output, seed: Seed, name: str, has_result: bool, has_transcript: bool, n_retries: int) -> Trial:
     path = os.path.join(seed.path, name)
     trial = Trial(make_id(seed.run_id, name), seed.run_id, path, name, status="unfinished", trial_name=name)
-
-    def report(error: UnreadableError) -> None:
-        out.add(Problem(error.path, error.reason, trial_id=trial.trial_id))
-
     result: dict[str, Any] = {}
     if has_result:
-        try:
-            result = _load_result(os.path.join(path, RESULT))
-            trial.status = "finished"
-        except UnreadableError as error:
-            report(error)
-            trial.status = "unreadable"
+        result = read_or_report(_load_result, os.path.join(path, RESULT), out, trial.trial_id) or {}
+        trial.status = "finished" if result else "unreadable"
     transcript = Transcript(wall_source="")
     if has_transcript:
-        transcript = read_transcript(os.path.join(path, TRANSCRIPT), seed.model, seed.provider, report)
+        transcript = read_transcript(os.path.join(path, TRANSCRIPT), seed.model, seed.provider)
+    for problem in transcript.problems:
+        problem.trial_id = trial.trial_id
+        out.add(problem)
 
     _identify(trial, seed, result)
     trial.n_erased_retries = n_retries or None
@@ -87,7 +83,7 @@ def _measure(trial: Trial, seed: Seed, transcript: Transcript, usage: Usage) -> 
         trial.finished_at = max([*ends, trial.finished_at or 0])
     trial.duration_s = elapsed(trial.started_at, trial.finished_at)
     trial.limits = flat_json(transcript.budget)
-    if transcript.is_damaged:
+    if transcript.problems:
         note_repair(trial, "damaged_transcript")
     elif not transcript.is_empty:
         trial.n_tool_calls, trial.n_model_calls = transcript.calls_by_name.total(), len(transcript.usages)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -14,6 +14,7 @@ from evalsift.formats.text import valid_unicode
 from evalsift.ingestion.reader import Output
 from evalsift.ingestion.readers.nftbench.discovery import EVENTS, RESULT, RUN
 from evalsift.ingestion.readers.nftbench.result import text_of
+from evalsift.ingestion.side_files import peek, problem_of, read_or_report
 from evalsift.ingestion.trial_settings import settings_json
 from evalsift.ingestion.values import (
     as_dict,
@@ -42,14 +43,26 @@ class _Event(msgspec.Struct, gc=False):
     t_end: float | None = None
 
 
-@dataclass
 class Events:
     """The totals of `events.jsonl`, and when each instance's requests started and ended."""
 
-    n_lines: int = 0
-    n_with_instance: int = 0
-    cost_usd: float | None = None
-    spans: dict[str, list[tuple[float, float]]] = field(default_factory=lambda: defaultdict(list))
+    def __init__(self, path: str, out: Output) -> None:
+        self.n_lines = self.n_with_instance = 0
+        self.cost_usd: float | None = None
+        self.spans: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        if os.path.lexists(path):
+            read_or_report(partial(self._read, out=out), path, out)
+
+    def _read(self, path: str, out: Output) -> None:
+        for event in all_json_lines(path, lambda error: out.add(problem_of(error)), _Event):
+            self.n_lines += 1
+            if (cost := _cost(event.stdout)) is not None:
+                self.cost_usd = (self.cost_usd or 0) + cost
+            if event.instance_id:
+                self.n_with_instance += 1
+                start, end = instant(event.t_start), instant(event.t_end)
+                if start is not None and end is not None:
+                    self.spans[event.instance_id].append((start, end))
 
 
 class Seed:
@@ -58,7 +71,7 @@ class Seed:
     def __init__(self, path: str, episode_names: list[str], out: Output) -> None:
         self.path = path
         self.launch = _launch(path, episode_names, out)
-        self.events = _events(os.path.join(path, EVENTS), out)
+        self.events = Events(os.path.join(path, EVENTS), out)
         self.name = without_copy_mark(valid_unicode(os.path.basename(path)))
         self.run_name = without_copy_mark(valid_unicode(os.path.basename(os.path.dirname(path))))
         self.tier = text_of(self.launch.get("tier"))
@@ -112,31 +125,9 @@ def _launch(path: str, episode_names: list[str], out: Output) -> dict[str, Any]:
     except UnreadableError as error:
         out.add(Problem(error.path, f"{error.reason}; the model is unknown"))
     for name in episode_names:
-        try:
-            if tier := as_dict(load_json(os.path.join(path, name, RESULT))).get("tier"):
-                return launch | {"tier": tier}
-        except UnreadableError:  # reported when the episode is read
-            continue
+        if tier := as_dict(peek(load_json, os.path.join(path, name, RESULT))).get("tier"):
+            return launch | {"tier": tier}
     return launch
-
-
-def _events(path: str, out: Output) -> Events:
-    events = Events()
-    if not os.path.lexists(path):
-        return events
-    try:
-        for event in all_json_lines(path, lambda error: out.add(Problem(error.path, error.reason)), _Event):
-            events.n_lines += 1
-            if (cost := _cost(event.stdout)) is not None:
-                events.cost_usd = (events.cost_usd or 0) + cost
-            if event.instance_id:
-                events.n_with_instance += 1
-                start, end = instant(event.t_start), instant(event.t_end)
-                if start is not None and end is not None:
-                    events.spans[event.instance_id].append((start, end))
-    except UnreadableError as error:
-        out.add(Problem(error.path, error.reason))
-    return events
 
 
 def _cost(body: str | None) -> float | None:

@@ -3,12 +3,10 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from evalsift.errors import UnreadableError
 from evalsift.formats.files import is_file, read_ends
 from evalsift.ingestion.reader import Output
 from evalsift.ingestion.readers.swe_bench.grading import (
@@ -23,7 +21,7 @@ from evalsift.ingestion.readers.swe_bench.grading import (
     never_run,
 )
 from evalsift.ingestion.readers.swe_bench.solving import Ending, Prediction, Trajectory, load_trajectory
-from evalsift.ingestion.side_files import read_or_report
+from evalsift.ingestion.side_files import peek, read_or_report
 from evalsift.ingestion.usage import Usage, set_usage
 from evalsift.ingestion.values import as_dict, as_list, elapsed, flat_json, make_id, split_model, to_json
 from evalsift.store.tables import Problem, RecordedTest, Row, Score, Signal, Trial
@@ -81,8 +79,8 @@ def add_instance(instance: Instance, trial: Trial, reports: list[Report], is_sco
 
     rows = _transcript(trial, trajectory) if trajectory else []
     if path and not trajectory and is_file(path):
-        with suppress(UnreadableError):  # already reported
-            rows.append(Signal("raw_trajectory", read_ends(path), os.path.basename(path)))
+        if (raw := peek(read_ends, path)) is not None:
+            rows.append(Signal("raw_trajectory", raw, os.path.basename(path)))
     elif instance.usage and not trajectory:
         set_usage(trial, instance.usage)
         trial.n_model_calls = 0 if instance.usage.output_tokens == 0 else None

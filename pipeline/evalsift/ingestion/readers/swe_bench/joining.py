@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 import os
 import re
-from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from evalsift.errors import UnreadableError
 from evalsift.formats.files import is_file, read_text
@@ -17,6 +17,7 @@ from evalsift.ingestion.readers.swe_bench.solving import Prediction, load_predic
 from evalsift.ingestion.side_files import listing
 from evalsift.ingestion.values import content_id, without_copy_mark
 
+T = TypeVar("T")
 _HOSTED_NAME = re.compile(r"(?P<dataset>swe-bench[\w-]*?)__(?:test|dev)__(?P<run>.+)", re.IGNORECASE)
 _HARNESS_LOGS = re.compile(r"(?P<home>.*)[/\\]logs[/\\]run_evaluation[/\\](?P<run>[^/\\]+)[/\\](?P<model>[^/\\]+)")
 _GENERIC_REPORT = re.compile(r"(?:final_|eval_)?(?:results?|report)")
@@ -53,35 +54,25 @@ class Group:
 
     @functools.cached_property
     def predictions(self) -> dict[str, Prediction]:
-        try:
-            return {key: value for path in self.paths("predictions") for key, value in load_predictions(path).items()}
-        except UnreadableError:
-            return {}  # reading the run reports it
+        files = _peek_all(load_predictions, self.paths("predictions"))
+        return {instance: prediction for file in files for instance, prediction in file.items()}
 
     @functools.cached_property
     def submitted(self) -> set[str]:
-        try:
-            return {instance for path in self.paths("report") for instance in load_report(path).submitted}
-        except UnreadableError:
-            return set()
+        return {instance for report in _peek_all(load_report, self.paths("report")) for instance in report.submitted}
 
     @functools.cached_property
     def tested_patches(self) -> dict[str, list[str]]:
         """The words of the harness's copies of the first few patches, by instance."""
         copies = [piece for piece in self.pieces if piece.kind == "patch"][:_N_PATCHES_COMPARED]
-        try:
-            return {copy.instance or "": read_text(copy.path).split() for copy in copies}
-        except UnreadableError:
-            return {}
+        texts = _peek_all(read_text, [copy.path for copy in copies])
+        return {copy.instance or "": text.split() for copy, text in zip(copies, texts, strict=False)}
 
     @functools.cached_property
     def content(self) -> list[str]:
         """Enough of the solving's files to tell a copy of them."""
         first = [path for kind in ("predictions", "trajectory") for path in self.paths(kind)[:1]]
-        try:
-            return [content_id(read_text(path)) for path in first] or [self.home]
-        except UnreadableError:
-            return [self.home]
+        return [content_id(text) for text in _peek_all(read_text, first)] or [self.home]
 
     @functools.cached_property
     def result_files(self) -> list[str]:
@@ -136,6 +127,14 @@ class Group:
         return next(filter(is_file, paths), None) if self.name == os.path.basename(self.home) else None
 
 
+def _peek_all(read: Callable[[str], T], paths: list[str]) -> list[T]:
+    """Nothing if any of the files is unreadable, since the rest would be false evidence. Reading the run reports it."""
+    try:
+        return [read(path) for path in paths]
+    except UnreadableError:
+        return []
+
+
 def join(pieces: list[Piece]) -> list[Group]:
     solvings, gradings = _sort_out(pieces)
     partners = [_partner(grading, solvings, gradings) for grading in gradings]
@@ -180,10 +179,8 @@ def _is_regrade(grading: Group, other: Group) -> bool:
     if other.is_only_logs and ours.keys() != theirs.keys() and not _REGRADE.search(grading.name):
         return False  # with no predictions or report, nothing says that the batches are one run
     if shared := [instance for instance in ours if instance in theirs][:_N_PATCHES_COMPARED]:
-        try:
-            is_same = all(read_text(ours[name]).split() == read_text(theirs[name]).split() for name in shared)
-        except UnreadableError:
-            return False
+        texts = (_peek_all(read_text, [ours[name], theirs[name]]) for name in shared)
+        is_same = all(pair and pair[0].split() == pair[1].split() for pair in texts)
         return is_same and len(shared) >= min(len(ours), len(theirs), _N_PATCHES_COMPARED)
     is_named_so = _REGRADE.sub("", grading.name) == (other.run_name or other.name) != grading.name
     return is_named_so and _may_be(grading, other)
@@ -221,11 +218,9 @@ def _sort_out(pieces: list[Piece]) -> tuple[list[Group], list[Group]]:
 
 def _is_copy(grading: Group, other: Group) -> bool:
     """Two runs that resolve all their instances, or none, are alike without being copies."""
-    try:
-        outcomes = [[load_report(path).outcomes for path in group.paths("report")[:1]] for group in (grading, other)]
-    except UnreadableError:
-        return False
-    return outcomes[0] == outcomes[1] and any({"resolved", "unresolved"} <= {*each.values()} for each in outcomes[0])
+    firsts = [path for group in (grading, other) for path in group.paths("report")[:1]]
+    outcomes = [report.outcomes for report in _peek_all(load_report, firsts)]
+    return len(outcomes) == 2 and outcomes[0] == outcomes[1] and {"resolved", "unresolved"} <= {*outcomes[0].values()}
 
 
 def _report_group(piece: Piece, home: str, neighbours: list[Group]) -> Group:
@@ -264,10 +259,8 @@ def _partner(grading: Group, solvings: list[Group], gradings: list[Group]) -> Gr
     if _same_patches(grading, fitting[0]):
         return fitting[0]
     rivals = [other for other in gradings if _holds(other.home, fitting[0].home) and _fits(other, fitting[0])]
-    by_grader = defaultdict(list)
-    for rival in rivals:
-        by_grader[rival.hosted_dataset is None].append(rival)
-    return fitting[0] if all(len(alike) == 1 for alike in by_grader.values()) else None
+    are_hosted = [rival.hosted_dataset is not None for rival in rivals]  # each grader may have graded it once
+    return fitting[0] if len(set(are_hosted)) == len(are_hosted) else None
 
 
 def _may_be(grading: Group, solving: Group) -> bool:

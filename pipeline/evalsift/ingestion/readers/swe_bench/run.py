@@ -1,9 +1,9 @@
 """Read a run: gather what each of its files says about each instance, and name the system and the dataset."""
 
-import contextlib
 import os
 import re
 from collections import defaultdict
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -25,7 +25,7 @@ from evalsift.ingestion.readers.swe_bench.solving import (
     load_predictions,
     load_statuses,
 )
-from evalsift.ingestion.side_files import listing, read_or_report
+from evalsift.ingestion.side_files import listing, peek, problem_of, read_or_report
 from evalsift.ingestion.values import as_dict, make_id, split_model, to_json, without_copy_mark
 from evalsift.store.tables import Problem, ReportedScore, Run, Trial
 
@@ -99,11 +99,9 @@ def _instances(pieces: list[Piece], paths: dict[str, list[str]], out: Output) ->
     for instance in instances.values():
         if gradings := instance.gradings:  # a verdict beats a failure to grade
             instance.files |= gradings.pop(max(gradings, key=lambda folder: "verdict" in gradings[folder]))
+    read_predictions = partial(load_predictions, on_error=lambda error: out.add(problem_of(error)))
     for path in paths["predictions"]:
-        predictions = read_or_report(
-            lambda file: load_predictions(file, lambda error: out.add(Problem(error.path, error.reason))), path, out
-        )
-        for name, prediction in (predictions or {}).items():
+        for name, prediction in (read_or_report(read_predictions, path, out) or {}).items():
             named(name).prediction = prediction
     for path in sorted(paths["statuses"], key=lambda path: launch_time(path) or 0):
         for name, status in (read_or_report(load_statuses, path, out) or {}).items():
@@ -234,10 +232,9 @@ def _graded_before(path: str, model: str | None, listed: set[str]) -> set[str]:
     folder, fuller = os.path.dirname(path), []
     for name in sorted(listing(folder)[0]) if model else ():
         if name.startswith(f"{model}.") and name.endswith(".json"):
-            with contextlib.suppress(UnreadableError):
-                report = load_report(os.path.join(folder, name))
-                if report.is_whole and listed < report.outcomes.keys():
-                    fuller.append(set(report.outcomes))
+            report = peek(load_report, os.path.join(folder, name))
+            if report and report.is_whole and listed < report.outcomes.keys():
+                fuller.append(set(report.outcomes))
     largest = max(fuller, key=len, default=listed)
     return largest if all(each <= largest for each in fuller) else listed
 

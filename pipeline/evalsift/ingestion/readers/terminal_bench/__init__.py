@@ -8,13 +8,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from evalsift.errors import UnreadableError
-from evalsift.formats.documents import load_json, top_keys
-from evalsift.formats.files import is_file, sniff
+from evalsift.formats.documents import top_keys
+from evalsift.formats.files import is_file
 from evalsift.ingestion.reader import Folder, Output, Reader, Unit
 from evalsift.ingestion.readers.terminal_bench.records import LOCK, LOG, METADATA, RESULTS, TRIAL_NAME, Metadata
 from evalsift.ingestion.readers.terminal_bench.trial_folder import trial_files
-from evalsift.ingestion.side_files import listing
+from evalsift.ingestion.side_files import listing, peek_json
 
 _RUN = re.compile(rb'"results"\s*:\s*\[|"n_unresolved"\s*:')
 _OWN_KEY = re.compile(rb'"(?:failure_mode|is_resolved|n_unresolved|instruction)"\s*:')
@@ -64,7 +63,7 @@ def _run(folder: Folder) -> Unit:
         for name in sorted(listing(folder.join(task))[1]):
             if TRIAL_NAME.fullmatch(name):
                 trials.append(folder.join(task, name))
-    paths = [*map(folder.join, own), *(path for trial in trials for path in trial_files(trial))]
+    paths = [*map(folder.join, own), *(path for trial in trials for path in trial_files(trial).values())]
     folder.claim_files(paths)
     folder.mark_trial_output(trials)
     folder.is_in_trial = False
@@ -86,7 +85,7 @@ def _lone_trial(folder: Folder) -> Unit:
     is_in_place = TRIAL_NAME.fullmatch(folder.name) is not None
     run_path = os.path.dirname(os.path.dirname(folder.path)) if is_in_place else folder.path
     around = [os.path.join(run_path, name) for name in (METADATA, LOCK, LOG, RESULTS)] if is_in_place else []
-    files = trial_files(folder.path)
+    files = trial_files(folder.path).values()
     folder.claim_files(files)
     folder.is_in_trial |= is_in_place
     context = _context(folder, run_path, "", [folder.path]) | {"is_lone": True}
@@ -115,10 +114,7 @@ def _holds_one_system(path: str, nested_run: str | None) -> bool:
     paths = [os.path.join(path, name) for name in files if name.endswith(METADATA)]
     agents, models, dates = set[str | None](), set[str](), set[str]()
     for file in paths + [os.path.join(path, name, METADATA) for name in (*folders, nested_run or "")]:
-        try:
-            metadata = load_json(file, Metadata) if sniff(file) else Metadata()
-        except UnreadableError:
-            continue  # reading the run reports it
+        metadata = peek_json(file, Metadata) or Metadata()
         model = (metadata.model_name or "").rpartition("/")[2]
         agents.add(metadata.agent_name)
         models.add(_UNDATED.sub("", _DATED.sub("", model)))

@@ -1,16 +1,12 @@
 """Read a run: its list of trials, the trials known only from their folders, and those that never started."""
 
-import contextlib
 import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from evalsift.errors import UnreadableError
-from evalsift.formats.documents import load_json
 from evalsift.formats.files import is_file, read_text
 from evalsift.ingestion.reader import Output, Unit
 from evalsift.ingestion.readers.terminal_bench.records import (
@@ -26,7 +22,7 @@ from evalsift.ingestion.readers.terminal_bench.records import (
 )
 from evalsift.ingestion.readers.terminal_bench.run_log import Entry, RunLog, phase_of_abort
 from evalsift.ingestion.readers.terminal_bench.trial_folder import folder_rows
-from evalsift.ingestion.side_files import read_or_report
+from evalsift.ingestion.side_files import load_or_report, peek_json, read_or_report
 from evalsift.ingestion.trial_settings import settings_json
 from evalsift.ingestion.values import (
     SCRIPTED_AGENTS,
@@ -64,25 +60,57 @@ _TEST_STATUSES = ("passed", "failed", "error", "skipped")
 _TEST_VALUES = {"passed": 1.0, "failed": 0.0}
 
 
-@dataclass
 class _Launch:
-    """A run's own files. `results` is None where that file is missing or broken."""
+    """A run's own files, of those in `files`, and each trial that was `found` with its status.
 
-    path: str
-    name: str
-    results_path: str
-    results: RunResults | None
-    metadata: Metadata
-    lock: Lock
-    log: RunLog
-    folders: dict[str, str]
-    found: list[tuple[TrialResult, str]] = field(default_factory=list)
+    `results` is None where that file is missing or broken. A renamed list has a `prefix`, which its other files share.
+    """
+
+    def __init__(self, path: str, prefix: str, trial_folders: list[str], files: set[str], out: Output) -> None:
+        base = os.path.join(os.path.dirname(path), prefix) if prefix else os.path.join(path, "")
+        present = {name: base + name for name in (METADATA, LOCK, LOG) if base + name in files}
+        self.path = path
+        self.name = prefix.removesuffix(".json").rstrip("_-.") or os.path.basename(path)
+        self.results_path = path if prefix else base + RESULTS
+        self.folders = {os.path.basename(folder): folder for folder in trial_folders}
+        has_list = self.results_path in files and path not in trial_folders
+        self.results = load_or_report(self.results_path if has_list else None, RunResults, out)
+        self.metadata = metadata = load_or_report(present.get(METADATA), Metadata, out) or Metadata()
+        self.lock = lock = load_or_report(present.get(LOCK), Lock, out) or Lock()
+        self.log = RunLog(read_or_report(read_text, present.get(LOG), out) or "")
+        metadata.task_ids = metadata.task_ids or list(map(str, as_list(lock.dataset.get("task_ids"))))
+        metadata.n_attempts = metadata.n_attempts or count(lock.run_config.get("n_attempts"))
+        self.found: list[tuple[TrialResult, str]] = []
+        self._gather(files, out)
+
+    def _gather(self, files: set[str], out: Output) -> None:
+        """The run's list comes first, since a trial that the harness aborted has no file of its own."""
+        for index, result in enumerate(self.results.results if self.results else ()):
+            if not result.task_id and not result.trial_name:
+                out.add(Problem(self.results_path, f"result {index + 1} names no trial or task"))
+            elif not self.found or result != self.found[-1][0]:
+                self.found.append((result, "finished"))
+        listed = {result.trial_name for result, _ in self.found}
+        for name, folder in list(self.folders.items()):
+            if name in listed:
+                continue
+            path = os.path.join(folder, RESULTS)
+            own = load_or_report(path if path in files else None, TrialResult, out)
+            if own and own.trial_name:
+                self.folders[own.trial_name] = folder
+                if own.trial_name not in listed:
+                    self.found.append((own, "finished"))
+            else:
+                self.found.append((TrialResult(trial_name=name), "unreadable" if path in files else "unfinished"))
+        for result, _ in self.found:
+            result.failure_mode = (result.failure_mode or "").strip().lower() or None
+            if not result.task_id and (named := TRIAL_NAME.fullmatch(result.trial_name or "")):
+                result.task_id = named["task"]
 
 
 def read(unit: Unit, out: Output) -> None:
     files = set(unit.files)
-    launch = _load(unit, files, out)
-    _gather(launch, files, out)
+    launch = _Launch(unit.run_path or unit.path, unit.context["prefix"], unit.context["trials"], files, out)
     if unit.context["prefix"] and (original := _original_of(launch, out)):
         _add_copies(launch, original, unit.context["entry"], out)
         return
@@ -132,13 +160,11 @@ def _original_of(launch: _Launch, out: Output) -> _Launch | None:
     run_ids = [named["run"] for named in names if named and named["run"]]
     for above in (folder, os.path.dirname(folder)) if launch.found else ():
         for path in (above, *(os.path.join(above, run_id) for run_id in run_ids)):
-            files = {file for name in (RESULTS, METADATA, LOCK) if is_file(file := os.path.join(path, name))}
-            with contextlib.suppress(UnreadableError):
-                held = {each.trial_name: each for each in load_json(os.path.join(path, RESULTS), RunResults).results}
+            if listed := peek_json(os.path.join(path, RESULTS), RunResults):
+                held = {each.trial_name: each for each in listed.results}
                 if all(_is_same_trial(result, held.get(result.trial_name)) for result, _ in launch.found):
-                    original = _load(Unit(path, (), context={"prefix": "", "trials": []}), files, out)
-                    _gather(original, files, out)
-                    return original
+                    files = {file for name in (RESULTS, METADATA, LOCK) if is_file(file := os.path.join(path, name))}
+                    return _Launch(path, "", [], files, out)
     return None
 
 
@@ -157,53 +183,6 @@ def _add_copies(launch: _Launch, original: _Launch, entry: str | None, out: Outp
             reason = f"{result.trial_name} has another verdict in {original.results_path}, which is followed"
             out.add(Problem(trial.path, reason, "conflict", trial.trial_id))
         out.add_trial(trial, _describe(trial, result, [], out))
-
-
-def _load(unit: Unit, files: set[str], out: Output) -> _Launch:
-    path, prefix = unit.run_path or unit.path, unit.context["prefix"]
-    base = os.path.join(os.path.dirname(path), prefix) if prefix else os.path.join(path, "")
-    results_path = path if prefix else base + RESULTS
-    present = {name: base + name for name in (METADATA, LOCK, LOG) if base + name in files}
-    folders = {os.path.basename(folder): folder for folder in unit.context["trials"]}
-    has_list = results_path in files and path not in folders.values()
-    launch = _Launch(
-        path,
-        prefix.removesuffix(".json").rstrip("_-.") or os.path.basename(path),
-        results_path,
-        read_or_report(lambda file: load_json(file, RunResults), results_path if has_list else None, out),
-        read_or_report(lambda file: load_json(file, Metadata), present.get(METADATA), out) or Metadata(),
-        read_or_report(lambda file: load_json(file, Lock), present.get(LOCK), out) or Lock(),
-        RunLog(read_or_report(read_text, present.get(LOG), out) or ""),
-        folders,
-    )
-    launch.metadata.task_ids = launch.metadata.task_ids or list(map(str, as_list(launch.lock.dataset.get("task_ids"))))
-    launch.metadata.n_attempts = launch.metadata.n_attempts or count(launch.lock.run_config.get("n_attempts"))
-    return launch
-
-
-def _gather(launch: _Launch, files: set[str], out: Output) -> None:
-    """The run's list comes first, since a trial that the harness aborted has no file of its own."""
-    for index, result in enumerate(launch.results.results if launch.results else ()):
-        if not result.task_id and not result.trial_name:
-            out.add(Problem(launch.results_path, f"result {index + 1} names no trial or task"))
-        elif not launch.found or result != launch.found[-1][0]:
-            launch.found.append((result, "finished"))
-    listed = {result.trial_name for result, _ in launch.found}
-    for name, folder in list(launch.folders.items()):
-        if name in listed:
-            continue
-        path = os.path.join(folder, RESULTS)
-        own = read_or_report(lambda file: load_json(file, TrialResult), path if path in files else None, out)
-        if own and own.trial_name:
-            launch.folders[own.trial_name] = folder
-            if own.trial_name not in listed:
-                launch.found.append((own, "finished"))
-        else:
-            launch.found.append((TrialResult(trial_name=name), "unreadable" if path in files else "unfinished"))
-    for result, _ in launch.found:
-        result.failure_mode = (result.failure_mode or "").strip().lower() or None
-        if not result.task_id and (named := TRIAL_NAME.fullmatch(result.trial_name or "")):
-            result.task_id = named["task"]
 
 
 def _template(launch: _Launch, entry: str | None) -> Trial:

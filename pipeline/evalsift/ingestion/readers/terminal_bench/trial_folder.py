@@ -9,14 +9,13 @@ from typing import Any
 
 from msgspec import Struct
 
-from evalsift.formats.documents import load_json
 from evalsift.formats.files import is_file, read_ends
 from evalsift.formats.text import LONG_TEXT_CHARS
 from evalsift.ingestion.chat import Chat
 from evalsift.ingestion.endings import log_signals, logs_among
 from evalsift.ingestion.reader import Output
 from evalsift.ingestion.readers.terminal_bench.records import RESULTS
-from evalsift.ingestion.side_files import listing, read_or_report
+from evalsift.ingestion.side_files import listing, load_or_report, read_or_report
 from evalsift.ingestion.usage import from_provider, note_repair, set_usage
 from evalsift.ingestion.values import as_dict, as_list, decoded
 from evalsift.store.tables import Row, Signal, Trial
@@ -41,8 +40,8 @@ class _Debug(Struct):
     original_response: Any = None
 
 
-def trial_files(path: str) -> list[str]:
-    """The files of a trial's folder that are read. The agent's raw session only stands in for a missing pane."""
+def trial_files(path: str) -> dict[str, str]:
+    """The path of each file that is read, by its name. The agent's raw session only stands in for a missing pane."""
     files, folders = listing(path)
     names = [RESULTS] if RESULTS in files else []
     wanted = (_AGENT_PANE, _TEST_PANE, _TEST_SESSION, _AGENT_SESSION)
@@ -56,12 +55,12 @@ def trial_files(path: str) -> list[str]:
         for episode in sorted(filter(_EPISODE.fullmatch, episodes)):
             found = listing(os.path.join(path, _AGENT_LOGS, episode))[0] & _EPISODE_FILES
             names += (f"{_AGENT_LOGS}/{episode}/{name}" for name in sorted(found))
-    return [os.path.join(path, *name.split("/")) for name in names]
+    return {name: os.path.join(path, *name.split("/")) for name in names}
 
 
 def folder_rows(trial: Trial, out: Output) -> list[Row]:
     """The signals and the transcript in the trial's folder."""
-    paths = {path[len(trial.path) + 1 :].replace(os.sep, "/"): path for path in trial_files(trial.path)}
+    paths = trial_files(trial.path)
     episodes: dict[int, dict[str, str]] = defaultdict(dict)
     for name in list(paths):
         if (file := name.rpartition("/")[2]) in _EPISODE_FILES:
@@ -113,7 +112,7 @@ def _transcript(trial: Trial, episodes: list[dict[str, str]], out: Output) -> li
             chat.tool_calls[-1].output = prompt  # the next prompt is the screen that the commands left
         elif prompt:
             chat.say("user", prompt)
-        debug = read_or_report(lambda file: load_json(file, _Debug), files.get(_DEBUG), out, trial.trial_id)
+        debug = load_or_report(files.get(_DEBUG), _Debug, out, trial.trial_id)
         response = as_dict(decoded(debug.original_response)) if debug else {}
         reply_path = next((files[name] for name in _RESPONSES if name in files), None)
         if reply_path or response.get("usage"):

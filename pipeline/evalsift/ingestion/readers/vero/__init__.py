@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from evalsift.formats.files import sniff
 from evalsift.ingestion.reader import Folder, Output, Reader, Unit
@@ -52,7 +53,7 @@ def _raw_trials(folder: Folder) -> Iterator[Unit]:
         return
     context = {"is_superseded": launch < last_launch(evaluation)}
     # A copy shares the claims but not the notes, which would make the Harbor reader find a claimed job again.
-    copy = Folder(folder.path, folder.files, folder.folders, folder.settings, folder.parent, folder.is_file_named)
+    copy = replace(folder)
     copy.walk, copy.is_in_trial = folder.walk, folder.is_in_trial
     for unit in harbor.find(copy):
         if unit.context[0] == "trial":

@@ -6,17 +6,15 @@ as a trial only if it has no Harbor trial.
 
 import os
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
 
-from evalsift.errors import UnreadableError
 from evalsift.formats.documents import load_json
 from evalsift.ingestion.reader import Output, Unit
-from evalsift.ingestion.readers.harbor.trial import read_trial
-from evalsift.ingestion.side_files import listing, read_or_report
+from evalsift.ingestion.readers.harbor.trial import Reading, read_trial
+from evalsift.ingestion.side_files import listing, load_or_report, peek, peek_json
 from evalsift.ingestion.usage import note_repair
 from evalsift.ingestion.values import as_dict, as_list, count, flat_json, instant, make_id, number, to_json
 from evalsift.store.tables import Problem, ReportedScore, Row, Run, Score, Signal, Trial
@@ -25,6 +23,7 @@ RECORD = "evaluation.json"
 _RUN_STATUSES = {"success": "finished", "invalid": "finished", "failed": "error", "cancelled": "cancelled"}
 _NO_EXCEPTION = "no_rewards_recorded"
 _MAX_ATTEMPTS = 10_000
+_OFFERS_PASS = re.compile(r"--scorer: (?:.*, )?pass(?:,|$)")
 _IN_JOBS = re.compile(r"(.*)[/\\]artifacts[/\\]harbor[/\\](?:retry-(\d+)[/\\])?jobs(?:[/\\]|$)")
 
 
@@ -82,7 +81,7 @@ def read_record(unit: Unit, out: Output) -> None:
     _add_run(unit.path, record, out)
     raw_tasks = set(_raw_tasks(unit.path, others[n_cases:]))
     for path in others[:n_cases]:
-        case = read_or_report(lambda file: load_json(file, _Case), path, out)
+        case = load_or_report(path, _Case, out)
         if case and (task := _task(case)) not in raw_tasks and not any(raw.endswith(f"/{task}") for raw in raw_tasks):
             for trial, rows in _trials(case, path, record, out):
                 out.add_trial(trial, rows)
@@ -91,11 +90,9 @@ def read_record(unit: Unit, out: Output) -> None:
 def _raw_tasks(evaluation: str, results: list[str]) -> Iterator[str]:
     scored_launch = (evaluation, last_launch(evaluation))
     for path in results:
-        try:
-            if launch_of(path) == scored_launch and (task := load_json(path, _RawResult).task_name):
-                yield task
-        except UnreadableError:
-            continue  # reading the trial reports it
+        result = peek_json(path, _RawResult) if launch_of(path) == scored_launch else None
+        if result and result.task_name:
+            yield result.task_name
 
 
 def _add_run(path: str, record: Record, out: Output) -> None:
@@ -206,36 +203,15 @@ def _subfolders(path: str) -> list[str]:
 
 
 def read_raw_trial(unit: Unit, out: Output) -> None:
+    """Read a Harbor trial, and mark it as the evaluation's."""
     *files, record_path = unit.files
-    try:
-        record = load_record(record_path)
-    except UnreadableError:
-        record = None  # reading the evaluation reports it
-    stamped = _Stamped(out, record, unit.context["is_superseded"])
-    read_trial(Unit(unit.path, tuple(files), unit.run_path), None, stamped)
-
-
-@dataclass
-class _Stamped:
-    """An `Output` that marks the Harbor reader's trial as the evaluation's."""
-
-    out: Output
-    record: Record | None
-    is_superseded: bool
-
-    def add_trial(self, trial: Trial, rows: Iterable[Row] = ()) -> None:
-        rows = list(rows)
-        trial.is_trusted = False
-        if self.record:
-            stamp(trial, self.record)
-        for row in rows:
-            if isinstance(row, Score) and row.scorer == "pass" and row.step is None:  # vero prefers it to `reward`
-                trial.reward = row.value
-        if self.is_superseded:
-            trial.status = "superseded"
-        self.out.add_trial(trial, rows)
-
-    def add(self, row: Row) -> None:
-        offers_pass = isinstance(row, Problem) and re.search(r"--scorer: (?:.*, )?pass(?:,|$)", row.reason)
-        if not offers_pass:
-            self.out.add(row)
+    trial, rows, problems = read_trial(Unit(unit.path, tuple(files), unit.run_path), None)
+    trial.is_trusted = False
+    if record := peek(load_record, record_path):
+        stamp(trial, record)
+    for row in rows:
+        if isinstance(row, Score) and row.scorer == "pass" and row.step is None:  # vero prefers it to `reward`
+            trial.reward = row.value
+    if unit.context["is_superseded"]:
+        trial.status = "superseded"
+    Reading(trial, rows, [problem for problem in problems if not _OFFERS_PASS.search(problem.reason)]).add_to(out)
