@@ -96,6 +96,13 @@ def test_a_run_s_own_cost_is_that_of_its_events(store):
     assert store.sql("select reported_cost_usd from runs where run like 'owl%'").item() == 0.5
 
 
+def test_events_are_read_from_an_archive(tmp_path, ingest):
+    seed = write_episode(write_seed(tmp_path / "plain")).parent
+    write_lines(seed / "events.jsonl", [{"stdout": json.dumps({"usage": USAGE})}])
+    store = ingest(shutil.make_archive(tmp_path / "packed", "zip", tmp_path / "plain"))
+    assert store.table("runs")["reported_cost_usd"].item() == 0.5
+
+
 def test_injected_faults_are_not_infrastructure(store):
     assert facts(store, "faulted", "blame, cause, is_infra_hit is true") == ("model", "wrong_answer", False)
 

@@ -10,6 +10,7 @@ import msgspec
 
 from evalsift.errors import UnreadableError
 from evalsift.formats.documents import all_json_lines, load_json
+from evalsift.formats.files import is_file
 from evalsift.formats.text import valid_unicode
 from evalsift.ingestion.reader import Output
 from evalsift.ingestion.readers.nftbench.discovery import EVENTS, RESULT, RUN
@@ -50,7 +51,7 @@ class Events:
         self.n_lines = self.n_with_instance = 0
         self.cost_usd: float | None = None
         self.spans: dict[str, list[tuple[float, float]]] = defaultdict(list)
-        if os.path.lexists(path):
+        if is_file(path) or os.path.lexists(path):  # a dangling link is reported
             read_or_report(partial(self._read, out=out), path, out)
 
     def _read(self, path: str, out: Output) -> None:
