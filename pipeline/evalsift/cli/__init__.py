@@ -7,7 +7,7 @@ import os
 import sys
 
 from evalsift.cli import auditing, drawing, ingesting, reporting, transcripts
-from evalsift.cli.app import ChartCommand, ReportCommand, app, export_app, say
+from evalsift.cli.app import ChartCommand, ReportCommand, app, export_app, say, with_groups
 from evalsift.errors import EvalsiftError
 
 
@@ -19,18 +19,16 @@ class _WarningPrinter(logging.Handler):
 @functools.cache
 def load_commands() -> None:
     """Add the commands to `app`, in the order of its help."""
-    for command in (ingesting.run, ingesting.ingest, ingesting.classify, ingesting.prune):
-        app.command()(command)
-    app.command(cls=ReportCommand)(reporting.report)
-    app.command(cls=ChartCommand)(drawing.chart)
-    for query in (reporting.sql, reporting.explain, reporting.check, reporting.compare):
-        app.command()(query)
-    for labelling in (auditing.review, auditing.judge, auditing.audit):
-        app.command()(labelling)
-    for reading in (transcripts.show, transcripts.search, transcripts.tag, transcripts.annotate, transcripts.untag):
-        app.command()(reading)
+    kinds = {"report": ReportCommand, "chart": ChartCommand}
+    for command in (
+        *(ingesting.run, ingesting.ingest, ingesting.classify, ingesting.prune),
+        *(reporting.report, drawing.chart, reporting.sql, reporting.explain, reporting.check, reporting.compare),
+        *(auditing.review, auditing.judge, auditing.audit),
+        *(transcripts.show, transcripts.search, transcripts.tag, transcripts.annotate, transcripts.untag),
+    ):
+        app.command(cls=kinds.get(command.__name__))(with_groups(command))
     for export in (reporting.tables, reporting.html, drawing.paper, reporting.nftbench):
-        export_app.command()(export)
+        export_app.command()(with_groups(export))
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,10 +1,10 @@
 """The Typer application, and the options and output that commands share."""
 
-from __future__ import annotations
-
 import argparse
+import inspect
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -32,14 +32,10 @@ app = typer.Typer(
 export_app = typer.Typer(help="Write tables, a report page or a paper's figures to a folder.", no_args_is_help=True)
 app.add_typer(export_app, name="export")
 
+_METAVARS = {bool: "[true|false]", int: "N", float: "X", list: "A,B"}
 Format = Literal["table", "csv", "json", "markdown", "latex"]
-StoreOption = Annotated[Path | None, typer.Option("--store", metavar="DIR", help="The store.  [default: .evalsift]")]
-ConfigOption = Annotated[
-    Path | None, typer.Option("--config", metavar="FILE", help="The settings file.  [default: evalsift.toml]")
-]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the table.")]
 OutOption = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
-ByOption = Annotated[list[str] | None, typer.Option("--by", metavar="A,B", help="Columns of `trials` to group by.")]
 WhereOption = Annotated[list[str] | None, typer.Option("--where", metavar="SQL", help="Keep the trials that meet it.")]
 PolicyOption = Annotated[
     str | None, typer.Option("--policy", metavar="NAME", help=f"{', '.join(POLICIES)}.  [default: {DEFAULT_POLICY}]")
@@ -50,6 +46,59 @@ WeightOption = Annotated[
 ]
 
 
+@dataclass(frozen=True)
+class Location:
+    """Which store a command works on."""
+
+    store: Annotated[Path | None, typer.Option(metavar="DIR", help="The store.  [default: .evalsift]")] = None
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The settings file.  [default: evalsift.toml]")
+    ] = None
+
+    def open(self) -> "evalsift.Store":
+        return evalsift.open(self.store, config=self.config)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The options that every report takes."""
+
+    by: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Columns of `trials` to group by.")] = None
+    policy: PolicyOption = None
+    weight: WeightOption = None
+    where: WhereOption = None
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """As the Python methods take them. Two `--by` lists add up."""
+        return vars(self) | {"by": ",".join(self.by) if self.by else None, "where": all_of(self.where)}
+
+
+def all_of(where: list[str] | None) -> str | None:
+    """Two `--where` conditions both hold."""
+    return " and ".join(f"({each})" if where[1:] else each for each in where) if where else None
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer has no groups of options, so a parameter that is a dataclass becomes an option for each of its fields."""
+    parameters = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        name: each.annotation for name, each in parameters.items() if is_dataclass(each.annotation)
+    }
+
+    def call(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
+        command(**given)
+
+    options = [each for name, each in parameters.items() if name not in groups]
+    for group in reversed(groups.values()):
+        options += inspect.signature(group).parameters.values()
+    vars(call)["__signature__"] = inspect.Signature(options)
+    call.__name__, call.__doc__ = command.__name__, command.__doc__
+    return call
+
+
 class ReportCommand(typer.core.TyperCommand):
     """A command that takes on the help and the options of the report named. Their values are left in `context.obj`.
 
@@ -58,7 +107,7 @@ class ReportCommand(typer.core.TyperCommand):
 
     allow_extra_args = ignore_unknown_options = True
 
-    def report_for(self, name: str) -> Report | None:
+    def report_for(self, name: str) -> "Report | None":
         from evalsift.analyze import catalog
 
         report = catalog.report(name)
@@ -74,16 +123,14 @@ class ReportCommand(typer.core.TyperCommand):
         ctx.token_normalize_func = lambda flag: flag.replace("_", "-")
         name = self.make_parser(ctx).parse_args(list(args))[0].get("name")
         report = self.report_for(name) if name else None
+        options, choices = (report.options, report.choices) if report else ({}, {})
         parser, self.own_options = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False), {}
-        for key, default in report.options.items() if report else ():
+        for key, default in options.items():
             flag, is_flag = f"--{key.replace('_', '-')}", isinstance(default, bool)
             parser.add_argument(
                 *{flag, f"--{key}"}, action="append", nargs="?" if is_flag else None, const=is_flag or None
             )
-            kinds = {bool: "[true|false]", int: "N", float: "X", list: "A,B"}
-            metavar = "|".join(map(str, report.choices.get(key, ()) if report else ())) or kinds.get(
-                type(default), "TEXT"
-            )
+            metavar = "|".join(map(str, choices.get(key, ()))) or _METAVARS.get(type(default), "TEXT")
             shown = ",".join(map(str, default)) if isinstance(default, list) else str(default).lower()
             self.own_options[flag] = f"{flag} {metavar}", f"[default: {shown or 'none'}]"
         try:
@@ -103,7 +150,7 @@ class ReportCommand(typer.core.TyperCommand):
 
 
 class ChartCommand(ReportCommand):
-    def report_for(self, name: str) -> Report | None:
+    def report_for(self, name: str) -> "Report | None":
         from evalsift.analyze import catalog
         from evalsift.present.charts import kind_of
 
@@ -112,18 +159,12 @@ class ChartCommand(ReportCommand):
         return catalog.report(kind.report) if kind.report else None
 
 
-def selection(by: list[str] | None, where: list[str] | None, policy: str | None, weight: str | None) -> dict[str, Any]:
-    """The arguments that every report takes. Two `--by` lists add up, and two `--where` conditions both hold."""
-    condition = " and ".join(f"({each})" if where[1:] else each for each in where) if where else None
-    return {"by": ",".join(by) if by else None, "where": condition, "policy": policy, "weight": weight}
-
-
 def say(message: str) -> None:
     """Print progress or a warning, which go to standard error."""
     print(inert(message), file=sys.stderr)
 
 
-def print_frame(frame: pl.DataFrame, format: Format, in_a_table: Sequence[str] = ()) -> None:
+def print_frame(frame: "pl.DataFrame", format: Format, in_a_table: Sequence[str] = ()) -> None:
     """`in_a_table` names the only columns that the `table` format shows."""
     if format == "table":
         from evalsift.present.terminal import table_lines, terminal_width

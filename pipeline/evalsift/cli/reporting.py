@@ -3,26 +3,11 @@
 import dataclasses
 import json
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
 import typer
 
-import evalsift
-from evalsift.cli.app import (
-    ByOption,
-    ConfigOption,
-    Format,
-    FormatOption,
-    OutOption,
-    PolicyOption,
-    StoreOption,
-    WeightOption,
-    WhereOption,
-    print_frame,
-    say,
-    selection,
-)
+from evalsift.cli.app import Format, FormatOption, Location, OutOption, Selection, print_frame, say
 from evalsift.cli.drawing import Top
 from evalsift.errors import EvalsiftError, UsageError
 from evalsift.wording import counted, group_name, inert
@@ -35,29 +20,25 @@ _SIDE_HELP = "A system, a run, a path, SYSTEM@latest or SYSTEM@previous, or seve
 
 
 def report(
+    location: Location,
+    selection: Selection,
     context: typer.Context,
     name: Annotated[str | None, typer.Argument(help="The report. Without one, the main ones are listed.")] = None,
-    by: ByOption = None,
-    policy: PolicyOption = None,
-    weight: WeightOption = None,
-    where: WhereOption = None,
     top: Top = None,
     show_all: Annotated[bool, typer.Option("--all", help="List every report, or show every column of one.")] = False,
     format: FormatOption = "table",
-    store: StoreOption = None,
-    config: ConfigOption = None,
 ) -> None:
     """Print one report, or list the main ones. `evalsift report NAME --help` describes one, and its own options.
 
     Example: evalsift report leaderboard --by system,tier --policy strict
     """
     if name is None:
-        _list_reports(format, None if show_all or format != "table" else _main_reports(store, config))
+        _list_reports(format, None if show_all or format != "table" else _main_reports(location))
         return
     from evalsift.present.tables import main_columns
 
-    arguments = selection(by, where, policy, weight) | {"top": top} | context.obj
-    result = evalsift.open(store, config=config).result(name, **arguments)
+    arguments = selection.arguments | {"top": top} | context.obj
+    result = location.open().result(name, **arguments)
     frame, request = result.frame, result.request
     shown = frame.columns if show_all or format != "table" else main_columns(frame, request.report.name, request.by)
     if name == "failure-groups" and format == "table" and not show_all:
@@ -71,16 +52,16 @@ def report(
         say(f"Warning: {note}")
 
 
-def _main_reports(store: Path | None, config: Path | None) -> list[str]:
+def _main_reports(location: Location) -> list[str]:
     """Those that the store has data for, or all of them if no store was named and none is here."""
     from evalsift.present.declarations import REPORTS
     from evalsift.present.scope import Scope
 
     main = [name for name, shown in REPORTS.items() if shown.is_main]
     try:
-        opened = evalsift.open(store, config=config)
+        opened = location.open()
     except EvalsiftError:
-        if store:
+        if location.store:
             raise
         return main
     available = opened._read(lambda session: Scope(session).summary)
@@ -106,23 +87,21 @@ def _list_reports(format: Format, names: list[str] | None) -> None:
 
 
 def sql(
+    location: Location,
     query: Annotated[str, typer.Argument(help="A DuckDB query over the views.")],
     format: FormatOption = "table",
-    store: StoreOption = None,
-    config: ConfigOption = None,
 ) -> None:
     """Run any query over the views.
 
     Example: evalsift sql "select cause, count(*) from trials group by all"
     """
-    print_frame(evalsift.open(store, config=config).sql(query), format)
+    print_frame(location.open().sql(query), format)
 
 
 def explain(
+    location: Location,
     trial: Annotated[str, typer.Argument(help="The trial's id, the start of its id, its name or its path.")],
     format: Annotated[Literal["table", "json"], typer.Option("--format", help="Text, or one JSON object.")] = "table",
-    store: StoreOption = None,
-    config: ConfigOption = None,
 ) -> None:
     """Show one trial's verdict, its evidence, the rules that lost, its last steps and its file timeline.
 
@@ -131,7 +110,7 @@ def explain(
     from evalsift.present.explain import explanation_lines
     from evalsift.present.terminal import terminal_width
 
-    explanation = evalsift.open(store, config=config).explain(trial)
+    explanation = location.open().explain(trial)
     if format == "json":
         print(json.dumps(dataclasses.asdict(explanation), indent=2))
     else:
@@ -139,11 +118,9 @@ def explain(
 
 
 def check(
+    location: Location,
+    selection: Selection,
     runs: Annotated[bool, typer.Option("--runs", help="Judge each run, not each system after its reruns.")] = False,
-    by: ByOption = None,
-    policy: PolicyOption = None,
-    weight: WeightOption = None,
-    where: WhereOption = None,
     threshold: Annotated[
         float | None, typer.Option(metavar="SHARE", help="The lost share that invalidates.  [default: 0.1]")
     ] = None,
@@ -151,8 +128,6 @@ def check(
         Literal["invalid", "suspect", "partial"], typer.Option(help="The mildest status that fails the check.")
     ] = "invalid",
     format: FormatOption = "table",
-    store: StoreOption = None,
-    config: ConfigOption = None,
 ) -> None:
     """Say whether each system's score is valid, and exit 1 if one is not.
 
@@ -160,9 +135,7 @@ def check(
     """
     from evalsift.present.tables import main_columns
 
-    frame = evalsift.open(store, config=config).check(
-        runs=runs, **selection(by, where, policy, weight), threshold=threshold, fail_on=fail_on
-    )
+    frame = location.open().check(runs=runs, **selection.arguments, threshold=threshold, fail_on=fail_on)
     groups = frame.columns[: frame.get_column_index("is_accepted")]
     print_frame(frame, format, main_columns(frame, "validity", [*groups, "is_accepted"]))
     refused = frame.filter(~frame["is_accepted"])
@@ -173,6 +146,8 @@ def check(
 
 
 def compare(
+    location: Location,
+    selection: Selection,
     a: Annotated[str | None, typer.Argument(help=f"The baseline. {_SIDE_HELP}")] = None,
     b: Annotated[str | None, typer.Argument(help="What to set against it, named in the same way.")] = None,
     flips: Annotated[bool, typer.Option("--flips", help="Print only the tasks that went differently.")] = False,
@@ -192,14 +167,8 @@ def compare(
     margin: Annotated[
         float | None, typer.Option("--margin", metavar="X", help="A fall to let pass, such as 0.05 for 5 points.")
     ] = None,
-    by: ByOption = None,
-    policy: PolicyOption = None,
-    weight: WeightOption = None,
-    where: WhereOption = None,
     show_all: Annotated[bool, typer.Option("--all", help="Show every column.")] = False,
     format: FormatOption = "table",
-    store: StoreOption = None,
-    config: ConfigOption = None,
 ) -> None:
     """Say whether B is better than A, paired by task. With neither, compare every pair, with Holm's correction.
 
@@ -207,8 +176,8 @@ def compare(
     """
     if (a is None) != (b is None) or (flips and a is None):
         raise UsageError(f"Give both A and B. {_SIDE_HELP}")
-    opened = evalsift.open(store, config=config)
-    shared = {"a": a, "b": b, **selection(by, where, policy, weight)}
+    opened = location.open()
+    shared = {"a": a, "b": b, **selection.arguments}
     if fail_if_worse:
         if flips or against or top or cluster:
             raise UsageError("--fail-if-worse does not go with --flips, --against, --top or --cluster.")
@@ -245,23 +214,19 @@ def _print_gate(judged: "pl.DataFrame", format: Format) -> NoReturn:
     raise typer.Exit(0 if judged["is_accepted"].all() else 1)
 
 
-def tables(out: OutOption, store: StoreOption = None, config: ConfigOption = None) -> None:
+def tables(location: Location, out: OutOption) -> None:
     """Write the views as plain Parquet, for any other tool.
 
     Example: evalsift export tables --out tables/
     """
-    files = evalsift.open(store, config=config).export_tables(out)
+    files = location.open().export_tables(out)
     say(f"Wrote {len(files)} Parquet files to {out}.")
 
 
 def html(
+    location: Location,
+    selection: Selection,
     out: OutOption,
-    by: ByOption = None,
-    policy: PolicyOption = None,
-    weight: WeightOption = None,
-    where: WhereOption = None,
-    store: StoreOption = None,
-    config: ConfigOption = None,
     all_trials: Annotated[
         bool, typer.Option("--all-trials", help="Include every trial's logs, even if the page passes 10 MB.")
     ] = False,
@@ -270,13 +235,11 @@ def html(
 
     Example: evalsift export html --out report/
     """
-    page = evalsift.open(store, config=config).export_html(
-        out, all_trials=all_trials, **selection(by, where, policy, weight)
-    )
+    page = location.open().export_html(out, all_trials=all_trials, **selection.arguments)
     say(f"Wrote {out / page.name}.")
 
 
-def nftbench(out: OutOption, store: StoreOption = None, config: ConfigOption = None) -> None:
+def nftbench(location: Location, out: OutOption) -> None:
     """Write NFTBench's episodes.csv, summary.json and author_matrix.csv, and print its summary, all as run.
 
     Example: evalsift export nftbench --out metrics/
@@ -284,5 +247,5 @@ def nftbench(out: OutOption, store: StoreOption = None, config: ConfigOption = N
     from evalsift.api.arguments import output_folder
 
     output_folder(out)  # refused before the store is opened, which may write to it
-    sys.stdout.write(inert(evalsift.open(store, config=config).export_nftbench(out)))
+    sys.stdout.write(inert(location.open().export_nftbench(out)))
     say(f"Wrote episodes.csv, summary.json and author_matrix.csv to {out} (policy: as-run).")

@@ -7,9 +7,8 @@ from typing import Annotated, Literal
 
 import typer
 
-import evalsift
-from evalsift.cli.app import ConfigOption, FormatOption, StoreOption, WhereOption, print_frame, say, selection
-from evalsift.cli.auditing import BaseUrl, Concurrency, DryRun, MaxCost, ModelName, Retries, Timeout, given
+from evalsift.cli.app import FormatOption, Location, WhereOption, all_of, print_frame, say
+from evalsift.cli.auditing import ModelName, Requests, given
 from evalsift.errors import UsageError
 from evalsift.wording import counted, listed
 
@@ -29,12 +28,11 @@ Tool = Annotated[str | None, typer.Option("--tool", metavar="NAME", help="Look o
 
 
 def show(
+    location: Location,
     trial: Annotated[str, typer.Argument(help=_TRIAL_HELP)],
     other: Annotated[str | None, typer.Argument(help="A second trial, to show beside it.")] = None,
     format: Annotated[Literal["text", "markdown", "json", "html"], typer.Option(help="How to print it.")] = "text",
     brief: Annotated[bool, typer.Option("--brief", help="Only a page to judge it by, with no verdict.")] = False,
-    store: StoreOption = None,
-    config: ConfigOption = None,
 ) -> None:
     """Read a trial: its verdict, its prompt, each message and call with its output, and its tests.
 
@@ -44,7 +42,7 @@ def show(
 
     from evalsift.present.terminal import terminal_width
 
-    opened = evalsift.open(store, config=config)
+    opened = location.open()
     if brief:
         if format != "text":
             raise UsageError("A brief is plain text, so --brief does not go with --format.")
@@ -61,6 +59,7 @@ def show(
 
 
 def search(
+    location: Location,
     pattern: Annotated[str, typer.Argument(help=_PATTERN_HELP)],
     channel: Channels = None,
     exclude: Exclude = None,
@@ -68,8 +67,6 @@ def search(
     where: WhereOption = None,
     top: Annotated[int | None, typer.Option("--top", metavar="N", min=0, help="Print the first N rows.")] = None,
     format: FormatOption = "table",
-    store: StoreOption = None,
-    config: ConfigOption = None,
 ) -> None:
     """Print each message, call or log that matches a pattern, with its trial and the text around the match.
 
@@ -77,15 +74,15 @@ def search(
     """
     from evalsift.analyze import search as searching
 
-    query, condition = searching.query(pattern, channel, exclude, tool), selection(None, where, None, None)["where"]
-    rows, coverage = evalsift.open(store, config=config)._read(
-        lambda session: searching.search(session, query, condition)
-    )
+    query = searching.query(pattern, channel, exclude, tool)
+    rows, coverage = location.open()._read(lambda session: searching.search(session, query, all_of(where)))
     print_frame(rows if top is None else rows.head(top), format)
     say(coverage)
 
 
 def tag(
+    location: Location,
+    requests: Requests,
     name: Annotated[str | None, typer.Argument(help="The column's name. Without one, the tags are listed.")] = None,
     pattern: Annotated[str | None, typer.Argument(help=_PATTERN_HELP)] = None,
     channel: Channels = None,
@@ -98,31 +95,20 @@ def tag(
     max_chars: Annotated[
         int | None, typer.Option(metavar="N", help="Shorten a longer transcript.  [default: 60000]")
     ] = None,
-    base_url: BaseUrl = None,
-    dry_run: DryRun = False,
-    max_cost: MaxCost = None,
-    concurrency: Concurrency = None,
-    retries: Retries = None,
-    timeout: Timeout = None,
-    store: StoreOption = None,
-    config: ConfigOption = None,
 ) -> None:
     """Add a column to `trials`: whether each matches a pattern, or a model's answer about its redacted transcript.
 
     Example: evalsift tag installs "pip install" --channel tool_input
     """
-    opened = evalsift.open(store, config=config)
+    opened = location.open()
     if name is None:
         if ask is not None:
             raise UsageError("Name the column first: evalsift tag NAME --ask QUESTION --model MODEL")
         print_frame(opened.tags(), "table")
         return
-    options = given(model=model, choices=choices, where=selection(None, where, None, None)["where"], dry_run=dry_run)
-    options |= given(base_url=base_url, max_cost=max_cost, concurrency=concurrency, retries=retries, timeout=timeout)
-    rows = opened.tag(
-        name, pattern, channel, exclude=exclude, tool=tool, ask=ask, **options, **given(max_chars=max_chars)
-    )
-    if dry_run:
+    options = given(model=model, choices=choices, where=all_of(where), max_chars=max_chars, **vars(requests))
+    rows = opened.tag(name, pattern, channel, exclude=exclude, tool=tool, ask=ask, **options)
+    if requests.dry_run:
         say("Nothing was sent. The first transcript:")
         print(rows["text"][0])
         return
@@ -136,25 +122,20 @@ def tag(
 
 
 def annotate(
+    location: Location,
     file: Annotated[Path, typer.Argument(help="A table with a column that names each trial, such as trial_id.")],
-    store: StoreOption = None,
-    config: ConfigOption = None,
 ) -> None:
     """Add your own labels to `trials`, as columns. The store keeps a copy of them.
 
     Example: evalsift annotate judged.csv
     """
-    say(f"Added {listed(f'`{name}`' for name in evalsift.open(store, config=config).annotate(file))} to `trials`.")
+    say(f"Added {listed(f'`{name}`' for name in location.open().annotate(file))} to `trials`.")
 
 
-def untag(
-    names: Annotated[list[str], typer.Argument(help="The tags or annotations.")],
-    store: StoreOption = None,
-    config: ConfigOption = None,
-) -> None:
+def untag(location: Location, names: Annotated[list[str], typer.Argument(help="The tags or annotations.")]) -> None:
     """Remove tags or annotations from `trials`.
 
     Example: evalsift untag installs
     """
-    evalsift.open(store, config=config).untag(*names)
+    location.open().untag(*names)
     say(f"Removed {listed(names)}.")
