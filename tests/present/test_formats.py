@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from evalsift.present.cells import percent
+from evalsift.present.cells import Column, percent
 from evalsift.present.formats import render
-from evalsift.present.terminal import Column, layout, table_lines
+from evalsift.present.terminal import layout, table_lines
 from present.names import HOSTILE, LATEX_NAME, compile_latex, needs_latex
 
 texts = st.lists(st.text(), min_size=1, max_size=5)
@@ -138,6 +138,13 @@ def test_the_interval_of_a_difference_is_in_points_too():
 
 
 def test_a_long_heading_takes_no_room_from_the_columns():
-    columns = [Column.of("system", ["a", "b"]), Column.of("n", ["1", "22"], is_numeric=True)]
+    columns = [Column("system", ["a", "b"]), Column("n", ["1", "22"], is_numeric=True)]
     lines = layout(columns, 30, ["a benchmark whose name is longer than a line", "[red]short"])
     assert lines[2:] == ["a benchmark whose name is", "longer than a line", "a        1", "[red]short", "b       22"]
+
+
+@given(st.lists(st.text("ab 模_", max_size=150), min_size=3, max_size=3), st.integers(48, 130), st.integers(1, 3))
+def test_any_headers_and_texts_fit_the_terminal(words, width, n_rows):
+    header, *values = words
+    frame = pl.DataFrame({f"x{header}": values[0], "n": range(n_rows), "y": values[1], "z" * 70: 1.5})
+    assert max(map(cell_len, table_lines(frame, width))) <= width

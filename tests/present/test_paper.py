@@ -13,11 +13,12 @@ import pytest
 import evalsift
 from evalsift.errors import EvalsiftError, UsageError
 from evalsift.present import provenance
+from evalsift.present.cells import Column
 from evalsift.present.html.sections import Blocks
 from evalsift.present.html.words import grouped_findings
 from evalsift.present.paper import floats, methods
 from evalsift.present.scope import Scope
-from evalsift.present.tables import Column, Table
+from evalsift.present.tables import Table
 from evalsift.store import atomic
 from outcomes import write_job
 from present.names import compile_latex, needs_latex
@@ -128,7 +129,7 @@ def test_the_terminal_the_page_and_the_paper_print_the_same_values(story, paper)
     def text(name):
         return (paper / name).read_text(encoding="utf-8")
 
-    page = json.dumps(story._read(lambda session: on_the_page(Scope(session))), ensure_ascii=False)
+    page = json.dumps(story._read(lambda session: on_the_page(Scope(session))), ensure_ascii=False, default=vars)
     macros = dict(re.findall(r"\\def\\evalsift(\w+)\{(.+)\}", text("numbers.tex").replace("\\%", "%")))
     assert (macros["LeaderScore"], macros["LeaderAsRun"], macros["Excluded"]) == ("77.8%", "68.9%", "48")
     scores = [printed("report", "leaderboard"), page, *map(text, ("methods.md", "tables/leaderboard.md"))]
@@ -278,7 +279,7 @@ def test_the_latex_compiles_with_awkward_names_and_stays_inside_the_page(hostile
 
 def test_headers_break_before_a_table_overflows_and_a_time_keeps_its_header():
     def fitted(**texts):
-        columns = [Column(name, name.replace("_", " "), [text], [text], text.isdigit()) for name, text in texts.items()]
+        columns = [Column(name.replace("_", " "), [text], text.isdigit(), name) for name, text in texts.items()]
         return floats.fitted_table(Table("name", "Title", "", columns, None, None, ["ended_at"]), 234)
 
     assert r"of \\ trials" in fitted(system="a", blame="infra", cause="rate limit", share_of_trials="2", left_out="2")

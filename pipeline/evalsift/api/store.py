@@ -388,9 +388,10 @@ class Store:
         return f"evalsift.open({str(self.path)!r})"
 
     def _repr_html_(self) -> str:
-        from evalsift.present import notebook
+        from evalsift.present import overview
+        from evalsift.present.scope import Scope
 
-        return self._read(lambda session: notebook.summary_html(session))
+        return self._read(lambda session: overview.summary_html(Scope(session)))
 
 
 def _with_overrides(settings: Settings, file: PathLike) -> dict[str, Any]:

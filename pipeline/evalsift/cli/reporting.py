@@ -70,7 +70,8 @@ def _main_reports(location: Location) -> list[str]:
 
 def _list_reports(format: Format, names: list[str] | None) -> None:
     from evalsift.analyze.reports import list_reports
-    from evalsift.present.terminal import Column, layout, terminal_width
+    from evalsift.present.cells import Column
+    from evalsift.present.terminal import layout, terminal_width
 
     reports = list_reports()
     if format != "table":
@@ -80,7 +81,7 @@ def _list_reports(format: Format, names: list[str] | None) -> None:
     listed = [rows[name] for name in names or dict.fromkeys(["findings", *rows])]
     groups = [group for group, _, _ in listed]
     headings, shown, questions = zip(*sorted(listed, key=lambda row: groups.index(row[0])), strict=True)
-    columns = [Column.of("report", [f"  {name}" for name in shown]), Column.of("question", questions)]
+    columns = [Column("report", [f"  {name}" for name in shown]), Column("question", questions)]
     print("\n".join(layout(columns, terminal_width(), headings)))
     more = f"`evalsift report --all` lists {len(rows) - len(listed)} more. " if names else ""
     say(f"{more}`evalsift report NAME --help` describes a report and its options.")
@@ -107,14 +108,13 @@ def explain(
 
     Example: evalsift explain 3f893e
     """
-    from evalsift.present.explain import explanation_lines
     from evalsift.present.terminal import terminal_width
 
     explanation = location.open().explain(trial)
     if format == "json":
         print(json.dumps(dataclasses.asdict(explanation), indent=2))
     else:
-        print("\n".join(explanation_lines(explanation, terminal_width())))
+        print(explanation.to_text(terminal_width()))
 
 
 def check(

@@ -12,7 +12,8 @@ from evalsift.analyze.reading import circumstances
 from evalsift.analyze.session import Session
 from evalsift.analyze.transcripts import Record, Transcript, transcripts
 from evalsift.classify.signatures import COLOUR, COMPLAINT, NOT_A_COMPLAINT
-from evalsift.present.transcript import LOG_TITLES, arguments
+from evalsift.present.document import LOG_TITLES
+from evalsift.present.transcript import arguments
 from evalsift.store.redaction import redact
 from evalsift.wording import counted, inert
 

@@ -1,13 +1,16 @@
 """How a value reads to a person: the same in the terminal, in Markdown, in LaTeX and on the report page."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import ROUND_HALF_UP, Decimal
+from functools import cached_property
 from typing import Any
 
 import msgspec
 import polars as pl
+from rich.cells import cell_len
 
 from evalsift.present.declarations import LOWER_BOUNDS, UNITS
 
@@ -25,6 +28,31 @@ OF_MEAN_REWARD = {
 """The column that stands in for each figure of the success rate, in a row that is ranked by its mean."""
 _OF_A_SCORE = ("score", "reward", "measure")
 _ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of any table. `texts` are what a person reads, and on the page `values` sort the figures."""
+
+    header: str
+    texts: Sequence[str]
+    is_numeric: bool = False
+    name: str = ""
+    values: Sequence[Any] | None = None
+
+    @cached_property
+    def width(self) -> int:
+        """In a terminal."""
+        return max(map(cell_len, [*self.header.split("\n"), *self.texts]))
+
+
+def columns(frame: pl.DataFrame, names: Sequence[str] = ()) -> list[Column]:
+    """All of a frame's columns, or those in `names`, under their own names."""
+    return [Column(name, texts(frame, name), frame[name].dtype.is_numeric()) for name in names or frame.columns]
+
+
+def rows(table: Sequence[Column]) -> list[tuple[str, ...]]:
+    return list(zip(*(column.texts for column in table), strict=True))
 
 
 def texts(frame: pl.DataFrame, name: str) -> list[str]:

@@ -10,9 +10,21 @@ from itertools import zip_longest
 from rich.cells import chop_cells, set_cell_size
 
 from evalsift.present.formats import markdown_text
-from evalsift.present.terminal import styled, wrap
+from evalsift.present.terminal import hanging, styled
 from evalsift.wording import inert, one_line
 
+LOG_TITLES = {
+    "agent_log": "Agent's log",
+    "ending": "How it ended",
+    "explanation": "Scorer's explanation",
+    "harness_log": "Harness's log",
+    "instruction": "Simulated user's instruction",
+    "patch": "Patch",
+    "retry": "Retried error",
+    "raw_trajectory": "Trajectory that could not be parsed",
+    "score_reason": "Reason for the score",
+    "verifier_output": "Verifier's output",
+}
 _LABEL_WIDTH = 10
 _PREVIEW_CHARS = 200
 _GUTTER = " │ "
@@ -50,11 +62,8 @@ class Document:
     sections: Sequence[Section]
 
 
-def fact_lines(facts: Sequence[tuple[str, str]], width: int | None, is_styled: bool = True) -> Iterator[str]:
-    for label, text in facts:
-        for index, line in enumerate(wrap(one_line(text), width and max(width - _LABEL_WIDTH, 20))):
-            heading = ("" if index else label).ljust(_LABEL_WIDTH)
-            yield (styled(heading, "bold") if is_styled else heading) + line
+def fact_lines(facts: Sequence[tuple[str, str]], width: int | None, style: str = "bold") -> list[str]:
+    return [line for label, text in facts for line in hanging(label.ljust(_LABEL_WIDTH), text, width, style)]
 
 
 def quoted(text: str) -> list[str]:
@@ -64,20 +73,20 @@ def quoted(text: str) -> list[str]:
 def as_text(documents: Sequence[Document], width: int | None) -> str:
     """One document, or several in columns."""
     if len(documents) == 1:
-        return "\n".join(_lines(documents[0], width, is_styled=True))
+        return "\n".join(_lines(documents[0], width, "bold"))
     each = max(((width or 160) + len(_GUTTER)) // len(documents) - len(_GUTTER), 20)
     columns = [
-        [piece for line in _lines(document, each, False) for piece in chop_cells(line.expandtabs(), each) or [""]]
+        [piece for line in _lines(document, each, "") for piece in chop_cells(line.expandtabs(), each) or [""]]
         for document in documents
     ]
     rows = zip_longest(*columns, fillvalue="")
     return "\n".join(_GUTTER.join(set_cell_size(cell, each) for cell in row).rstrip() for row in rows)
 
 
-def _lines(document: Document, width: int | None, is_styled: bool) -> Iterator[str]:
-    yield from fact_lines(document.facts, width, is_styled)
+def _lines(document: Document, width: int | None, style: str) -> Iterator[str]:
+    yield from fact_lines(document.facts, width, style)
     for section in document.sections:
-        yield from ("", styled(one_line(section.title), "bold") if is_styled else one_line(section.title))
+        yield from ("", styled(one_line(section.title), style))
         for caption, text in section.parts:
             yield from [f"  {caption}:"] * bool(caption) + quoted(text)
 

@@ -7,7 +7,7 @@ import polars as pl
 from evalsift.analyze import explain
 from evalsift.analyze.transcripts import Record
 from evalsift.policies import LOST
-from evalsift.present.document import Document, Section, as_html, fact_lines, quoted
+from evalsift.present.document import LOG_TITLES, Document, Section, as_html, fact_lines, quoted
 from evalsift.present.terminal import styled, table_lines
 from evalsift.wording import listed, one_line
 
@@ -17,12 +17,7 @@ _UNQUOTED_CHARS = 2_000
 _OUTPUT_LINES = 5
 _TEST_LINES = 30
 _FILES_SHOWN = 40
-_SHOWN = {
-    "ending": "Fields that say how it ended",
-    "instruction": "The simulated user's instruction",
-    "explanation": "The scorer's explanation",
-    "patch": "The patch",
-}
+_CHANNELS_SHOWN = ("ending", "instruction", "explanation", "patch")
 _CHECKED = {
     "agent_log": "the agent's log",
     "raw_trajectory": "the text of its trajectory",
@@ -35,18 +30,15 @@ _CHECKED = {
 class Explanation(explain.Explanation):
     """An explanation that prints as text, and folds in a notebook."""
 
-    def __str__(self) -> str:
-        return "\n".join(explanation_lines(self, None))
+    def to_text(self, width: int | None = None) -> str:
+        sections = [line for title, lines in _sections(self, width) for line in ("", styled(title, "bold"), *lines)]
+        return "\n".join([*fact_lines(_facts(self), width), *sections])
+
+    __str__ = to_text
 
     def _repr_html_(self) -> str:
         sections = [Section(title, [("", "\n".join(lines))], is_open=True) for title, lines in _sections(self, None)]
         return as_html([Document(_facts(self), sections)])
-
-
-def explanation_lines(explanation: explain.Explanation, width: int | None) -> Iterator[str]:
-    yield from fact_lines(_facts(explanation), width)
-    for title, lines in _sections(explanation, width):
-        yield from ("", styled(title, "bold"), *lines)
 
 
 def _facts(explanation: explain.Explanation) -> list[tuple[str, str]]:
@@ -76,11 +68,11 @@ def _sections(explanation: explain.Explanation, width: int | None) -> Iterator[t
         yield ("Rules that fired and lost, or gave a flag", table_lines(frame, width))
     steps = [line for step in explanation.steps for line in _step(step)]
     yield ("Last steps", steps or ["No transcript was recorded."])
-    for channel, title in _SHOWN.items():
+    for channel in _CHANNELS_SHOWN:
         texts = (filter(None, (log["name"], log["text"])) for log in explanation.logs if log["channel"] == channel)
         if lines := [line for text in texts for line in quoted(": ".join(text).strip())]:
             cut = f" (the first {_TEST_LINES} lines; `evalsift show` has all)" if len(lines) > _TEST_LINES else ""
-            yield title + cut, lines[:_TEST_LINES]
+            yield LOG_TITLES[channel] + cut, lines[:_TEST_LINES]
     if lines := quoted((explanation.verifier_output or "").strip()):
         cut = f" (the last {_TEST_LINES} lines; `evalsift show` has all)" if len(lines) > _TEST_LINES else ""
         yield f"The tests' output{cut}", lines[-_TEST_LINES:]

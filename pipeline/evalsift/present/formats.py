@@ -26,16 +26,15 @@ def render(frame: pl.DataFrame, format: str) -> str:
         return _json(frame)
     if format not in ("markdown", "latex"):
         raise UsageError(f"There is no format {format!r}. Use csv, json, markdown or latex.")
-    rows = list(zip(*(cells.texts(frame, name) for name in frame.columns), strict=True))
-    is_numeric = [column.dtype.is_numeric() for column in frame]
-    return (markdown_table if format == "markdown" else latex.tabular)(frame.columns, rows, is_numeric)
+    return (markdown_table if format == "markdown" else latex.tabular)(cells.columns(frame))
 
 
-def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]], is_numeric: Sequence[bool]) -> str:
+def markdown_table(columns: Sequence[cells.Column]) -> str:
     """A pipe table of plain text."""
-    rule = ["---:" if numeric else "---" for numeric in is_numeric]
-    lines = [map(markdown_text, header), rule, *(map(markdown_text, row) for row in rows)]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines) if header else ""
+    header = [markdown_text(column.header) for column in columns]
+    rule = ["---:" if column.is_numeric else "---" for column in columns]
+    lines = [header, rule, *(map(markdown_text, row) for row in cells.rows(columns))]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines) if columns else ""
 
 
 def markdown_text(text: str) -> str:

@@ -6,7 +6,7 @@ import polars as pl
 
 from evalsift.present import cells
 from evalsift.present.formats import markdown_table, markdown_text
-from evalsift.present.terminal import Column, layout, terminal_width
+from evalsift.present.terminal import layout, terminal_width
 from evalsift.wording import group_name, listed, one_line
 
 _TASKS_NAMED = 10
@@ -23,17 +23,16 @@ def outcomes(judged: pl.DataFrame) -> list[str]:
 
 def summary(judged: pl.DataFrame, as_markdown: bool) -> str:
     """The outcomes, the figures of the rows that could be judged, and the tasks that fell in a regression."""
-    heading = "Passed" if judged["is_accepted"].all() else "Failed"
+    heading = "passed" if judged["is_accepted"].all() else "failed"
     points = [f"A is {one_line(judged['a'][0])}, and B is {one_line(judged['b'][0])}.", *outcomes(judged)]
     for row in judged.filter(outcome="regression").iter_rows(named=True):
         points.append(f"Worse on {_name(row)}: {listed(one_line(row['tasks_down']).split('; '), _TASKS_NAMED)}.")
     rows = [_figures(row) for row in judged.iter_rows(named=True) if row["outcome"] in ("passed", "regression")]
-    is_numeric = [bool(header) for header in _HEADERS]
+    columns = list(map(cells.Column, _HEADERS, zip(*rows, strict=True), map(bool, _HEADERS)))
     if as_markdown:
-        table = markdown_table(_HEADERS, rows, is_numeric) if rows else ""
-        parts = [f"### evalsift: {heading.lower()}", "\n".join(f"- {markdown_text(text)}" for text in points), table]
+        bullets = "\n".join(f"- {markdown_text(text)}" for text in points)
+        parts = [f"### evalsift: {heading}", bullets, markdown_table(columns)]
     else:
-        columns = list(map(Column.of, _HEADERS, zip(*rows, strict=True), is_numeric))
         parts = ["\n".join(layout(columns, terminal_width())) if rows else "", "\n".join(points)]
     return "\n\n".join(filter(None, parts)).rstrip()
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from pylatexenc.latexencode import RULE_DICT, UnicodeToLatexConversionRule, UnicodeToLatexEncoder
 
+from evalsift.present.cells import Column, rows
 from evalsift.wording import inert
 
 _OWN = {
@@ -44,15 +45,14 @@ def prose(text: str) -> str:
     )
 
 
-def tabular(header: Sequence[str], rows: Sequence[Sequence[str]], is_numeric: Sequence[bool]) -> str:
+def tabular(columns: Sequence[Column]) -> str:
     """A booktabs `tabular` of plain text."""
-    is_long = [any(len(row[index]) > _WRAP_CHARS for row in rows) for index in range(len(header))]
-    columns = "".join(
-        "r" if numeric else r"p{0.4\linewidth}" if long else "l"
-        for numeric, long in zip(is_numeric, is_long, strict=True)
+    sides = "".join(
+        "r" if each.is_numeric else r"p{0.4\linewidth}" if max(map(len, each.texts), default=0) > _WRAP_CHARS else "l"
+        for each in columns
     )
-    lines = [rf"\begin{{tabular}}{{{columns or 'l'}}}", r"\toprule", _row(header), r"\midrule"]
-    return "\n".join([*lines, *map(_row, rows), r"\bottomrule", r"\end{tabular}", ""])
+    lines = [rf"\begin{{tabular}}{{{sides or 'l'}}}", r"\toprule", _row([each.header for each in columns]), r"\midrule"]
+    return "\n".join([*lines, *map(_row, rows(columns)), r"\bottomrule", r"\end{tabular}", ""])
 
 
 def _row(cells: Sequence[str]) -> str:

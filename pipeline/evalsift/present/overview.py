@@ -1,9 +1,11 @@
-"""What `evalsift run` prints: one screen, which says what it leaves off."""
+"""One screen on a store, which says what it leaves off: what `evalsift run` prints, and what a notebook shows."""
 
 import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from html import escape
 from pathlib import Path
 
 import polars as pl
@@ -16,8 +18,8 @@ from evalsift.present.contents import describe_contents
 from evalsift.present.declarations import HEADERS
 from evalsift.present.findings import findings
 from evalsift.present.scope import Scope
-from evalsift.present.terminal import Column, layout, styled, terminal_width, wrap
-from evalsift.wording import counted, listed, one_line
+from evalsift.present.terminal import hanging, layout, styled, terminal_width, wrap
+from evalsift.wording import counted, inert, listed, one_line
 
 _LEAST_HEIGHT = 36
 _PIPED_HEIGHT = 40
@@ -25,6 +27,8 @@ _ROWS_EACH = 5
 _LARGE_SHARE = 0.2
 _CAUSES = 3
 _FIX_LINES = 3
+_NOTEBOOK_WIDTH, _NOTEBOOK_LINES = 110, 16
+_NEXT = 'Next: .report("findings"), .chart("leaderboard"), .table("trials"), .sql(query), .transcript(trial_id)'
 
 
 def print_overview(scope: Scope, counts: IngestCounts | None, page: Path) -> None:
@@ -43,13 +47,21 @@ def print_overview(scope: Scope, counts: IngestCounts | None, page: Path) -> Non
     print(text)
 
 
+def summary_html(scope: Scope) -> str:
+    """What the store holds, the top of its leaderboard, who was to blame, and what to call next."""
+    width = _NOTEBOOK_WIDTH
+    text = paragraphs(contents(scope, None, width), scores(scope, _NOTEBOOK_LINES, width), blame(scope, width), [_NEXT])
+    # These classes keep Jupyter from reading dollar signs in names as mathematics.
+    return f'<pre class="tex2jax_ignore mathjax_ignore">{escape(inert(text))}</pre>'
+
+
 def paragraphs(*parts: Iterable[str]) -> str:
     return "\n\n".join(filter(None, map("\n".join, parts)))
 
 
 def contents(scope: Scope, counts: IngestCounts | None, width: int | None) -> list[str]:
     said = describe_contents(scope.session, counts)
-    return [line for text in said for line in _hanging("  " * text.startswith(" "), text.strip(), width)]
+    return [line for text in said for line in hanging("  " * text.startswith(" "), text.strip(), width)]
 
 
 def scores(scope: Scope, n_lines: int, width: int | None) -> Iterator[str]:
@@ -63,7 +75,7 @@ def scores(scope: Scope, n_lines: int, width: int | None) -> Iterator[str]:
     for each in tables.columns(chosen, [name for name in headers if (name, scope.policy) != ("as_run_rate", "as-run")]):
         texts = [text.replace(" to ", "-") if each.name == "ci" and "%" in text else text for text in each.texts]
         texts = ["" if (each.name, text) == ("status", "valid") else text for text in texts]
-        columns.append(Column.of(headers[each.name], texts, each.is_numeric))
+        columns.append(replace(each, header=headers[each.name], texts=texts))
     headings = [
         f"{row['_heading']} ({measures.label(row)})".removesuffix(" (success rate)") for row in chosen.to_dicts()
     ]
@@ -102,7 +114,7 @@ def blame(scope: Scope, width: int | None) -> Iterator[str]:
         causes = failures.filter(blame=name)
         if causes.height:
             named = [f"{cause} {n:,}" for cause, n in causes.select("cause", "n_trials").iter_rows()]
-            yield from _hanging(f"  {name:<8}{causes['n_trials'].sum():>6,}  ", listed(named, _CAUSES), width)
+            yield from hanging(f"  {name:<8}{causes['n_trials'].sum():>6,}  ", listed(named, _CAUSES), width)
 
 
 def _findings(found: pl.DataFrame, limit: int, width: int | None, store: str | None) -> Iterator[str]:
@@ -114,12 +126,7 @@ def _findings(found: pl.DataFrame, limit: int, width: int | None, store: str | N
             text, fix = f"{text.removesuffix(':')} the lines from `evalsift report identity`.", []
         elif store and fix and fix[0].startswith("evalsift "):
             fix[-1] += f" {one_line(store)}"
-        yield from _hanging("  ! " if level == "alarm" else "  - ", text, width)
+        yield from hanging("  ! " if level == "alarm" else "  - ", text, width)
         yield from (f"      {line}" for line in fix)
     if len(found) > limit:
         yield styled(f"  {len(found) - limit:,} more (`evalsift report findings`).", "dim")
-
-
-def _hanging(lead: str, text: str, width: int | None) -> list[str]:
-    lines = wrap(one_line(text), width and max(width - len(lead), 20))
-    return [(" " * len(lead) if index else lead) + line for index, line in enumerate(lines)]

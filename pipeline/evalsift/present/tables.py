@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import polars as pl
 
 from evalsift.present import cells, measures, naming, standings
+from evalsift.present.cells import Column
 from evalsift.present.declarations import HEADERS, REPORTS, UNITS, WORDS
 from evalsift.present.options import Options
 from evalsift.present.scope import Scope
@@ -14,17 +14,6 @@ from evalsift.wording import counted, one_line
 
 TABLES = [name for name, report in REPORTS.items() if report.title]
 _WORST_FIRST = ("validity", "outages")
-
-
-@dataclass(frozen=True)
-class Column:
-    """`values` sort the column, and `texts` are what a person reads."""
-
-    name: str
-    header: str
-    values: list[Any]
-    texts: list[str]
-    is_numeric: bool
 
 
 @dataclass(frozen=True)
@@ -160,7 +149,8 @@ def columns(rows: pl.DataFrame, names: Sequence[str]) -> list[Column]:
             texts = list(map(cells.score, frame[name], units, [absent] * frame.height))
         else:
             texts = _texts(frame, name)
-        made.append(Column(name, header, frame[source].to_list(), texts, frame[source].dtype.is_numeric()))
+        is_numeric = frame[source].dtype.is_numeric()
+        made.append(Column(header, texts, is_numeric, name, frame[source].to_list() if is_numeric else None))
     return made
 
 

@@ -1,53 +1,30 @@
-"""Print to a terminal, which must not obey escape codes or markup from logs: Rich is given only `Text`.
+"""Print to a terminal, which must not obey escape codes or markup from logs.
 
 A table that is too wide gives way in steps: its headers stack, its text wraps, and at last it is printed in panels
 that repeat the leading columns. A number is never cut or wrapped. Piped output has one line per row.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import shutil
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import takewhile
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import takewhile, zip_longest
 
 import polars as pl
-from rich.cells import cell_len
-from rich.console import Console, Group, RenderableType
-from rich.rule import Rule
+from rich.cells import cell_len, chop_cells
 from rich.style import Style
-from rich.table import Table
-from rich.text import Text
 
 from evalsift.present import cells
+from evalsift.present.cells import Column
 from evalsift.wording import one_line
 
 _GAP = 2
 _SETTINGS = ("policy", "weight", "interval")
 _NARROWEST_TEXT = 24
 _WIDEST_PADDING = 100
-_HEADING = "\0"
-"""Holds the line for a heading, since Rich has no cell that spans columns. No text that is inert contains it."""
-_MOST_CELLS = 10_000
-"""Rich takes seconds to lay out more, so a larger table is printed as if it were piped."""
-
-
-@dataclass(frozen=True)
-class Column:
-    """A header and cells that are safe to print. `width` is that of the widest."""
-
-    header: str
-    texts: Sequence[str]
-    is_numeric: bool
-    width: int
-
-    @classmethod
-    def of(cls, header: str, texts: Sequence[str], is_numeric: bool = False) -> Column:
-        header, texts = one_line(header), texts if is_numeric else [one_line(text) for text in texts]
-        return cls(header, texts, is_numeric, max(map(cell_len, [header, *texts])))
 
 
 def terminal_width() -> int | None:
@@ -60,9 +37,7 @@ def table_lines(frame: pl.DataFrame, width: int | None, names: Sequence[str] = (
     """All the columns, or those in `names`, in lines of at most `width`. Constant ones may become a caption."""
     if frame.is_empty():
         return wrap(f"No rows. Columns: {one_line(', '.join(frame.columns))}", width) if frame.width else []
-    columns = [
-        Column.of(name, cells.texts(frame, name), frame[name].dtype.is_numeric()) for name in names or frame.columns
-    ]
+    columns = _inert(cells.columns(frame, names))
     constant = [column for column in columns if len(set(column.texts)) == 1]
     captioned = [column for column in constant if column.header in _SETTINGS and not column.is_numeric]
     is_tight = width is not None and _total([column for column in columns if column not in captioned]) > width
@@ -78,17 +53,16 @@ def table_lines(frame: pl.DataFrame, width: int | None, names: Sequence[str] = (
 
 def layout(columns: Sequence[Column], width: int | None, headings: Sequence[str] = ()) -> list[str]:
     """Columns side by side, or in several panels if they cannot be made to fit. `headings` has one for each row."""
-    if width is None or len(columns) * len(columns[0].texts) > _MOST_CELLS:
-        return _unwrapped(columns, headings)
-    if _total(columns) > width:
+    columns = _inert(columns)
+    if width is not None and _total(columns) > width:
         columns = [_stacked(column) for column in columns]
-    if _total(columns, _NARROWEST_TEXT) <= width:
-        return _panel(columns, width, headings)
+    if width is None or _total(columns, _NARROWEST_TEXT) <= width:
+        return list(_panel(columns, width, headings))
     keys = _keys(columns)
     panels = [keys]
     for column in columns[len(keys) :]:
         if _total([*keys, column], _NARROWEST_TEXT) > width:
-            return _records([Column.of("", headings), *columns] if headings else columns, width)
+            return _records(_inert([Column("", headings), *columns]) if headings else columns, width)
         if panels[-1] != keys and _total([*panels[-1], column], max(width // 3, _NARROWEST_TEXT)) > width:
             panels.append(keys)
         panels[-1] = [*panels[-1], column]
@@ -97,35 +71,44 @@ def layout(columns: Sequence[Column], width: int | None, headings: Sequence[str]
 
 def wrap(text: str, width: int | None) -> list[str]:
     """Lines that break at spaces, or inside a word that is longer than a line."""
-    return [text] if width is None or cell_len(text) <= width else _rendered(Text(text), width)
+    if width is None or cell_len(text) <= width:
+        return [text]
+    lines = textwrap.wrap(text, max(width, 2), break_on_hyphens=False)
+    return [piece for line in lines for piece in chop_cells(line, max(width, 2))] or [
+        ""
+    ]  # some characters take two cells
+
+
+def hanging(lead: str, text: str, width: int | None, style: str = "") -> list[str]:
+    """`text` after `lead`, with its further lines indented as far."""
+    lines = wrap(one_line(text), width and max(width - cell_len(lead), 20))
+    return [(" " * cell_len(lead) if index else styled(lead, style)) + line for index, line in enumerate(lines)]
 
 
 def styled(text: str, style: str) -> str:
     """`text` in one of Rich's styles, if it is going to a terminal that has them."""
-    return Style.parse(style).render(text) if _has_styles() else text
+    has_styles = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM", "dumb") != "dumb"
+    return Style.parse(style).render(text) if has_styles else text
 
 
-def _has_styles() -> bool:
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM", "dumb") != "dumb"
+def _inert(columns: Sequence[Column]) -> list[Column]:
+    return [replace(each, header=one_line(each.header), texts=list(map(one_line, each.texts))) for each in columns]
 
 
-def _rendered(content: RenderableType, width: int) -> list[str]:
-    console = Console(width=max(width, 2), height=1, force_terminal=_has_styles(), force_jupyter=False)
-    with console.capture() as captured:
-        console.print(content)
-    return [line.rstrip() for line in captured.get().splitlines()]
+def _size(column: Column, widest_text: int = sys.maxsize) -> int:
+    """The width of a column, with its text wrapped at `widest_text`."""
+    return column.width if column.is_numeric else min(column.width, widest_text)
 
 
 def _total(columns: Sequence[Column], widest_text: int = sys.maxsize) -> int:
-    """The width of some columns side by side, with their text wrapped at `widest_text`."""
-    return sum(_GAP + (each.width if each.is_numeric else min(each.width, widest_text)) for each in columns) - _GAP
+    return sum(_GAP + _size(column, widest_text) for column in columns) - _GAP
 
 
 def _keys(columns: Sequence[Column]) -> list[Column]:
     """The fewest leading columns that tell the rows apart, up to the first figure."""
     leading = list(takewhile(lambda column: not column.is_numeric or column.header in ("rank", "k"), columns[:-1]))
     for n in range(1, len(leading) + 1):
-        rows = list(zip(*(column.texts for column in leading[:n]), strict=True))
+        rows = cells.rows(leading[:n])
         if not leading[n - 1].is_numeric and len(set(rows)) == len(rows):
             return leading[:n]
     return leading or [columns[0]]
@@ -133,53 +116,42 @@ def _keys(columns: Sequence[Column]) -> list[Column]:
 
 def _stacked(column: Column) -> Column:
     """As narrow as its cells allow, with a line for each word of a header that is wider than they are."""
-    words = re.findall(r"[^_ -]+[_-]?|[_-]", column.header)
-    width = max(map(cell_len, [*column.texts, *words]))
-    return replace(column, header="\n".join(words), width=width) if width < column.width else column
+    stacked = replace(column, header="\n".join(re.findall(r"[^_ -]+[_-]?|[_-]", column.header)))
+    return min(column, stacked, key=_size)
 
 
-def _panel(columns: Sequence[Column], width: int, headings: Sequence[str]) -> list[str]:
-    table = Table(box=None, padding=(0, _GAP, 0, 0), pad_edge=False)
-    for column in columns:
-        table.add_column(
-            Group(Text(column.header), Rule(characters="-", style="dim")),
-            justify="right" if column.is_numeric else "left",
-            no_wrap=column.is_numeric or column.width <= _NARROWEST_TEXT,
-            overflow="fold",
-        )
-    starts = _starts(headings)
-    for index, row in enumerate(zip(*(column.texts for column in columns), strict=True)):
-        if index in starts:
-            table.add_row(Text(_HEADING))
-        table.add_row(*map(Text, row))
-    titles = ([styled(line, "bold") for line in wrap(one_line(headings[index]), width)] for index in starts)
-    return [part for line in _rendered(table, width) for part in (next(titles) if _HEADING in line else [line])]
+def _panel(columns: Sequence[Column], width: int | None, headings: Sequence[str]) -> Iterator[str]:
+    """The widest columns of text give way alike. Without a `width`, a long text pushes the rest of its line aside."""
+    sizes = [_size(column, width or _WIDEST_PADDING) for column in columns]
+    of_text = [index for index, column in enumerate(columns) if not column.is_numeric]
+    while width and sum(sizes) + _GAP * (len(sizes) - 1) > width:
+        sizes[max(of_text, key=sizes.__getitem__)] -= 1
+    pads = [str.rjust if column.is_numeric else str.ljust for column in columns]
 
+    def lines(row: Sequence[str]) -> Iterator[str]:
+        for texts in zip_longest(*map(wrap, row, sizes), fillvalue="") if width else [row]:
+            padded = (
+                pad(text, n + len(text) - cell_len(text)) for pad, text, n in zip(pads, texts, sizes, strict=True)
+            )
+            yield (" " * _GAP).join(padded).rstrip()
 
-def _starts(headings: Sequence[str]) -> list[int]:
-    """The rows whose heading is not that of the row before."""
-    return [index for index, heading in enumerate(headings) if not index or heading != headings[index - 1]]
+    upwards = zip_longest(*(column.header.split("\n")[::-1] for column in columns), fillvalue="")
+    yield from (styled(line, "bold") for row in reversed([*upwards]) for line in lines(row))
+    yield from (styled(line, "dim") for line in lines(["-" * size for size in sizes]))
+    for index, row in enumerate(cells.rows(columns)):
+        if headings and (index == 0 or headings[index] != headings[index - 1]):
+            yield from (styled(line, "bold") for line in wrap(one_line(headings[index]), width))
+        yield from lines(row)
 
 
 def _records(columns: Sequence[Column], width: int) -> list[str]:
     """Each row down the page, with a line for each column."""
-    table = Table.grid(padding=(0, _GAP, 0, 0))
-    table.add_column(style="bold", overflow="fold")
-    table.add_column(overflow="fold")
-    for row in zip(*(column.texts for column in columns), strict=True):
-        for column, text in zip(columns, row, strict=True):
-            table.add_row(Text(column.header.replace("\n", "")), Text(text))
-        table.add_row()
-    return _rendered(table, max(width, 2 * _NARROWEST_TEXT))[:-1]
-
-
-def _unwrapped(columns: Sequence[Column], headings: Sequence[str]) -> list[str]:
-    def padded(column: Column) -> list[str]:
-        width = min(column.width, _WIDEST_PADDING)
-        pad = str.rjust if column.is_numeric else str.ljust
-        return [pad(text, width + len(text) - cell_len(text)) for text in (column.header, "-" * width, *column.texts)]
-
-    lines = [(" " * _GAP).join(row).rstrip() for row in zip(*map(padded, columns), strict=True)]
-    for index in reversed(_starts(headings)):
-        lines.insert(index + 2, one_line(headings[index]))
-    return lines
+    headers = [column.header.replace("\n", "") for column in columns]
+    indent, lines = min(max(map(cell_len, headers)), width // 2), []
+    for row in cells.rows(columns):
+        for header, text in zip(headers, row, strict=True):
+            *above, beside = wrap(header, indent)
+            lead = beside + " " * (indent + _GAP - cell_len(beside))
+            lines += [*(styled(line, "bold") for line in above), *hanging(lead, text, width, "bold")]
+        lines.append("")
+    return lines[:-1]

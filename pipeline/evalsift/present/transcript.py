@@ -3,55 +3,35 @@
 import dataclasses
 import json
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from evalsift.activity.files.tools import as_object
 from evalsift.analyze import transcripts
 from evalsift.analyze.transcripts import Record
-from evalsift.present.document import Document, Section, as_html, as_markdown, as_text
+from evalsift.present.document import LOG_TITLES, Document, Section, as_html, as_markdown, as_text
 from evalsift.present.explain import summary
-
-LOG_TITLES = {
-    "agent_log": "Agent's log",
-    "ending": "How it ended",
-    "explanation": "Scorer's explanation",
-    "harness_log": "Harness's log",
-    "instruction": "Simulated user's instruction",
-    "patch": "Patch",
-    "retry": "Retried error",
-    "raw_trajectory": "Trajectory that could not be parsed",
-    "score_reason": "Reason for the score",
-    "verifier_output": "Verifier's output",
-}
 
 
 class _Readable:
-    def _documents(self) -> list[Document]:
-        raise NotImplementedError
+    """One transcript, or a tuple of them."""
 
     def to_text(self, width: int | None = None) -> str:
-        return as_text(self._documents(), width)
+        return as_text(_documents(self), width)
 
     def to_markdown(self) -> str:
-        return as_markdown(self._documents())
+        return as_markdown(_documents(self))
+
+    def to_json(self) -> str:
+        return json.dumps(self, indent=2, default=dataclasses.asdict)
 
     def to_html(self) -> str:
-        return as_html(self._documents())
+        return as_html(_documents(self))
 
-    def _repr_html_(self) -> str:
-        return self.to_html()
-
-    def __str__(self) -> str:
-        return self.to_text()
+    _repr_html_, __str__ = to_html, to_text
 
 
 class Transcript(_Readable, transcripts.Transcript):
     """A trial's transcript, which prints as text and folds in a notebook."""
-
-    def to_json(self) -> str:
-        return json.dumps(dataclasses.asdict(self), indent=2)
-
-    def _documents(self) -> list[Document]:
-        return [document(self)]
 
     def __repr__(self) -> str:
         return f"<Transcript of {self.trial['trial_id']!r}: {len(self.steps)} messages and calls>"
@@ -60,14 +40,12 @@ class Transcript(_Readable, transcripts.Transcript):
 class SideBySide(_Readable, tuple[Transcript, ...]):
     """Transcripts that are shown in columns."""
 
-    def to_json(self) -> str:
-        return json.dumps([dataclasses.asdict(each) for each in self], indent=2)
 
-    def _documents(self) -> list[Document]:
-        return [document(each) for each in self]
+def _documents(shown: Any) -> list[Document]:
+    return [_document(each) for each in (shown if isinstance(shown, tuple) else [shown])]
 
 
-def document(transcript: transcripts.Transcript) -> Document:
+def _document(transcript: transcripts.Transcript) -> Document:
     sections = [*map(step_section, transcript.steps)] or [Section("No transcript was recorded.", [])]
     sections += [Section(log_title(log), [("", log["text"])]) for log in transcript.logs]
     if transcript.tests:

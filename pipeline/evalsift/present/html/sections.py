@@ -132,7 +132,7 @@ class Blocks:
             "type": "table",
             "title": table.title,
             "note": table.note,
-            "columns": [vars(each) | {"values": each.values if each.is_numeric else None} for each in table.columns],
+            "columns": table.columns,
             "links": {key: values.to_list() for key, values in links.items()},
             "reasons": rows["reasons"].to_list() if name == "leaderboard" else None,
         }

@@ -153,9 +153,7 @@ def _figure_float(figure: charts.Figure, is_tall: bool) -> str:
 
 
 def _table_files(made: Table, options: Options) -> dict[str, str]:
-    header, is_numeric = [each.header for each in made.columns], [each.is_numeric for each in made.columns]
-    rows = list(zip(*(each.texts for each in made.columns), strict=True))
-    markdown = f"{formats.markdown_table(header, rows, is_numeric)}\n{formats.markdown_text(made.caption)}\n"
+    markdown = f"{formats.markdown_table(made.columns)}\n{formats.markdown_text(made.caption)}\n"
     texts = {"tex": floats.fitted_table(made, options.points), "md": markdown, "csv": _csv(made.data)}
     return {f"tables/{made.name}.{suffix}": text for suffix, text in texts.items()}
 

@@ -10,8 +10,9 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from evalsift.present.cells import Column
 from evalsift.present.latex import escape, prose
-from evalsift.present.tables import Column, Table
+from evalsift.present.tables import Table
 
 Row = tuple[str, ...]
 _WIDEST_COLUMN_PT = 4 * 72
