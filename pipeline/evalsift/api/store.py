@@ -109,9 +109,9 @@ class Store:
 
     def chart(self, name: str, **options: Any) -> alt.TopLevelMixin:
         """An Altair chart. It takes `by`, `policy`, `weight` and `where` as its report does."""
-        from evalsift.present import charts
+        from evalsift.present.charts import files
 
-        return self._read(lambda session: charts.chart(session, name, **options))
+        return self._read(lambda session: files.altair_chart(session, name, **options))
 
     def classify(self, rules: PathLike | Sequence[PathLike] | None = None, overrides: PathLike | None = None) -> None:
         """Write verdicts, and remember the choice for later reports.
@@ -341,10 +341,11 @@ class Store:
     def export_html(self, out: PathLike, **options: Any) -> Path:
         """Write the report page as `index.html` in the folder `out`, and return the file."""
         from evalsift.present import html
+        from evalsift.present.scope import Scope
 
-        check_options("export html", options, html.export)
-        folder = output_folder(out)
-        return self._read(lambda session: html.export(session, folder, **options))
+        check_options("export html", options, Scope.of, html.write)
+        folder, all_trials = output_folder(out), options.pop("all_trials", False)
+        return self._read(lambda session: html.write(Scope.of(session, **options), folder, all_trials))
 
     def export_paper(self, out: PathLike, **options: Any) -> list[Path]:
         """Write figures, tables, a methods paragraph and provenance, and return the files."""

@@ -60,9 +60,8 @@ def texts(frame: pl.DataFrame, name: str) -> list[str]:
     column, unit = frame[name], _unit(frame, name)
     write = _WRITERS.get(unit) or (_text if column.dtype.is_integer() else _aligned_number(column))
     is_floor = [False] * frame.height
-    if name in LOWER_BOUNDS and set((condition := pl.sql_expr(LOWER_BOUNDS[name])).meta.root_names()) <= {
-        *frame.schema
-    }:
+    condition = pl.sql_expr(LOWER_BOUNDS[name]) if name in LOWER_BOUNDS else None
+    if condition is not None and set(condition.meta.root_names()) <= set(frame.columns):
         is_floor = frame.select(condition).to_series().to_list()
 
     def text(value: Any, metric: str, has_score: bool, is_lower_bound: bool) -> str:
@@ -93,9 +92,9 @@ def _unit(frame: pl.DataFrame, name: str) -> str:
 
 def metrics(frame: pl.DataFrame) -> list[str]:
     """What each row is scored by: `success_rate` or `mean_reward`."""
-    if frame.schema.get("ranked_by") == pl.String:
+    if "ranked_by" in frame.columns and frame["ranked_by"].dtype == pl.String:
         return frame["ranked_by"].fill_null("success_rate").to_list()
-    if {"success_rate", "mean_reward"} <= {*frame.schema}:
+    if {"success_rate", "mean_reward"} <= set(frame.columns):
         has_only_mean = frame["success_rate"].is_null() & frame["mean_reward"].is_not_null()
         return ["mean_reward" if each else "success_rate" for each in has_only_mean]
     return ["success_rate"] * frame.height
@@ -111,11 +110,9 @@ def scored(board: pl.DataFrame) -> pl.DataFrame:
 
 def _has_score(frame: pl.DataFrame) -> list[bool]:
     """False for the rows whose rates a person would take for a result, though most of their trials gave none."""
-    return (
-        frame["has_score"].fill_null(True).to_list()
-        if frame.schema.get("has_score") == pl.Boolean
-        else [True] * frame.height
-    )
+    if "has_score" in frame.columns and frame["has_score"].dtype == pl.Boolean:
+        return [each is not False for each in frame["has_score"]]
+    return [True] * frame.height
 
 
 def without_false_scores(frame: pl.DataFrame) -> pl.DataFrame:

@@ -1,5 +1,7 @@
 """Say in a few lines what a store holds and what an ingest did."""
 
+from collections import Counter
+
 from evalsift.analyze.session import Session
 from evalsift.ingestion.run import IngestCounts
 from evalsift.store.settings import rule_set_name
@@ -23,11 +25,7 @@ def describe_contents(session: Session, counts: IngestCounts | None) -> list[str
         lines[0] += f" {counts.n_read:,} of {counts.found.total():,} logs were new or changed."
     if n_deleted := sum(row[4] for row in rows):
         lines.append(f"The logs of {n_deleted:,} of them no longer exist. `evalsift prune` forgets such runs.")
-    uncounted: dict[str, int] = {}
-    for *_, by_reason in rows:
-        for reason, n in (by_reason or {}).items():
-            uncounted[reason] = uncounted.get(reason, 0) + n
-    if uncounted:
+    if uncounted := sum((Counter(by_reason) for *_, by_reason in rows), Counter[str]()):
         reasons = ", ".join(f"{n:,} {reason.replace('_', ' ')}" for reason, n in sorted(uncounted.items()))
         lines.append(f"Not counted: {reasons} (see `uncounted_trials`).")
     if counts and (n_files := counts.passed_over.total()):

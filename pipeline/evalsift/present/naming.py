@@ -43,6 +43,11 @@ def named(frame: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
     return frame.with_columns(_system="system" if "system" in by else "_name")
 
 
+def mark(*statuses: str) -> pl.Expr:
+    """What follows the name of a row whose `status` is one of these; for the others, nothing."""
+    return pl.col("status").replace_strict({status: f" {MARKS[status][0]}" for status in statuses}, default="")
+
+
 def cause_name(cause: str) -> str:
     return WORDS["cause"].get(cause) or one_line(cause).replace("_", " ")
 

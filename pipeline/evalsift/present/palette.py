@@ -5,19 +5,6 @@ background, since a few lost trials must be seen beside many fair ones.
 """
 
 BLAME_COLOURS = {"passed": "#d9ece3", "model": "#9fbedd", "unknown": "#8b9097", "config": "#ad5410", "infra": "#6e0b1a"}
-DARK_BLAME_COLOURS = {
-    "passed": "#24403a",
-    "model": "#3b6289",
-    "unknown": "#7f858c",
-    "config": "#f08f4f",
-    "infra": "#ffd3d8",
-}
-SCORE_RAMP = ("#e8f1ec", "#6db89f", "#07483a")
-# Parts of a whole that are not blames, so that no blame's colour means two things.
-PART_COLOURS = ("#e0d9ee", "#b3a2d4", "#8468b3", "#52367f", "#1e1033")
-PART_RAMP = ("#f6f4fa", "#b3a2d4", "#3b2363")
-# Systems that share a plot also differ in the shape of their points.
-SERIES_COLOURS = ("#0a58a8", "#d9730d", "#0b7a62", "#c76fa5", "#4a2a80", "#4aa6da", "#8a7f1a", "#b0243a")
 
 
 def _numbered(role: str, *colours: str) -> dict[str, str]:
@@ -34,10 +21,12 @@ THEMES = {
         "score": "#22384a",
         "scored": "#ebe8d8",
         **BLAME_COLOURS,
-        **_numbered("score ramp", *SCORE_RAMP),
-        **_numbered("part ramp", *PART_RAMP),
-        **_numbered("part", *PART_COLOURS),
-        **_numbered("series", *SERIES_COLOURS),
+        **_numbered("score ramp", "#e8f1ec", "#6db89f", "#07483a"),
+        # Parts of a whole that are not blames, so that no blame's colour means two things.
+        **_numbered("part ramp", "#f6f4fa", "#b3a2d4", "#3b2363"),
+        **_numbered("part", "#e0d9ee", "#b3a2d4", "#8468b3", "#52367f", "#1e1033"),
+        # Systems that share a plot also differ in the shape of their points.
+        **_numbered("series", "#0a58a8", "#d9730d", "#0b7a62", "#c76fa5", "#4a2a80", "#4aa6da", "#8a7f1a", "#b0243a"),
     },
     "dark": {
         "background": "#14181d",
@@ -47,7 +36,11 @@ THEMES = {
         "grid": "#2d343c",
         "score": "#c9dcec",
         "scored": "#3f3d2c",
-        **DARK_BLAME_COLOURS,
+        "passed": "#24403a",
+        "model": "#3b6289",
+        "unknown": "#7f858c",
+        "config": "#f08f4f",
+        "infra": "#ffd3d8",
         **_numbered("score ramp", "#1f2c29", "#2a7560", "#a9ecd4"),
         **_numbered("part ramp", "#252230", "#6a5499", "#e0d5f7"),
         **_numbered("part", "#382d52", "#5d4890", "#8b71c0", "#b9a7df", "#ece6f8"),

@@ -45,6 +45,13 @@ class Scope:
         """A scope from a user's arguments, any of which may be left out."""
         return cls(session, dimension_names(by, DEFAULT_BY), *check_scoring(policy, weight), where or None)
 
+    def taking(self, options: dict[str, Any]) -> Scope:
+        """Takes `by`, `policy`, `weight` and `where` out of `options`. Two conditions both hold."""
+        by, policy, weight = (options.pop(key, getattr(self, key)) for key in ("by", "policy", "weight"))
+        where = options.pop("where", None)
+        where = f"({self.where}) and ({where})" if self.where and where else where or self.where
+        return replace(Scope.of(self.session, by, policy, weight, where), fetched=self.fetched)
+
     def under(self, policy: str) -> Scope:
         return replace(self, policy=policy)
 

@@ -1,17 +1,12 @@
 """The charts, by name. Each is drawn from a report, which holds all of its statistics."""
 
-from __future__ import annotations
-
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import msgspec
 import polars as pl
 
-from evalsift.analyze.session import Session
 from evalsift.errors import UsageError
 from evalsift.present import measures, standings
 from evalsift.present import options as choices
@@ -32,13 +27,9 @@ from evalsift.present.charts import (
 from evalsift.present.charts.canvas import Canvas, Drawing, NothingToDrawError, sentences
 from evalsift.present.charts.layers import Spec
 from evalsift.present.naming import MARKS
-from evalsift.present.options import Options
 from evalsift.present.palette import THEMES
 from evalsift.present.scope import Scope
 from evalsift.wording import suggest
-
-if TYPE_CHECKING:
-    import altair as alt
 
 
 @dataclass(frozen=True)
@@ -73,26 +64,19 @@ _WITHOUT_SCORES = ("confusion", "tokens", "outages", "file-activity")
 
 @dataclass(frozen=True)
 class Figure:
-    """A themed chart, the rows behind it, and its caption, which is its `heading` and then its `note`.
-
-    `configs` has the chart's `config` in each theme.
-    """
+    """A themed chart, the rows behind it, and its `width` in points. `configs` has its `config` in each theme."""
 
     name: str
     spec: Spec
     data: pl.DataFrame
-    caption: str
-    options: Options
+    width: float
     configs: dict[str, dict[str, Any]]
     heading: str
     note: str
 
-    @cached_property
-    def chart(self) -> alt.TopLevelMixin:
-        from evalsift.present.charts.files import as_altair
-
-        chart: alt.TopLevelMixin = as_altair(self.spec)
-        return chart
+    @property
+    def caption(self) -> str:
+        return sentences(f"{self.heading}.", self.note)
 
 
 def kind_of(name: str) -> Kind:
@@ -101,33 +85,14 @@ def kind_of(name: str) -> Kind:
     raise UsageError(f"There is no chart {name!r}.{suggest(name, CHARTS)} Use {', '.join(CHARTS)}.")
 
 
-def chart(
-    session: Session,
-    name: str,
-    *,
-    by: str | Sequence[str] | None = None,
-    policy: str | None = None,
-    weight: str | None = None,
-    where: str | None = None,
-    **options: Any,
-) -> alt.TopLevelMixin:
-    """One chart. `options` are those of `Options`, over any in `evalsift.toml`, and those of the chart's report."""
-    return authored(Scope.of(session, by, policy, weight, where), name, options).chart
-
-
 def authored(scope: Scope, name: str, given: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Figure:
     """A figure with the options `given`, then those under `[charts]`, then `defaults`."""
     configured = choices.configured(scope.session.snapshot.settings.charts, CHARTS, name.replace("_", "-"))
-    return _figure(scope, name, defaults or {}, configured, given)
+    return figure(scope, name, defaults or {}, configured, given)
 
 
-def figure(scope: Scope, name: str, width: str = "screen", top: int | None = None, **options: Any) -> Figure:
-    """A figure that takes only its colours from `[charts]`. Raises `NothingToDrawError` if the store lacks its data."""
-    colors = choices.configured(scope.session.snapshot.settings.charts, CHARTS)["colors"]
-    return _figure(scope, name, {"colors": colors}, {"width": width, "top": top, **options})
-
-
-def _figure(scope: Scope, name: str, *layers: Mapping[str, Any]) -> Figure:
+def figure(scope: Scope, name: str, *layers: Mapping[str, Any]) -> Figure:
+    """Each layer has `Options` or those of the chart's report, and a later one wins. Raises `NothingToDrawError`."""
     name, kind = name.replace("_", "-"), kind_of(name)
     options = choices.chosen(*({key: layer[key] for key in layer if key in choices.NAMES} for layer in layers))
     others = {key: value for layer in layers for key, value in layer.items() if key not in choices.NAMES}
@@ -150,22 +115,17 @@ def _figure(scope: Scope, name: str, *layers: Mapping[str, Any]) -> Figure:
         standings.left_off(scope, options),
     )
     place = f" on {benchmarks[0]}" if len(benchmarks) == 1 and benchmarks[0] else ""
-    caption = sentences(f"{title}{place}.", note)
-    configs = {
-        each: theme.config(msgspec.structs.replace(options, theme=each), drawing.colours, drawing.ramp)
-        for each in THEMES
-    }
-    spec = drawing.chart | {"description": caption, "config": configs[options.theme]}
+    configs = {each: theme.config(canvas, THEMES[each], drawing) for each in THEMES}
+    spec = drawing.chart | {"description": sentences(f"{title}{place}.", note), "config": configs[options.theme]}
     _frame(spec, canvas, title, note)
-    return Figure(name, spec, drawing.data, caption, options, configs, title + place, note)
+    return Figure(name, spec, drawing.data, options.points, configs, title + place, note)
 
 
 def _frame(chart: Spec, canvas: Canvas, title: str, note: str) -> None:
     """Give the chart its whole width, and the words above it."""
     size = canvas.size
-    lines = (
-        size.wrap(note, size.inner) if (size.has_title if canvas.options.note is None else canvas.options.note) else []
-    )
+    has_note = size.has_title if canvas.options.note is None else canvas.options.note
+    lines = size.wrap(note, size.inner) if has_note else []
     if "layer" in chart:
         chart |= {"width": size.width, "autosize": {"type": "fit-x", "contains": "padding"}}
         if "title" in chart:  # the heading of a lone panel
@@ -185,13 +145,7 @@ def _check_colours(scope: Scope, colors: Mapping[str, str]) -> None:
         if colour not in alt.ColorName.resolve_references()["enum"]:
             raise UsageError(f"{colour!r} is no colour for {name}. Give one as #1f77b4 or steelblue.")
     if colors and "system" in scope.by:
-        known = [
-            *scope.whole().board["system"].drop_nulls(),
-            *THEMES["light"],
-            *tokens.TOKEN_KINDS,
-            "input",
-            "output",
-        ]
+        known = [*scope.whole().board["system"].drop_nulls(), *THEMES["light"], *tokens.COLOURED]
         for name in (name for name in colors if name not in known):
             scope.session.snapshot.warn(
                 f"No system or blame is called {name!r}, so its colour is unused.{suggest(name, known)}"

@@ -3,7 +3,7 @@
 import polars as pl
 
 from evalsift.present.charts.canvas import Canvas, Drawing, require
-from evalsift.present.charts.grid import heatmap, whole_percent
+from evalsift.present.charts.grid import heatmap
 from evalsift.present.charts.layers import Axis
 
 _COLUMNS = {
@@ -22,9 +22,7 @@ def file_activity(canvas: Canvas) -> Drawing:
     require(known, "no directory is watched, or no log shows what the agent did. Name one with --watch")
     known = known.with_columns(name=pl.format("{} (n = {})", "name", "n_recorded"))
     cells = pl.concat(known.with_columns(share=rate, column=pl.lit(name)) for rate, name in _COLUMNS.items())
-    cells = cells.sort("group", maintain_order=True).with_columns(
-        text=whole_percent("share"), short=whole_percent("share")
-    )
+    cells = cells.sort("group", maintain_order=True)
     note = "Shares are of the n trials whose log shows what the agent did, none being left out."
     if n_unclear := known["n_unclear"].sum():
         note += f" They are lower bounds, since contact is unclear in {n_unclear:,} of the trials."

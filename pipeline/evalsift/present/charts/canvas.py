@@ -11,7 +11,7 @@ from evalsift.errors import EvalsiftError, UsageError
 from evalsift.present import measures, standings
 from evalsift.present.charts.layers import Axis, Spec
 from evalsift.present.charts.size import Size
-from evalsift.present.naming import MARKS
+from evalsift.present.naming import mark
 from evalsift.present.options import Options
 from evalsift.present.scope import Scope
 from evalsift.wording import counted
@@ -28,7 +28,8 @@ class NothingToDrawError(EvalsiftError):
 class Drawing:
     """A chart before it is themed, the report rows behind it, the groups that it shows, and how to read it.
 
-    `colours` and `ramp` are as `theme.config` takes them. `terms` and `title` replace the report's and the chart's.
+    `colours` are the roles in the theme, or the author's own colours, that its categories take in turn. `ramp` shades
+    a heatmap. `terms` and `title` replace the report's and the chart's.
     """
 
     chart: Spec
@@ -62,9 +63,6 @@ class Canvas:
         """The groups to draw, numbered in order. `name` has the mark of its status, and `plain_name` has not."""
         require(self.scope.board, "no trial is counted")
         shown = self.shown
-        mark = pl.col("status").replace_strict(
-            {each: f" {MARKS[each][0]}" for each in ("invalid", "unfinished")}, default=""
-        )
         return shown.select(
             group=pl.int_range(pl.len()),
             benchmark_name="_heading",
@@ -72,7 +70,7 @@ class Canvas:
             heading=pl.when(self.size.has_title | (pl.col("_heading").n_unique() > 1))
             .then("_heading")
             .otherwise(pl.lit("")),
-            name=pl.col("_name") + mark,
+            name=pl.col("_name") + mark("invalid", "unfinished"),
             plain_name="_name",
             system_name="_system",
             has_score="has_score",

@@ -8,8 +8,18 @@ from typing import Any
 import polars as pl
 
 from evalsift.present.charts.canvas import Canvas, Drawing, require, sentences
-from evalsift.present.charts.grid import heatmap, whole_percent
-from evalsift.present.charts.layers import SPLIT_LINES, Axis, category, layer, layered, legend, number, word
+from evalsift.present.charts.grid import heatmap
+from evalsift.present.charts.layers import (
+    Axis,
+    category,
+    key_of_names,
+    layer,
+    layered,
+    number,
+    points_of,
+    relabelled,
+    word,
+)
 
 _MOST_CURVES = 8
 _PANEL_EM = 14
@@ -21,9 +31,8 @@ _ROUND_BUDGETS = (1, 2, 5, 10, 20, 30, 50, 100, 200, 500, 1000)
 
 def pass_at_k(canvas: Canvas) -> Drawing:
     report = canvas.report("pass-at-k")
-    points = (
-        canvas.placed(report, "k", "n_tasks", "pass_at_k", "pass_all_k").drop_nulls("pass_at_k").filter("has_score")
-    )
+    points = canvas.placed(report, "k", "n_tasks", "pass_at_k", "pass_all_k")
+    points = points.drop_nulls("pass_at_k").filter("has_score")
     covered = pl.col("n_tasks") / pl.col("n_tasks").max().over("group")
     is_thinned = points.select((covered < 1).any()).item()
     points = points.filter(covered >= _ENOUGH_TASKS).filter(pl.col("k").max().over("group") > 1)
@@ -88,8 +97,7 @@ def _spread(values: list[int], n: int) -> list[int]:
 
 def _rows(canvas: Canvas, points: pl.DataFrame, columns: list[str]) -> tuple[Any, list[str]]:
     cells = points.filter(pl.col("column").is_in(columns)).sort("group", maintain_order=True)
-    cells = cells.with_columns(share="rate", text=whole_percent("rate"), short=whole_percent("rate"))
-    return heatmap(canvas.size, cells, columns, Axis("Success rate")), []
+    return heatmap(canvas.size, cells.with_columns(share="rate"), columns, Axis("Success rate")), []
 
 
 def _curves(canvas: Canvas, points: pl.DataFrame, x_title: str, interpolate: str) -> tuple[Any, list[str]]:
@@ -98,19 +106,10 @@ def _curves(canvas: Canvas, points: pl.DataFrame, x_title: str, interpolate: str
     measures = points["measure"].unique(maintain_order=True).to_list()
     is_shared = points["group"].n_unique() * len(measures) <= _MOST_CURVES
     is_shared &= points["group"].n_unique() == points["system_name"].n_unique()  # or two would look the same
-    n_columns = _n_columns(canvas)
-    panel = (size.inner - font * 3) / n_columns - font * 1.6
-    side = "right" if is_shared and size.is_wide else "bottom"
-    room = (font * 18 if side == "right" else size.inner - font * 7) if is_shared else panel
-    names = canvas.full_names(points)
-    labels = {name: "\n".join(size.wrap(name, room, 4)) for name in names.unique(maintain_order=True)}
-    # The number keeps the leaderboard's order, and keeps apart names that were shortened alike.
-    series = pl.format("{}\n{}", pl.col("group").cast(pl.String).str.zfill(6), names.replace_strict(labels))
-    points = points.with_columns(series=series, name=names)
-    unnumbered = f"slice({SPLIT_LINES}, 1)"
-    systems = dict(points.select("series", "system_name").rows())
-    own_looks = canvas.looks(systems.values())
-    looks = [own_looks[system] for system in systems.values()]
+    # The number keeps the leaderboard's order, and keeps apart groups of one name.
+    points = points.with_columns(name=canvas.full_names(points))
+    points = points.with_columns(series=pl.format("{}\n{}", pl.col("group").cast(pl.String).str.zfill(6), "name"))
+    names, systems = (dict(points["series", column].rows()) for column in ("name", "system_name"))
 
     largest = int(points.select(pl.col("x").max()).item())
     is_log = largest > 40
@@ -130,27 +129,24 @@ def _curves(canvas: Canvas, points: pl.DataFrame, x_title: str, interpolate: str
     line = {"type": "line", "interpolate": interpolate, "clip": canvas.options.domain is not None}
     lines = layer(points, line, stroke=category("series", list(systems)), strokeDash=dash, **placing)
     if not is_shared:
-        header: dict[str, Any] = {"title": None, "labelExpr": unnumbered.replace("datum.label", "datum.value")}
+        n_columns = _n_columns(canvas)
+        panel = (size.inner - font * 3) / n_columns - font * 1.6
+        header = {"title": None, **relabelled({series: size.wrap(name, panel, 4) for series, name in names.items()})}
         header |= {"labelAnchor": "start", "labelPadding": font / 2, "labelBaseline": "bottom"}
         chart = {"data": lines.pop("data"), "spec": lines | {"width": panel, "height": panel * 0.6}}
         chart |= {"facet": word("series", header=header), "columns": n_columns}
         chart |= {"spacing": {"column": font * 1.6, "row": font * 2}}
         return chart, [canvas.colour(system, "score") for system in systems.values()]
 
-    key: dict[str, Any] = {
-        "title": None,
-        "labelExpr": unnumbered,
-        "direction": "vertical",
-        "orient": side,
-        "symbolOpacity": 1,
-    }
-    if side == "bottom":
-        key |= {"direction": "horizontal", "columns": legend(size, list(labels.values()), room)["columns"]}
-    shape = word("series", scale={"domain": list(systems), "range": [shape for _, shape in looks]}, legend=key)
+    own_looks = canvas.looks(systems.values())
+    looks = {series: own_looks[system] for series, system in systems.items()}
+    key = key_of_names(size, names, max_lines=4, symbolOpacity=1)
     steps = points["x"].unique().sort()
     marked = points.filter(
         pl.col("x").is_in(steps.reverse().gather_every(-(-steps.len() // _MARKED_POINTS)).implode()),
         scores.holds("rate"),
     )
-    marks = layer(marked, "point", fill=category("series", list(systems), key), shape=shape, **placing)
-    return layered([lines, marks], size.inner, min(size.inner * 0.55, font * 20)), [colour for colour, _ in looks]
+    marks = layer(marked, "point", **points_of("series", looks, key), **placing)
+    return layered([lines, marks], size.inner, min(size.inner * 0.55, font * 20)), [
+        colour for colour, _ in looks.values()
+    ]

@@ -10,12 +10,21 @@ import altair as alt
 import vl_convert
 from altair.utils.schemapi import debug_mode
 
+from evalsift.analyze.session import Session
 from evalsift.errors import UsageError
+from evalsift.present.charts import authored
 from evalsift.present.charts.layers import Spec
+from evalsift.present.scope import Scope
 from evalsift.store import atomic
 
 SUFFIXES = (".pdf", ".svg", ".png", ".json")
 _PRINT_PPI = 300
+
+
+def altair_chart(session: Session, name: str, **options: Any) -> alt.TopLevelMixin:
+    """`options` are those of a `Scope`, of the chart's report, and of `Options`, over any in `evalsift.toml`."""
+    chart: alt.TopLevelMixin = as_altair(authored(Scope(session).taking(options), name, options).spec)
+    return chart
 
 
 def as_altair(spec: Spec) -> Any:

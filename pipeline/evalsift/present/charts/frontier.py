@@ -11,7 +11,6 @@ from evalsift.present.charts.canvas import Canvas, Drawing, require, sentences
 from evalsift.present.charts.layers import (
     Channel,
     Spec,
-    category,
     end,
     key_of_names,
     layer,
@@ -19,6 +18,7 @@ from evalsift.present.charts.layers import (
     legend,
     number,
     panel_title,
+    points_of,
     stacked,
     word,
 )
@@ -52,8 +52,7 @@ def frontier(canvas: Canvas) -> Drawing:
     looks = {kind: look for kind, look in _KINDS.items() if kind in points["kind"]}
     key = legend(canvas.size, list(looks), symbolOpacity=1) if len(looks) > 1 else None
     looks |= {name: (colour, "circle") for name, colour in own.items()}
-    shape = word("shade", scale={"domain": list(looks), "range": [shape for _, shape in looks.values()]}, legend=key)
-    panels = [_panel(canvas, part, {"fill": category("shade", list(looks), key), "shape": shape}) for part in drawn]
+    panels = [_panel(canvas, part, points_of("shade", looks, key)) for part in drawn]
 
     least_known = points.select(pl.col("scored_cost_known_share").min()).item()
     axis = canvas.score_axis(points, "score", "low", "high", metric=points["ranked_by"][0])

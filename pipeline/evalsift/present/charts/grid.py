@@ -1,12 +1,13 @@
 """Heatmaps: rows of names, under the columns of a Vega-Lite axis."""
 
-import json
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
 
-from evalsift.present.charts.layers import Axis, Channel, Spec, end, layer, number, word
+from evalsift.present.cells import reward
+from evalsift.present.charts.layers import Axis, Channel, Spec, end, layer, number, relabelled, word
 from evalsift.present.charts.rows import Rows
 from evalsift.present.charts.size import Size
 
@@ -23,7 +24,7 @@ def columns_across(rows: Rows, names: Sequence[str], title: str | None = None, i
     is_upright = cell < 8 * size.font and max(map(size.measure, words), default=0) > cell - 2
     labels = [size.wrap(name, 13 * size.font, 1) if is_upright else size.wrap(name, cell - 2, 3) for name in names]
     axis: dict[str, Any] = {"orient": "top", "title": title, "domain": False, "ticks": False, "labelLimit": 0}
-    axis |= {"labelExpr": f"{json.dumps(labels)}[datum.value]", "labelAngle": 270 * is_upright}
+    axis |= relabelled(dict(enumerate(labels))) | {"labelAngle": 270 * is_upright}
     return word("place", scale=scale, axis=axis | {"labelPadding": (size.font + 2) * (max(map(len, labels)) - 1) + 3})
 
 
@@ -44,10 +45,12 @@ def heatmap(
     left: float = 0,
     titles: tuple[str, str] | None = None,
 ) -> Spec:
-    """`cells` has `heading`, `name`, `column`, a `share` that sets the colour, a `text` and a `short` one.
+    """`cells` has `heading`, `name`, `column`, and a `share` that sets the colour and is written in the cell.
 
-    `titles` says what the rows and the columns are.
+    With a `text`, that is written instead, or if there is no room a `short` one. `titles` names the rows and columns.
     """
+    if "text" not in cells.columns:
+        cells = cells.with_columns(figures(cells["share"], shades).alias(name) for name in ("text", "short"))
     keys = ["group", "heading", "name"]
     names = cells.select(keys).unique(maintain_order=True).with_row_index("row")
     rows = Rows(size, names, spacing=None if names.height > 30 else 1.8, left=left, title=titles and titles[0])
@@ -60,11 +63,11 @@ def heatmap(
             cells = cells.with_columns(text=shorter)
     texts = cells.filter(pl.col("text").is_in([text for text in cells["text"].unique() if size.measure(text) <= room]))
     is_strong = (pl.col("share") > shades.low + _STRONG * (shades.high - shades.low)).fill_null(False)
-    figures = [
+    written = [
         layer(texts.filter(kept), "text", style, x=x, y=rows.y(), text=word("text"))
         for kept, style in ((is_strong, "inverse"), (~is_strong, None))
     ]
-    return rows.chart(shading, *figures)
+    return rows.chart(shading, *written)
 
 
 def shaded(cells: pl.DataFrame) -> tuple[pl.DataFrame, Axis, str]:
@@ -85,15 +88,12 @@ def shaded(cells: pl.DataFrame) -> tuple[pl.DataFrame, Axis, str]:
     return kept, Axis(title), "Benchmarks with no pass mark are left off." * (kept.height < cells.height)
 
 
-def whole_percent(column: str) -> pl.Expr:
-    share = pl.col(column).round(9)
-    whole = pl.format("{}%", (share * 100).round(mode="half_away_from_zero").cast(pl.Int64))
-    is_nearly_none, is_nearly_all = share.is_between(0, 0.005, "none"), share.is_between(0.995, 1, "left")
-    return (
-        pl.when(is_nearly_none)
-        .then(pl.lit("<1%"))
-        .when(is_nearly_all)
-        .then(pl.lit(">99%"))
-        .otherwise(whole)
-        .fill_null("–")
-    )
+def figures(values: pl.Series, shades: Axis) -> pl.Series:
+    """Values as a cell shows them: whole percentages, or rewards."""
+    write = _whole_percent if "%" in shades.format else reward
+    return pl.Series(["–" if value is None else write(value) for value in values], dtype=pl.String)
+
+
+def _whole_percent(share: float) -> str:
+    percent = round(100 * share, 7)
+    return "<1%" if 0 < percent < 0.5 else ">99%" if 99.5 <= percent < 100 else f"{math.floor(percent + 0.5)}%"

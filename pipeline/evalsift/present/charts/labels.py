@@ -2,9 +2,8 @@
 
 import polars as pl
 
-from evalsift.present.cells import reward
 from evalsift.present.charts.canvas import Canvas, Drawing, require, sentences
-from evalsift.present.charts.grid import heatmap, shaded, whole_percent
+from evalsift.present.charts.grid import figures, heatmap, shaded
 from evalsift.present.charts.layers import Axis, stacked
 from evalsift.present.charts.rows import Rows
 from evalsift.wording import counted
@@ -26,13 +25,14 @@ def confusion(canvas: Canvas) -> Drawing:
     is_right = pl.col("is_expected").fill_null(False) | (pl.col("row_value") == pl.col("column"))
     mark = pl.when(is_right).then(pl.lit("• ")).otherwise(pl.lit(""))
     counts = pl.format("{}/{}", "n_scored", pl.col("n_scored").sum().over("group", "row_value"))
-    text = pl.format("{}{} ({})", mark, whole_percent("share"), counts)
+    shades = Axis("Share of the row")
+    text = pl.format("{}{} ({})", mark, pl.lit(figures(cells["share"], shades)), counts)
     cells = cells.with_columns(short=mark + counts, text=text, is_right=is_right)
     # Each row's right answer comes in the rows' order, which puts them on the diagonal.
     order = [*cells.filter("is_right")["column"], *cells["column"].sort()]
     note = "A cell gives its share of the row's scored trials."
     note += " A dot marks the right answer." * cells["is_right"].any()
-    return _matrices(canvas, cells, Axis("Share of the row"), report, note, (rows, columns), order)
+    return _matrices(canvas, cells, shades, report, note, (rows, columns), order)
 
 
 def tier_labels(canvas: Canvas) -> Drawing:
@@ -42,8 +42,7 @@ def tier_labels(canvas: Canvas) -> Drawing:
         cells, "row_value", "column", "success_rate", "mean_reward", "n_trials", "n_excluded", "n_passed"
     )
     cells, shades, left_off = shaded(cells)
-    rewards = pl.Series(["–" if mean is None else reward(mean) for mean in cells["share"]], dtype=pl.String)
-    short = whole_percent("share") if cells["success_rate"].count() else pl.lit(rewards)
+    short = pl.lit(figures(cells["share"], shades))
     n_scored = pl.col("n_trials") - pl.col("n_excluded")
     counts = (
         pl.format("{}/{}", "n_passed", n_scored) if cells["success_rate"].count() else pl.format("n = {}", n_scored)

@@ -15,24 +15,20 @@ Spec = dict[str, Any]
 LEFT_EDGE: Channel = {"value": 0}
 RIGHT_EDGE: Channel = {"value": "width"}
 FADED_IF_INVALID: Channel = {"condition": {"test": "datum.is_invalid", "value": 0.4}, "value": 1}
-SPLIT_LINES = r"split(datum.label, '\n')"
 
 
 def layer(frame: pl.DataFrame, mark: str | dict[str, Any], style: str | None = None, **channels: Any) -> Spec:
     """A mark for each row of `frame`, in a style of the theme. It holds only the columns that it draws."""
     channels = {name: channel for name, channel in channels.items() if channel is not None}
     used = {each.get("field") for channel in channels.values() for each in _listed(channel)} | {"is_invalid"}
-    columns = {name: _values(frame[name]) for name in frame.columns if name in used}
-    rows = tuple(dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    # Sums differ in their last digits from run to run, so those are rounded off.
+    rows = tuple(
+        {name: round(value, 9) if isinstance(value, float) else value for name, value in row.items()}
+        for row in frame[[name for name in frame.columns if name in used]].to_dicts()
+    )
     mark = ({"type": mark} if isinstance(mark, str) else mark) | ({"style": style} if style else {})
     # Altair copies a list of rows each time that the chart is built on, but not a tuple.
     return {"data": {"values": rows}, "mark": mark, "encoding": channels}
-
-
-def _values(column: pl.Series) -> list[Any]:
-    """Sums differ in their last digits from run to run, so those are rounded off."""
-    values = column.to_list()
-    return [value and round(value, 9) for value in values] if column.dtype.is_float() else values
 
 
 def _listed(channel: Channel | list[Channel]) -> list[Channel]:
@@ -75,11 +71,22 @@ def legend(size: Size, labels: Sequence[str], room: float | None = None, **prope
     return {"title": None, "values": list(labels), "columns": 0 if fits else max(1, int(room // entry)), **properties}
 
 
-def key_of_names(size: Size, names: Mapping[str, str], **properties: Any) -> Channel:
-    """A legend that gives each value's name on one line."""
-    labels = {value: size.wrap(name, size.inner - size.font * 5, 1)[0] for value, name in names.items()}
-    key = legend(size, list(labels.values()), size.inner - size.font * 4, values=list(labels), **properties)
-    return key | {"labelExpr": f"{json.dumps(list(labels.values()))}[indexof({json.dumps(list(labels))}, datum.value)]"}
+def key_of_names(size: Size, names: Mapping[str, str], max_lines: int = 1, **properties: Any) -> Channel:
+    """A legend that gives each value's name."""
+    labels = {value: size.wrap(name, size.inner - size.font * 5, max_lines) for value, name in names.items()}
+    widest = [max(lines, key=size.measure) for lines in labels.values()]
+    return legend(size, widest, size.inner - size.font * 4, values=list(labels), **relabelled(labels), **properties)
+
+
+def relabelled(labels: Mapping[Any, list[str]]) -> Channel:
+    """For an axis, a legend or a header: the lines to write in place of each value."""
+    return {"labelExpr": f"{json.dumps(list(labels.values()))}[indexof({json.dumps(list(labels))}, datum.value)]"}
+
+
+def points_of(field: str, looks: Mapping[str, tuple[str, str]], key: Channel | None) -> dict[str, Any]:
+    """The channels that give points the colour and the shape that `looks` has for their `field`."""
+    shapes = {"domain": list(looks), "range": [shape for _, shape in looks.values()]}
+    return {"fill": category(field, list(looks), key), "shape": word(field, scale=shapes, legend=key)}
 
 
 def panel_title(size: Size, heading: str) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from evalsift.present.charts.layers import (
     layered,
     number,
     panel_title,
+    points_of,
     stacked,
     word,
 )
@@ -81,14 +82,12 @@ def _panel(size: Size, field: pl.DataFrame, looks: dict[str, tuple[str, str]]) -
     x = word("policy", scale={"domain": _POLICIES, "type": "point", "padding": 0.15}, axis=x_axis)
     placing: dict[str, Any] = {"x": x, "y": y, "tooltip": [word("name"), word("policy"), number("rank")]}
     key = key_of_names(size, dict(field.filter("is_mover")["system_name", "name"].rows())) if is_crowded else None
-    colour = category("system_name", list(looks), key)
-    shapes = {"domain": list(looks), "range": [shape for _, shape in looks.values()]}
     dashes = word("group", scale={"range": _DASHES}, legend=None)
     movers, others = points.filter("is_mover"), points.filter(~pl.col("is_mover"))
     layers = [
         layer(others, "line", "backdrop", detail=word("group"), **placing),
         layer(movers, "line", stroke=category("system_name", list(looks)), strokeDash=dashes, **placing),
-        layer(movers, "point", fill=colour, shape=word("system_name", scale=shapes, legend=key), **placing),
+        layer(movers, "point", **points_of("system_name", looks, key), **placing),
     ]
     if not is_crowded:
         centred = {"expr": f"(1 - length(split(datum.text, '\\n'))) * {font * 0.55}"}

@@ -2,12 +2,11 @@
 
 import polars as pl
 
-from evalsift.present.cells import reward
 from evalsift.present.charts.canvas import Canvas, Drawing, require, sentences
-from evalsift.present.charts.grid import heatmap, shaded, whole_percent
+from evalsift.present.charts.grid import figures, heatmap, shaded
 from evalsift.present.charts.layers import stacked
 from evalsift.present.charts.rows import Rows
-from evalsift.present.naming import MARKS
+from evalsift.present.naming import mark
 
 _FIGURES = ("n_tasks", "n_trials", "n_excluded", "success_rate", "as_run_rate", "mean_reward")
 
@@ -16,7 +15,6 @@ def scaffolds(canvas: Canvas) -> Drawing:
     by = [name for name in canvas.scope.by if name not in ("system", "model", "agent")]
     report = canvas.scope.grouped(*by).report("scaffolds", **canvas.report_options)
     require(report, "no two pairings of an agent and a model share their tasks")
-    is_invalid, is_unfinished = (pl.col("status") == status for status in ("invalid", "unfinished"))
     place = pl.concat_str(by, separator=" · ", ignore_nulls=True) if by else pl.lit("")
     cells, shades, left_off = shaded(
         report.select(
@@ -26,25 +24,21 @@ def scaffolds(canvas: Canvas) -> Drawing:
             heading=pl.when(place.n_unique() > 1).then(place).otherwise(pl.lit("")),
             name="model",
             column="agent",
-            is_invalid=is_invalid,
-            is_unfinished=is_unfinished,
+            mark=mark("invalid", "unfinished").str.strip_chars(),
+            is_invalid=pl.col("status") == "invalid",
+            is_unfinished=pl.col("status") == "unfinished",
             is_by_mean=pl.col("ranked_by") == "mean_reward",
             score_title=pl.lit("Mean reward"),
         )
     )
     is_rate = cells["success_rate"].count() > 0
-    figure = whole_percent("share") if is_rate else pl.lit(pl.Series(map(reward, cells["share"]), dtype=pl.String))
-    short = figure + pl.coalesce(
-        *(pl.when(f"is_{status}").then(pl.lit(MARKS[status][0])) for status in ("invalid", "unfinished")), pl.lit("")
-    )
-    as_run = pl.format("{} ({} as run)", short, whole_percent("as_run_rate"))
+    short = pl.lit(figures(cells["share"], shades)) + pl.col("mark")
+    as_run = pl.format("{} ({} as run)", short, pl.lit(figures(cells["as_run_rate"], shades)))
     cells = cells.with_columns(
         short=short, text=pl.when(is_rate & (pl.col("n_excluded") > 0)).then(as_run).otherwise(short)
     )
-    parts, left = (
-        cells.partition_by("benchmark_name", maintain_order=True),
-        Rows(canvas.size, cells.unique("name")).left,
-    )
+    parts = cells.partition_by("benchmark_name", maintain_order=True)
+    left = Rows(canvas.size, cells.unique("name")).left
     grids = [
         heatmap(
             canvas.size, part, part["column"].unique(maintain_order=True).to_list(), shades, left, ("model", "agent")

@@ -22,7 +22,7 @@ from evalsift.present.charts.layers import (
     word,
 )
 from evalsift.present.charts.rows import Rows
-from evalsift.present.naming import MARKS
+from evalsift.present.naming import MARKS, mark
 
 _COLUMNS = ("rank", "status", "n_trials", "n_excluded", "ranked_by", "metric", "_score", "_low", "_high", "_as_run")
 _IS_UNRANKED = pl.col("has_score") & pl.col("rank").is_null() & pl.col("rank").is_not_null().any()
@@ -55,10 +55,9 @@ def exclusions(canvas: Canvas) -> Drawing:
 
 
 def _scores(canvas: Canvas, report: pl.DataFrame, board: pl.DataFrame, line: str, note: str) -> Drawing:
-    mark = pl.col("status").replace_strict({status: f" {MARKS[status][0]}" for status in _DOUBTS}, default="")
     unranked = pl.when(_IS_UNRANKED).then(pl.lit(" ‡")).otherwise(pl.lit(""))
     policy = canvas.scope.policy
-    board = board.with_columns(name=pl.col("name") + mark + unranked, kind=pl.lit(policy))
+    board = board.with_columns(name=pl.col("name") + mark(*_DOUBTS) + unranked, kind=pl.lit(policy))
     board = board.with_columns(as_run=pl.when(pl.col("score").is_not_null()).then("as_run"))
     has_exclusions = bool(board["n_excluded"].sum())
     has_as_run = board.filter(pl.col("n_excluded") > 0)["as_run"].count() > 0

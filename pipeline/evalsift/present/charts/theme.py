@@ -5,19 +5,16 @@ in a heatmap from `heatmap`.
 """
 
 import json
-from collections.abc import Sequence
 from typing import Any
 
-from evalsift.present.charts.size import Size
-from evalsift.present.options import Options
-from evalsift.present.palette import THEMES
+from evalsift.present.charts.canvas import Canvas, Drawing
 
 FONT = "Liberation Sans, Arial, Helvetica, sans-serif"  # the first is bundled with the renderer
 
 
-def config(options: Options, colours: Sequence[str], ramp: str) -> dict[str, Any]:
-    """`colours` are the roles in the theme, or the author's own colours, that the chart's categories take in turn."""
-    size, theme = Size.of(options), THEMES[options.theme]
+def config(canvas: Canvas, theme: dict[str, str], drawing: Drawing) -> dict[str, Any]:
+    """`theme` is one of `palette.THEMES`."""
+    size, options = canvas.size, canvas.options
     font, ink, muted, background = size.font, theme["ink"], theme["muted"], theme["background"]
     hair = font / 12
     type_sizes = {"labelFontSize": font, "titleFontSize": font, "labelColor": ink, "titleColor": ink}
@@ -36,8 +33,8 @@ def config(options: Options, colours: Sequence[str], ramp: str) -> dict[str, Any
         "padding": size.padding,
         "view": {"stroke": None},
         "range": {
-            "category": [theme.get(colour, colour) for colour in colours or ["score"]],
-            "heatmap": [theme[f"{ramp} ramp {step}"] for step in range(3)],
+            "category": [theme.get(colour, colour) for colour in drawing.colours or ["score"]],
+            "heatmap": [theme[f"{drawing.ramp} ramp {step}"] for step in range(3)],
         },
         "text": {"fontSize": font, "color": ink, "baseline": "middle", "lineBreak": "\n", "lineHeight": font * 1.1},
         "point": {"size": font**2 * 0.45, "strokeWidth": font / 9, "filled": True, "opacity": 1},

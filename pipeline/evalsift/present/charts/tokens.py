@@ -8,7 +8,8 @@ from evalsift.present.charts.failures import stacked_bars
 from evalsift.present.charts.layers import category, legend, number, word
 from evalsift.present.charts.rows import Rows
 
-TOKEN_KINDS = ("cache read", "cache write", "other input", "other output", "reasoning")
+_KINDS = ("cache read", "cache write", "other input", "other output", "reasoning")
+COLOURED = (*_KINDS, "input", "output")
 
 
 def tokens(canvas: Canvas) -> Drawing:
@@ -21,7 +22,7 @@ def tokens(canvas: Canvas) -> Drawing:
     if (groups["usage_known_share"] < 1).any():
         figures["Trials\nknown"] = list(map(percent, groups["usage_known_share"]))
     rows = Rows(canvas.size, groups, figures)
-    roles = {kind: f"part {index}" for index, kind in enumerate(TOKEN_KINDS) if kind in parts["kind"]}
+    roles = {kind: f"part {index}" for index, kind in enumerate(_KINDS) if kind in parts["kind"]}
     # "Other" means nothing where the kinds that it leaves out are absent.
     plain = {"other input": {"cache read", "cache write"}, "other output": {"reasoning"}}
     names = {kind: kind.removeprefix("other ") for kind, parted in plain.items() if not parted & roles.keys()}

@@ -5,7 +5,6 @@ Python works out every figure, under each policy, and packs it. The files in `sc
 
 import base64
 import zlib
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,6 @@ import jinja2
 import msgspec
 
 from evalsift.analyze.home_folders import without_home
-from evalsift.analyze.session import Session
 from evalsift.policies import POLICIES, WEIGHTS
 from evalsift.present import measures, provenance
 from evalsift.present.declarations import OUTLINE
@@ -34,28 +32,15 @@ _SCRIPTS = "elements data address tables grid charts standings findings trial vi
 _STYLES = ("page", "tables", "views", "print")
 
 
-def export(
-    session: Session,
-    out: Path,
-    *,
-    by: str | Sequence[str] | None = None,
-    policy: str | None = None,
-    weight: str | None = None,
-    where: str | None = None,
-    all_trials: bool = False,
-) -> Path:
-    return write(Scope.of(session, by, policy, weight, where), out, all_trials)
-
-
 def write(scope: Scope, out: Path, all_trials: bool = False) -> Path:
     """Write `index.html` in the folder `out`."""
-    content = page(scope, all_trials)
+    content = _page(scope, all_trials)
     with atomic.exporting(out) as folder:
         (folder / "index.html").write_bytes(content)
     return out / "index.html"
 
 
-def page(scope: Scope, all_trials: bool = False) -> bytes:
+def _page(scope: Scope, all_trials: bool) -> bytes:
     """The page. The list of trials, and then their logs, get the room that the reports leave."""
     blocks = Blocks(scope)
     trials = scope.view("trial_list", max_trials=scope.summary["n_trials"] if all_trials else _MAX_LISTED)

@@ -17,6 +17,7 @@ from evalsift.present import charts, measures, standings, tables
 from evalsift.present.charts.canvas import NothingToDrawError
 from evalsift.present.declarations import Entry, entries
 from evalsift.present.html import words
+from evalsift.present.options import configured
 from evalsift.present.scope import Scope
 
 Block = dict[str, Any]
@@ -153,8 +154,9 @@ def _id(entry: Entry) -> str:
 def _chart(scope: Scope, name: str) -> Block:
     """A chart for a wide screen and for a phone. The page sets the words around it, and its colours."""
     block: Block = {"type": "chart"}
+    colors = configured(scope.session.snapshot.settings.charts, charts.CHARTS)["colors"]
     for screen, width in {"wide": "screen", "narrow": "phone"}.items():
-        figure = charts.figure(scope, name, width, _CHART_GROUPS, note=False)
+        figure = charts.figure(scope, name, {"width": width, "top": _CHART_GROUPS, "note": False, "colors": colors})
         spec = {key: value for key, value in figure.spec.items() if key not in ("title", "config")}
         block[screen] = {"title": figure.heading, "note": figure.note, "spec": spec, "configs": figure.configs}
     return block

@@ -23,7 +23,7 @@ def contents(scope: Scope) -> list[str]:
 
 def grouped_findings(scope: Scope) -> list[dict[str, Any]]:
     """The findings of each kind, the weightiest kind first."""
-    found = findings(scope).partition_by("kind", as_dict=True)
+    found, store = findings(scope).partition_by("kind", as_dict=True), store_option(scope)
     return [
         {
             "kind": heading,
@@ -31,7 +31,7 @@ def grouped_findings(scope: Scope) -> list[dict[str, Any]]:
             "count": rows.height,
             "has_code": kind == "naming",
             "items": [
-                {"text": text, "command": command(scope, fix)}
+                {"text": text, "command": _command(scope, fix, store)}
                 for text, fix in rows.head(_MAX_OF_A_KIND)["sentence", "fix"].iter_rows()
             ],
         }
@@ -40,7 +40,7 @@ def grouped_findings(scope: Scope) -> list[dict[str, Any]]:
     ]
 
 
-def command(scope: Scope, text: str | None) -> str | None:
+def _command(scope: Scope, text: str | None, store: str) -> str | None:
     """A command with the options that make it show what the page does. Lines for `evalsift.toml` stay as they are."""
     if not text or not text.startswith("evalsift "):
         return text
@@ -52,7 +52,7 @@ def command(scope: Scope, text: str | None) -> str | None:
         options += ["--where", scope.where] if scope.where and "where" in report.takes else []
     elif text == "evalsift review" and scope.where:
         options += ["--where", scope.where]
-    ending = " ".join([*map(shlex.quote, options), store_option(scope)])
+    ending = " ".join([*map(shlex.quote, options), store])
     return re.sub(r"(?m)^evalsift .*$", lambda line: f"{line[0]} {ending}", text)
 
 

@@ -1,7 +1,6 @@
 """Everything that a paper needs, in one folder. The same store gives the same bytes, PDFs aside."""
 
 import json
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from string import Template
@@ -40,21 +39,16 @@ _PREAMBLE = Template(r"""\documentclass[$columns]{article}
 def export(
     session: Session,
     out: Path,
-    *,
     figures: Wanted = None,
     tables: Wanted = None,
-    by: str | Sequence[str] | None = None,
-    policy: str | None = None,
-    weight: str | None = None,
-    where: str | None = None,
     labels: str | Path | None = None,
     **given: Any,
 ) -> list[Path]:
     """Write every figure and table that there is data for, or only those named, with the methods and provenance.
 
-    `given` are the fields of `Options`, which apply to all that have none of their own. `labels` is an audit's sheet.
+    `given` has the scope and the `Options` of all that have none of their own. `labels` is an audit's sheet.
     """
-    scope = Scope.of(session, by, policy, weight, where)
+    scope = Scope(session).taking(given)
     given = {key: value for key, value in given.items() if value is not None}
     shared = _DEFAULTS | configured(session.snapshot.settings.charts, charts.CHARTS) | given
     options = _for_print(shared)
@@ -63,7 +57,7 @@ def export(
         raise EvalsiftError(f"There is nothing to export: {_why_no_trials(scope)}.")
     drawn, made = [], []
     for kind, name, own, is_named in wanted.items(scope, named):
-        inner = wanted.scope_of(scope, own)
+        inner = scope.taking(own)
         if kind == "figure":
             _for_print(shared | {key: own[key] for key in own if key == "width"})
             with suppress(*[NothingToDrawError] * (not is_named)):
@@ -83,7 +77,7 @@ def export(
         pictures = []
         for figure in drawn:
             names = [f"figures/{figure.name}{suffix}" for suffix in (".pdf", ".svg", ".png")]
-            is_tall = files.save(figure.chart, *(folder / name for name in names)) > _PAGE_HEIGHT_PT
+            is_tall = files.save(files.as_altair(figure.spec), *(folder / name for name in names)) > _PAGE_HEIGHT_PT
             if is_tall:
                 session.snapshot.warn(f"The {figure.name} figure is taller than a page. Use --top or --where.")
             pictures += names
@@ -138,7 +132,7 @@ def _for_print(given: dict[str, Any]) -> Options:
 
 
 def _figure_float(figure: charts.Figure, is_tall: bool) -> str:
-    environment, beside = floats.environment("figure", figure.options.points), rf"\CurrentFilePath/{figure.name}.pdf"
+    environment, beside = floats.environment("figure", figure.width), rf"\CurrentFilePath/{figure.name}.pdf"
     size = r"height=0.85\textheight,width=\linewidth,keepaspectratio" if is_tall else r"width=\linewidth"
     lines = [
         rf"\begin{{{environment}}}[tp]",

@@ -61,15 +61,12 @@ def _headlines(scope: Scope) -> dict[str, str]:
 
 
 def _of_a_system(row: dict[str, Any]) -> dict[str, str]:
-    if row["_score"] is None:
-        return {"Score": NO_SCORE, "LeftOut": f"{row['n_excluded']:,}"}
-    texts = {
-        "Score": cells.score(row["_score"], row["ranked_by"]),
-        "AsRun": cells.score(row["_as_run"], row["ranked_by"]),
-    }
-    texts |= (
-        {"Interval": cells.interval(row["_low"], row["_high"], row["ranked_by"])} if row["_low"] is not None else {}
-    )
+    metric = row["ranked_by"]
+    texts = {"Score": cells.score(row["_score"], metric, NO_SCORE)}
+    if row["_score"] is not None:
+        texts["AsRun"] = cells.score(row["_as_run"], metric)
+        if row["_low"] is not None:
+            texts["Interval"] = cells.interval(row["_low"], row["_high"], metric)
     return texts | {"LeftOut": f"{row['n_excluded']:,}"}
 
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import polars as pl
 
 from evalsift.analyze.leads import MOST_COMPARED
+from evalsift.errors import UsageError
 from evalsift.policies import LOST, POLICIES
-from evalsift.present import audit, cells, measures, naming, standings
+from evalsift.present import cells, measures, naming, standings
 from evalsift.present.findings import findings
 from evalsift.present.provenance import VERSION
 from evalsift.present.scope import Scope
@@ -42,10 +44,22 @@ def paragraphs(scope: Scope, labels: str | None = None) -> list[str]:
         n_unknown_but_scored=failures.filter(blame="unknown")["n_kept"].sum(),
         most_compared=MOST_COMPARED,
         correction=standings.correction_text(scope.leads),
-        audit=audit.methods_sentences(scope, labels) if labels else [],
+        interval=cells.interval,
+        audit=labels and _audit(scope, labels),
         findings=findings(scope).to_dicts(),
     )
     return [" ".join(paragraph.split()) for paragraph in text.split(_PARAGRAPH_END) if paragraph.strip()]
+
+
+def _audit(scope: Scope, labels: str) -> dict[str, Any]:
+    """The audit's figures for all the trials, and in `groups` those of each group that has a corrected score."""
+    whole = scope.grouped().report("audit", labels=labels).row(0, named=True)
+    if not whole["n_labelled"]:
+        raise UsageError(f"{labels} labels none of the selected failures.")
+    groups = scope.report("audit", labels=labels).filter("has_score", pl.col("n_labelled") > 0)
+    groups = groups.drop_nulls("corrected_rate")
+    largest_change = (groups["corrected_rate"] - groups["success_rate"]).abs().max()
+    return whole | {"groups": groups.to_dicts(), "largest_change": largest_change}
 
 
 def _causes(scope: Scope, left_out: pl.DataFrame) -> Iterator[tuple[str, int, list[tuple[int, str]]]]:

@@ -3,7 +3,6 @@
 import json
 import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from evalsift.errors import UsageError
@@ -41,15 +40,6 @@ def items(scope: Scope, named: dict[str, Named]) -> Iterator[tuple[str, str, dic
         usual = [entry.name for entry in outline if is_whole and (entry.kind == "table") == (kind == "table")]
         for name in dict.fromkeys([*usual, *(name for name in own if name != _ALL)]):
             yield kind, name, own.get(_ALL, {}) | own.get(name, {}), name in own
-
-
-def scope_of(scope: Scope, own: dict[str, Any]) -> Scope:
-    """Takes `by`, `policy`, `weight` and `where` out of `own`. Two conditions both hold."""
-    by, policy, weight = (own.pop(key, getattr(scope, key)) for key in ("by", "policy", "weight"))
-    where = (
-        f"({scope.where}) and ({own.pop('where')})" if scope.where and "where" in own else own.pop("where", scope.where)
-    )
-    return replace(Scope.of(scope.session, by, policy, weight, where), fetched=scope.fetched)
 
 
 def command(scope: Scope, named: dict[str, Named], given: dict[str, Any]) -> str:
