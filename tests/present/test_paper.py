@@ -8,6 +8,7 @@ import re
 import shlex
 import shutil
 
+import polars as pl
 import pytest
 
 import evalsift
@@ -301,3 +302,14 @@ def test_on_terminal_bench_1_the_leader_is_not_told_apart_from_the_runner_up(cor
     assert "20250923_droid_claude-4-1-opus leads with a success rate of 58.8%" in text
     assert re.search("ahead of ob1-agent / ob1-sdk .* The lead could be chance", text)
     assert "with no reward is left out, ob1-agent / ob1-sdk is first" in text
+
+
+def test_the_methods_quote_an_audit_and_refuse_one_of_other_trials(story, tmp_path):
+    def told(where):
+        return " ".join(story._read(lambda session: methods.paragraphs(Scope(session, where=where), str(sheet))))
+
+    story.audit(30).with_columns(blame=pl.lit("model")).write_csv(sheet := tmp_path / "sheet.csv")
+    assert re.search(r"In an audit, 30 of the 98 failures.* among the 3 audited scores would be \d", told(None))
+    assert "the audited score of 77.8% would be 68.9%" in told("model = 'aurora-large'")
+    with pytest.raises(UsageError, match="labels none"):
+        told("is_success")

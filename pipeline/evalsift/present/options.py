@@ -18,7 +18,7 @@ _NARROWEST, _WIDEST = 144, 4_000
 
 
 class Options(Section, frozen=True):
-    """`docs/figures.md` describes each. `note` is by default true on a screen and false in print."""
+    """`docs/recipes/paper.md` describes each. `note` is by default true on a screen and false in print."""
 
     width: str = "screen"
     top: int | None = None
