@@ -27,7 +27,7 @@ from evalsift.ingestion.readers.table.mapping import (
 )
 from evalsift.ingestion.runs_of_files import without_summaries
 from evalsift.ingestion.shapes import is_lines, records_of
-from evalsift.ingestion.side_files import listing
+from evalsift.ingestion.side_files import listing, peek
 
 _LINES = (".jsonl", ".ndjson")
 _WHOLE_LINE = re.compile(rb"[^\n]*\}\s*\n")
@@ -96,10 +96,9 @@ def _is_detected(folder: Folder, name: str, beside: frozenset[str], options: Opt
     if needed.isdisjoint(("@", "_side", "_file", *record)):  # most files are another harness's
         return False
     record |= {"_file": file_facts(folder.join(name), options), "_side": None}
-    if "_side" in str(options.get("detect")) and not first_value(options, "detect", record):
-        if side := next(files_matching(options.get("side", ()), record["_file"], beside), None):
-            with suppress(UnreadableError):
-                record["_side"] = load_json(folder.join(side))
+    needs_side = "_side" in str(options.get("detect")) and not first_value(options, "detect", record)
+    if needs_side and (side := next(files_matching(options.get("side", ()), record["_file"], beside), None)):
+        record["_side"] = peek(load_json, folder.join(side))
     return not options.get("detect") or bool(first_value(options, "detect", record))
 
 
