@@ -187,3 +187,17 @@ def test_explain_shows_an_error_without_what_it_quotes(tmp_path):
 def test_no_trouble_reads_the_same_for_a_pass_and_a_failure(store):
     flags = by_task(store, "flags, is_infra_hit")
     assert flags["passed"] == flags["unchecked"] == ([], False)
+
+
+def test_a_flag_that_reads_the_logs_of_passes_lets_no_cause_read_them(tmp_path, ingest):
+    write_trial(tmp_path / "job", "noted", 1, verifier_output="cache is cold")
+    write_trial(tmp_path / "job", "waived", 1, verifier_output="cache is cold, as expected")
+    rules = [
+        'name = "cold"\nflag = "cold"\npattern = "is cold"\nunless = "expected"',
+        'name = "expected"\npattern = "as expected"',
+        'name = "lost"\ncause = "sandbox_lost"\npattern = "cache"',
+    ]
+    (path := tmp_path / "mine.toml").write_text("".join(f'[[rule]]\nchannel = "verifier_output"\n{r}\n' for r in rules))
+    store = ingest(tmp_path / "job")
+    store.classify(path)
+    assert by_task(store, "flags, is_infra_hit") == {"noted": (["cold"], False), "waived": ([], False)}

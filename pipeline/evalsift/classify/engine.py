@@ -5,16 +5,19 @@ trial's texts compete by rank. A new fact about a trial needs no change here: ru
 of `Evidence.trials`.
 """
 
+import graphlib
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
+from msgspec.structs import asdict
 
 from evalsift.classify.channels import among
 from evalsift.classify.evidence import Evidence
-from evalsift.classify.matching import HIT_SCHEMA, MATCH_CHARS, earliest, match
+from evalsift.classify.matching import HIT_SCHEMA, MATCH_CHARS, match, match_earliest
 from evalsift.classify.rule import SETUP_PHASES, TRANSCRIPT_CHANNELS, Rule, RuleSet, listed
 from evalsift.classify.rule_files import refuse
 from evalsift.policies import LOST
@@ -23,7 +26,8 @@ _AGENT_WRITTEN = (*TRANSCRIPT_CHANNELS, "agent_log", "ending", "raw_trajectory",
 _READ_FOR_PASSES = ("error", "exception", "run_error", "retry", "limit")
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _NO_HITS = HIT_SCHEMA.to_frame()
-_RULE_COLUMNS = ("blame", "cause", "rule", "is_forgeable", "decided_by", "is_retryable", "is_terminating")
+_POLICY = ("is_retryable", "is_terminating", "is_forgeable")
+_RULE_COLUMNS = ("blame", "cause", "rule", "decided_by", *_POLICY)
 
 
 @dataclass(frozen=True)
@@ -37,10 +41,9 @@ class Judgement:
 def judge(rule_set: RuleSet, evidence: Evidence) -> Judgement:
     """A pass gets the verdict of its recorded error, if it has one; the caller decides what to keep of that."""
     rules = _rule_table(rule_set)
-    hits = fire(rule_set, evidence).with_row_index("row")
-    readings = _readings(hits, rules)
+    hits = fire(rule_set, evidence)
     is_guess = (pl.col("source") == "ending").fill_null(False) & _of(rules, "is_not_from_endings")[0]
-    hits, readings = hits.filter(~is_guess), readings.filter(~is_guess)
+    hits, readings = hits.filter(~is_guess), _readings(hits, rules).filter(~is_guess)
     winners = _doubted(_winners(readings, rules), rule_set, evidence)
     flags = _flags(hits, readings, winners, rules)
     verdicts = winners.select("copy_id", "evidence", *_RULE_COLUMNS).join(flags, "copy_id", "full", coalesce=True)
@@ -54,12 +57,12 @@ def _of(rules: pl.DataFrame, *names: str) -> list[pl.Expr]:
 
 def _readings(hits: pl.DataFrame, rules: pl.DataFrame) -> pl.DataFrame:
     """For each text, the first rule that gives it a cause. Hits come in the order of the rules."""
-    return hits.filter(*_of(rules, "has_cause")).filter(pl.struct("copy_id", "item").is_first_distinct())
+    return hits.filter(_of(rules, "cause")[0].is_not_null()).filter(pl.struct("copy_id", "item").is_first_distinct())
 
 
 def _winners(readings: pl.DataFrame, rules: pl.DataFrame) -> pl.DataFrame:
     """For each trial, its reading of the best rank. Trouble that the trial got over cannot win."""
-    ranked = readings.filter(~pl.col("is_survived")).sort(*_of(rules, "rank"), "row")
+    ranked = readings.filter(~pl.col("is_survived")).sort(*_of(rules, "rank"), maintain_order=True)
     winners = ranked.filter(pl.col("copy_id").is_first_distinct()).with_columns(_of(rules, *_RULE_COLUMNS))
     is_before_agent = pl.col("phase").is_in(SETUP_PHASES)
     return winners.with_columns(
@@ -82,20 +85,19 @@ def _flags(hits: pl.DataFrame, readings: pl.DataFrame, winners: pl.DataFrame, ru
 
 def _one_hit_per_rule(hits: pl.DataFrame, winners: pl.DataFrame, rules: pl.DataFrame) -> pl.DataFrame:
     """A rule is shown with the text by which it won, or else with its first."""
-    won = winners.select("copy_id", "position", won_row="row")
+    columns = ("copy_id", "position", "evidence", "source")
     return (
-        hits.filter(*_of(rules, "is_shown"))
-        .join(won, on=["copy_id", "position"], how="left", maintain_order="left")
-        .with_columns(is_winner=pl.col("row") == pl.col("won_row"))
-        .filter(pl.coalesce("is_winner", "is_first"))
-        .with_columns(_of(rules, "rule", "gives"))
-        .select("copy_id", "evidence", pl.col("is_winner").fill_null(False), "rule", cause="gives", channel="source")
+        pl.concat([winners.select(*columns, is_winner=True), hits.select(*columns, is_winner=False)])
+        .filter(pl.struct("copy_id", "position").is_first_distinct())
+        .select("copy_id", "evidence", "is_winner", *_of(rules, "rule", "gives"), channel="source")
+        .rename({"gives": "cause"})
+        .drop_nulls("cause")
     )
 
 
 def _doubted(winners: pl.DataFrame, rule_set: RuleSet, evidence: Evidence) -> pl.DataFrame:
     """An untrusted system could raise a fake outage to drop hard tasks from its own score, so that excuses nothing."""
-    untrusted = evidence.trials.filter(~pl.col("is_trusted")).select("copy_id").collect().to_series()
+    untrusted = evidence.summary.filter(~pl.col("is_trusted")).select("copy_id").collect().to_series()
     if rule_set.untrusted_cause is None or untrusted.is_empty():
         return winners
     is_doubted = among(untrusted) & (pl.col("blame") == "infra") & pl.col("is_forgeable")
@@ -109,89 +111,100 @@ def _doubted(winners: pl.DataFrame, rule_set: RuleSet, evidence: Evidence) -> pl
 def fire(rule_set: RuleSet, evidence: Evidence) -> pl.DataFrame:
     """One row per trial, rule and text that it matched, in order of `position`, the rule's index in the set.
 
-    `is_first` marks one row of each trial and rule, whatever order the texts came in.
+    The hits of one rule on one trial are in a fixed order, whatever order the texts came in.
     """
-    return _Firing(rule_set, evidence).hits()
+    rules = {rule.name: (position, rule) for position, rule in enumerate(rule_set.rules)}
+    firing = _Firing(rule_set, evidence)
+    order = graphlib.TopologicalSorter({rule.name: rule.needs for rule in rule_set.rules})
+    order.prepare()
+    while names := order.get_ready():
+        firing.add([rules[name] for name in names if name in rules])  # a rule may refer to one that was disabled
+        order.done(*names)
+    return firing.hits.sort("position", "copy_id", "is_survived", "seq", "evidence", "item")
+
+
+class _Gate(NamedTuple):
+    """What a trial must meet for a rule to look at it."""
+
+    when: str | None
+    requires: tuple[str, ...]
+    unless: tuple[str, ...]
+    takes_passes: bool
 
 
 class _Firing:
-    """Works out each rule's column once, after those of the rules that it refers to."""
+    """Gathers `hits`. A rule is added after those that it refers to."""
 
     def __init__(self, rule_set: RuleSet, evidence: Evidence) -> None:
+        self.hits = _NO_HITS
         self._evidence = evidence
-        self._rules = {rule.name: (position, rule) for position, rule in enumerate(rule_set.rules)}
+        self._positions = {rule.name: position for position, rule in enumerate(rule_set.rules)}
+        self._needed_by_flags = {name for rule in rule_set.rules if rule.flag for name in rule.needs}
         schema = evidence.trials.collect_schema()
         no_trials = schema.to_frame()
-        self._conditions = {rule.name: _condition(rule, rule_set, no_trials) for rule in rule_set.rules if rule.when}
+        self._conditions = {rule.when: _condition(rule, rule_set, no_trials) for rule in rule_set.rules if rule.when}
         names = {name for condition in self._conditions.values() for name in condition.meta.root_names()}
         names |= {name for rule in rule_set.rules for name in _quoted_columns(rule, rule_set, schema)}
         self._trials = evidence.trials.select(*sorted({"copy_id", "is_success", *names})).collect()
-        self._found: dict[str, pl.DataFrame] = {}
-        eager = [(position, rule) for position, rule in self._rules.values() if not _is_deferred(rule)]
-        matched = [_NO_HITS]
-        # Rules with the same `when` read together, and their patterns are not even compiled if no trial meets it.
-        groups: dict[tuple[str, int | None], dict[str | None, list[tuple[int, Rule]]]] = defaultdict(dict)
-        for position, rule in eager:
-            for channel in rule.channels:
-                groups[channel, rule.last].setdefault(rule.when, []).append((position, rule))
-        for (channel, last), by_condition in groups.items():
-            reached = [
-                (readers, self._reached(channel, [rule for _, rule in readers])) for readers in by_condition.values()
-            ]
-            for batch in evidence.texts(channel, pl.concat(copies for _, copies in reached).unique(), last):
-                shares = ((readers, batch.filter(among(copies))) for readers, copies in reached)
-                matched += [match(readers, channel, texts) for readers, texts in shares if texts.height]
-        self._matched = pl.concat(matched).partition_by("position", as_dict=True)
 
-    def _reached(self, channel: str, rules: Sequence[Rule]) -> pl.Series:
-        """The trials whose texts these rules, which share their `when`, read."""
-        condition = self._conditions.get(rules[0].name, pl.lit(True))
-        return self._trials.lazy().filter(condition, _reach(channel, rules)).select("copy_id").collect().to_series()
+    def add(self, rules: Sequence[tuple[int, Rule]]) -> None:
+        """Fire rules of which none refers to another. Each channel is read once, for the trials that any reaches."""
+        found = [_NO_HITS]
+        readers: dict[tuple[str, int | None], dict[_Gate, list[tuple[int, Rule]]]] = defaultdict(dict)
+        for position, rule in rules:
+            if not rule.reads_text:
+                found.append(self._from_columns(position, rule))
+            elif rule.first:
+                found.append(self._from_first_match(position, rule, rule.first))
+            else:
+                for channel in rule.channels:
+                    readers[channel, rule.last].setdefault(self._gate(rule, channel), []).append((position, rule))
+        for (channel, last), by_gate in readers.items():
+            reached = {gate: self._through(gate) for gate in by_gate}
+            for batch in self._evidence.texts(channel, pl.concat(reached.values()).unique(), last):
+                # A pattern is not even compiled if no text gets through to it.
+                shares = ((by_gate[gate], batch.filter(among(copies))) for gate, copies in reached.items())
+                found += [match(sharers, channel, texts) for sharers, texts in shares if texts.height]
+        hits = pl.concat(found)
+        if any(rule.last for _, rule in rules):  # such a rule fires only where it matched each of those calls
+            hits = hits.filter(pl.len().over("copy_id", "position") >= pl.col("n_texts").fill_null(1))
+        self.hits = pl.concat([self.hits, hits])
 
-    def hits(self) -> pl.DataFrame:
-        found = (hits for hits in map(self._hits_of, self._rules) if hits.height)
-        return pl.concat(map(_in_order, (_NO_HITS, *found)), rechunk=True)
+    def _gate(self, rule: Rule, channel: str | None = None) -> _Gate:
+        """The logs of a pass are read only for the sake of a flag."""
+        is_mark_for_a_flag = rule.reads_text and not rule.cause and rule.name in self._needed_by_flags
+        takes_passes = bool(rule.flag) or is_mark_for_a_flag or channel in _READ_FOR_PASSES
+        return _Gate(rule.when, tuple(listed(rule.requires)), tuple(listed(rule.unless)), takes_passes)
 
-    def _hits_of(self, name: str) -> pl.DataFrame:
-        if name not in self._found:
-            self._found[name] = self._work_out(*self._rules[name]) if name in self._rules else _NO_HITS
-        return self._found[name]
+    def _through(self, gate: _Gate) -> pl.Series:
+        return self._trials.lazy().filter(self._test(gate)).select("copy_id").collect().to_series()
 
-    def _fired(self, names: str | list[str]) -> pl.Series:
-        """The trials on which any of these rules fired."""
-        return pl.concat([hits["copy_id"] for hits in (_NO_HITS, *map(self._hits_of, listed(names)))])
+    def _test(self, gate: _Gate) -> pl.Expr:
+        def has_fired(names: Sequence[str]) -> pl.Expr:
+            positions = [self._positions[name] for name in names if name in self._positions]
+            return among(self.hits["copy_id"].filter(self.hits["position"].is_in(positions)))
 
-    def _work_out(self, position: int, rule: Rule) -> pl.DataFrame:
-        matched = _on_every_text(self._matched.get((position,), _NO_HITS), rule)
-        if rule.reads_text and not _is_deferred(rule) and (matched.is_empty() or not _is_gated(rule)):
-            return matched
-        required = self._fired(rule.requires)
-        if rule.requires and required.is_empty():
-            return _NO_HITS
-        trials = self._trials.filter(self._conditions[rule.name]) if rule.when else self._trials
-        if rule.requires:
-            trials = trials.filter(among(required))
-        if rule.unless and trials.height:
-            trials = trials.filter(~among(self._fired(rule.unless)))
+        return pl.all_horizontal(
+            self._conditions[gate.when] if gate.when else True,
+            has_fired(gate.requires) if gate.requires else True,
+            ~has_fired(gate.unless) if gate.unless else True,
+            True if gate.takes_passes else ~pl.col("is_success"),
+        )
+
+    def _from_first_match(self, position: int, rule: Rule, first: str) -> pl.DataFrame:
+        batches = (
+            batch
+            for channel in rule.channels
+            for batch in self._evidence.texts(channel, self._through(self._gate(rule, channel)), rule.last)
+        )
+        return match_earliest((position, rule), first, batches)
+
+    def _from_columns(self, position: int, rule: Rule) -> pl.DataFrame:
+        """The evidence of a rule that reads no text is its own `evidence`, or the columns that it tests."""
+        trials = self._trials.filter(self._test(self._gate(rule)))
         if trials.is_empty():
             return _NO_HITS
-        if not rule.reads_text:
-            return self._from_columns(position, rule, trials if rule.flag else trials.filter(~pl.col("is_success")))
-        if not _is_deferred(rule):
-            return matched.filter(among(trials))
-        batches = (
-            (channel, batch)
-            for channel in rule.channels
-            for batch in self._evidence.texts(channel, trials.filter(_reach(channel, [rule]))["copy_id"], rule.last)
-        )
-        found = [
-            match([(position, rule)], *each) for each in (earliest(batches, rule.first) if rule.first else batches)
-        ]
-        return _on_every_text(pl.concat([_NO_HITS, *found]), rule)
-
-    def _from_columns(self, position: int, rule: Rule, trials: pl.DataFrame) -> pl.DataFrame:
-        """The evidence of a rule that reads no text is its own `evidence`, or the columns that it tests."""
-        names = dict.fromkeys(self._conditions[rule.name].meta.root_names() if rule.when else ())
+        names = dict.fromkeys(self._conditions[rule.when].meta.root_names() if rule.when else ())
         values = [pl.lit(f"{name} = ") + _shown(name, trials.schema[name]).fill_null("null") for name in names]
         quoted = pl.concat_str(values, separator=", ") if values else pl.lit(", ".join(listed(rule.requires)))
         quoted = _filled(rule.evidence, trials.schema) if rule.evidence else quoted
@@ -199,45 +212,14 @@ class _Firing:
         return pl.concat([_NO_HITS, hits], how="diagonal_relaxed").cast(HIT_SCHEMA)
 
 
-def _in_order(hits: pl.DataFrame) -> pl.DataFrame:
-    if hits["copy_id"].n_unique() == hits.height:
-        return hits.with_columns(is_first=True)
-    return hits.sort("is_survived", "seq", "evidence", "item").with_columns(
-        is_first=pl.col("copy_id").is_first_distinct()
-    )
-
-
-def _on_every_text(hits: pl.DataFrame, rule: Rule) -> pl.DataFrame:
-    """A rule with `last` fires only where it matched each of those calls."""
-    return hits.filter(pl.len().over("copy_id") >= pl.col("n_texts")) if rule.last else hits
-
-
-def _is_deferred(rule: Rule) -> bool:
-    """A whole transcript is long, so a rule on it waits for its other conditions to narrow the trials, as does
-    one that requires another.
-    """
-    is_long = not rule.last and any(channel in TRANSCRIPT_CHANNELS for channel in rule.channels)
-    return bool(rule.first or rule.requires) or is_long
-
-
-def _is_gated(rule: Rule) -> bool:
-    return bool(rule.requires or rule.unless)
-
-
-def _reach(channel: str, rules: Sequence[Rule]) -> pl.Expr:
-    """The logs of a pass are read only for the sake of a flag."""
-    is_for_all = channel in _READ_FOR_PASSES or any(rule.flag for rule in rules)
-    return pl.lit(True) if is_for_all else ~pl.col("is_success")
-
-
 def _condition(rule: Rule, rule_set: RuleSet, no_trials: pl.DataFrame) -> pl.Expr:
     condition = pl.sql_expr(rule.when or "true")
     try:
         dtype = no_trials.select(condition).dtypes[0]
     except pl.exceptions.PolarsError as error:
-        refuse(rule_set.files[rule.name], rule.name, f"cannot use `when`: {str(error).split(';')[0].splitlines()[0]}")
+        refuse(rule_set.place_of(rule), f"cannot use `when`: {str(error).split(';')[0].splitlines()[0]}")
     if dtype != pl.Boolean:
-        refuse(rule_set.files[rule.name], rule.name, "`when` must be true or false for each trial")
+        refuse(rule_set.place_of(rule), "`when` must be true or false for each trial")
     return condition
 
 
@@ -245,7 +227,7 @@ def _quoted_columns(rule: Rule, rule_set: RuleSet, schema: pl.Schema) -> list[st
     names = _PLACEHOLDER.findall(rule.evidence or "")
     for name in names:
         if name not in schema or schema[name].is_nested():
-            refuse(rule_set.files[rule.name], rule.name, f"`evidence` cannot show a column called {name!r}")
+            refuse(rule_set.place_of(rule), f"`evidence` cannot show a column called {name!r}")
     return names
 
 
@@ -268,13 +250,9 @@ def _shown(name: str, dtype: pl.DataType) -> pl.Expr:
 
 def cause_table(rule_set: RuleSet) -> pl.DataFrame:
     """One row per cause, with its blame and its whole policy."""
-    names = ("is_retryable", "is_terminating", "is_forgeable")
-    rows = [
-        (name, cause.blame, *(getattr(cause, key) for key in names), name in rule_set.reassigned)
-        for name, cause in rule_set.causes.items()
-    ]
-    schema = {"cause": pl.String, "blame": pl.String, **dict.fromkeys((*names, "is_reassigned"), pl.Boolean)}
-    return pl.DataFrame(rows, schema, orient="row").with_columns(
+    rows = [{"cause": name, **asdict(cause)} for name, cause in rule_set.causes.items()]
+    schema = {"cause": pl.String, "blame": pl.String, **dict.fromkeys(_POLICY, pl.Boolean)}
+    return pl.DataFrame(rows, schema).with_columns(
         pl.col("is_retryable").fill_null(pl.col("blame") == "infra"),
         pl.col("is_terminating").fill_null(pl.col("blame") == "config"),
         pl.col("is_forgeable").fill_null(True),
@@ -283,25 +261,20 @@ def cause_table(rule_set: RuleSet) -> pl.DataFrame:
 
 def _rule_table(rule_set: RuleSet) -> pl.DataFrame:
     """One row per rule, in order."""
-    ranks = {name: rank for rank, name in enumerate(sorted(rule_set.ranks, key=rule_set.ranks.__getitem__))}
     rows = [
-        (position, rule.name, ranks[rule.name], rule.cause, rule.flag, rule.is_forgeable, rule.is_terminating)
-        for position, rule in enumerate(rule_set.rules)
+        {
+            **asdict(rule),
+            "rule": rule.name,
+            "rank": rule_set.ranks[rule.name],
+            "gives": rule.cause or rule.flag,
+            "decided_by": "reassignment" if rule.cause in rule_set.reassigned else "rule",
+            "is_not_from_endings": rule.cause in rule_set.not_from_endings and "error" in rule.channels,
+        }
+        for rule in rule_set.rules
     ]
-    schema = {
-        **{"position": pl.Int32, "rule": pl.String, "rank": pl.Int64, "cause": pl.String, "flag": pl.String},
-        **{"own_forgeable": pl.Boolean, "own_terminating": pl.Boolean},
-    }
-    rules = (
-        pl.DataFrame(rows, schema, orient="row").join(cause_table(rule_set), on="cause", how="left").sort("position")
+    texts, marks = ("rule", "cause", "flag", "gives", "decided_by"), (*_POLICY, "is_not_from_endings")
+    rules = pl.DataFrame(
+        rows, {"rank": pl.Int64, **dict.fromkeys(texts, pl.String), **dict.fromkeys(marks, pl.Boolean)}
     )
-    reads_errors = pl.Series(["error" in rule.channels for rule in rule_set.rules], dtype=pl.Boolean)
-    return rules.with_columns(
-        is_not_from_endings=pl.col("cause").is_in(list(rule_set.not_from_endings)).fill_null(False) & reads_errors,
-        is_forgeable=pl.coalesce("own_forgeable", "is_forgeable"),
-        is_terminating=pl.coalesce("own_terminating", "is_terminating"),
-        has_cause=pl.col("cause").is_not_null(),
-        gives=pl.coalesce("cause", "flag"),
-        is_shown=pl.coalesce("cause", "flag").is_not_null(),
-        decided_by=pl.when("is_reassigned").then(pl.lit("reassignment")).otherwise(pl.lit("rule")),
-    ).drop("own_forgeable", "own_terminating", "is_reassigned")
+    rules = rules.join(cause_table(rule_set), on="cause", how="left", suffix="_of_cause", maintain_order="left")
+    return rules.with_columns(pl.coalesce(name, f"{name}_of_cause") for name in _POLICY)

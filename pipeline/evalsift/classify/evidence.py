@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -26,6 +26,12 @@ _ERROR_CHANNELS = ("exception", "run_error", "retry", _SURVIVED)
 _ENDING_TOOLS = ("submit", "finish", "mark_task_complete", "task_complete", "end_task", "think")
 _FAILED_REQUEST = "model_error"  # the name of an `agent_log` signal that holds only the error of the last request
 _OBSERVED = ("test_counts", "observations")
+_SUMMARY = (
+    *("copy_id", "is_success", "is_trusted", "error_type", "error_message", "phase", "has_reply", "is_out_of_time"),
+    *("n_model_calls", "n_messages", "n_tool_calls", "output_tokens", "n_last_requests_failed", "agent_s"),
+    *("agent_error", "last_words", "waiting_s", "waiting_error", "verifier_error", "score_explanation"),
+    *("n_tests", "n_tests_failed", "expected"),
+)
 _NEVER_ANSWERED = (pl.col("n_model_calls") == 0) & (pl.col("output_tokens").fill_null(0) == 0)
 _NEVER_RECOVERED = _NEVER_ANSWERED | (pl.col("n_last_requests_failed") >= unquoting.RETRIES_THAT_MAKE_AN_OUTAGE)
 
@@ -41,41 +47,40 @@ def trial_schema() -> pl.Schema:
 class Evidence:
     """`trials` has a row per `copy_id`, and `signals` has `SIGNAL_SCHEMA`.
 
+    `trials` has every column that a rule may name, and `summary` the few that are read often and so held in memory.
     `steps` holds the transcript's channels, as `copy_id`, `seq`, `name`, `text` and, for tool output, `tool`.
     """
 
     trials: pl.LazyFrame
+    summary: pl.LazyFrame
     signals: pl.LazyFrame
-    steps: Mapping[str, pl.LazyFrame] = field(default_factory=dict)
+    steps: Mapping[str, pl.LazyFrame]
 
     @classmethod
     def of_store(cls, snapshot: Snapshot) -> Evidence:
         """The evidence on every billed copy that has an outcome."""
-        trials = _observed_trials(snapshot).collect().lazy()
+        trials = _observed_trials(snapshot)
+        summary = trials.select(_SUMMARY).collect().lazy()
+        no_name = pl.lit(None, pl.String)
         calls = snapshot.fact("tool_calls").filter(pl.col("actor") == "agent")
         codes = tool_calls_with_exit_code(snapshot, calls).filter(pl.col("exit_code") != 0)
         steps = {
             **transcript_channels(snapshot),
             "last_commands": calls.select("copy_id", "seq", "name", text="arguments", answer="output"),
-            "verifier_ending": trials.drop_nulls("verifier_error").select(
-                "copy_id", name=pl.lit(None, pl.String), text="verifier_error"
-            ),
-            "exit_code": codes.select(
-                "copy_id", "seq", name=pl.lit(None, pl.String), text=pl.format("exit code {}", "exit_code")
-            ),
+            "verifier_ending": summary.select("copy_id", name=no_name, text="verifier_error").drop_nulls("text"),
+            "exit_code": codes.select("copy_id", "seq", name=no_name, text=pl.format("exit code {}", "exit_code")),
         }
-        signals, usual = _signals(snapshot, trials), snapshot.derived("usual_endings")
-        endings = signals.filter(channel="ending").join(
-            usual, on=["copy_id", "name", "text"], how="anti", nulls_equal=True
-        )
-        return cls(trials, pl.concat([signals.filter(pl.col("channel") != "ending"), endings.collect().lazy()]), steps)
+        signals, usual = _signals(snapshot, summary), snapshot.derived("usual_endings")
+        endings = signals.filter(channel="ending").join(usual, ["copy_id", "name", "text"], "anti", nulls_equal=True)
+        signals = pl.concat([signals.filter(pl.col("channel") != "ending"), endings.collect().lazy()])
+        return cls(trials, summary, signals, steps)
 
     @classmethod
     def of_texts(cls, trials: pl.DataFrame, texts: pl.DataFrame) -> Evidence:
         """The evidence on trials that are in no store. `texts` has `SIGNAL_SCHEMA` and `seq`, for any channel."""
         steps = {name: texts.lazy().filter(channel=name).drop("channel", "phase") for name in STEP_CHANNELS}
         trials = pl.concat([trial_schema().to_frame(), trials], how="diagonal_relaxed")
-        return cls(trials.lazy(), texts.lazy().select(*SIGNAL_SCHEMA), steps)
+        return cls(trials.lazy(), trials.lazy(), texts.lazy().select(*SIGNAL_SCHEMA), steps)
 
     def errors(self) -> list[str]:
         """What rules read on the `error` channel: the errors without what they quote."""
@@ -103,7 +108,8 @@ class Evidence:
             steps = self.steps[channel].filter(is_wanted)
             steps = _last_commands(steps) if "answer" in steps.collect_schema() else steps
             steps = _final(steps, last) if last else steps
-            batches = _batches(steps.with_columns(source=pl.lit(channel), phase=pl.lit("agent"), item=_item(channel)))
+            steps = steps.with_columns(source=pl.lit(channel), phase=pl.lit("agent"), item=_item(channel))
+            batches = steps.collect_batches(chunk_size=_BATCH_ROWS)
         else:
             batches = self._signal_batches(channel, is_wanted)
         defaults = {"seq": pl.lit(0, pl.Int64), "is_survived": pl.lit(False), "n_texts": pl.lit(1, pl.UInt32)}
@@ -113,8 +119,8 @@ class Evidence:
 
     def _signal_batches(self, channel: str, condition: pl.Expr) -> Iterator[pl.DataFrame]:
         if channel in self._channel_names:
-            signals = self.signals.filter(pl.col("channel") == channel, condition)
-            yield from _batches(signals.rename({"channel": "source"}).with_columns(item=_item(channel)))
+            signals = self.signals.filter(pl.col("channel") == channel, condition).rename({"channel": "source"})
+            yield from signals.with_columns(item=_item(channel)).collect_batches(chunk_size=_BATCH_ROWS)
 
     @functools.cached_property
     def _channel_names(self) -> set[str]:
@@ -122,7 +128,7 @@ class Evidence:
 
     @functools.cached_property
     def _unanswered(self) -> pl.Expr:
-        copies = self.trials.filter(_NEVER_RECOVERED).select("copy_id").collect().to_series()
+        copies = self.summary.filter(_NEVER_RECOVERED).select("copy_id").collect().to_series()
         return among(copies)
 
     @functools.cached_property
@@ -130,7 +136,7 @@ class Evidence:
         """Errors as they were recorded. A trial's own error stands in where it has no signal for one."""
         signals = self.signals.filter(pl.col("channel").is_in(_ERROR_CHANNELS)).collect()
         own = (
-            self.trials.filter(pl.col("error_type").is_not_null() | pl.col("error_message").is_not_null())
+            self.summary.filter(pl.col("error_type").is_not_null() | pl.col("error_message").is_not_null())
             .select("copy_id", channel=pl.lit("exception"), name="error_type", phase="phase", text="error_message")
             .join(signals.lazy().filter(pl.col("channel").is_in(["exception", _SURVIVED])), on="copy_id", how="anti")
         )
@@ -160,15 +166,12 @@ class Evidence:
     @functools.cached_property
     def _errors(self) -> pl.DataFrame:
         raised = self._with_chains(self._raised)
-        keys = ["name", "phase", "text", "chain"]
-        raised = raised.with_columns(key=pl.struct(keys).hash())
-        distinct = raised.filter(pl.col("key").is_first_distinct()).select("key", *keys)
         errors = []
-        if distinct.height:
-            own_words = unquoting.with_error(distinct).select("key", text="error")
-            errors.append(raised.drop("text", "chain").join(own_words, on="key").drop("key"))
+        if raised.height:
+            own_words = _per_distinct(raised, unquoting.with_error, "name", "phase", "chain")
+            errors.append(own_words.drop("text", "chain").rename({"error": "text"}))
         # A harness logs the requests that it makes for an agent, but not that a later one succeeded.
-        mute = self.trials.filter(_NEVER_ANSWERED, ~pl.col("is_success")).select("copy_id").collect().to_series()
+        mute = self.summary.filter(_NEVER_ANSWERED, ~pl.col("is_success")).select("copy_id").collect().to_series()
         harness_logs = self._signal_batches("harness_log", among(mute)) if len(mute) else ()
         for batch in itertools.chain(self._signal_batches("agent_log", pl.lit(True)), harness_logs):
             final = pl.when(name=_FAILED_REQUEST).then("text").otherwise("final")
@@ -178,7 +181,7 @@ class Evidence:
                 is_survived=final.is_null() & ~self._unanswered,
             )
             errors.append(logs.drop("final", "latest").drop_nulls("text"))
-        endings = self.trials.drop_nulls("agent_error").select(
+        endings = self.summary.drop_nulls("agent_error").select(
             "copy_id",
             source=pl.lit("agent_log"),
             name=pl.lit(None, pl.String),
@@ -213,7 +216,7 @@ class Evidence:
         )
         # A reply that was billed is the model's own, however much it reads like an error.
         is_own &= ~place.str.contains(log_endings.regex("of_a_reply")) | (pl.col("output_tokens").fill_null(0) == 0)
-        trials = self.trials.select("copy_id", "n_tests_failed", "has_reply", "is_out_of_time", "output_tokens")
+        trials = self.summary.select("copy_id", "n_tests_failed", "has_reply", "is_out_of_time", "output_tokens")
         fields = (
             self.signals.filter(channel="ending")
             .select("copy_id", "text", pl.col("phase").replace("agent", None), place="name")
@@ -222,11 +225,11 @@ class Evidence:
             .filter(~text.str.contains(log_endings.regex("judgement")))
             .select("copy_id", "text", "phase", "place", is_survived=is_interrupted.fill_null(False))
         )
-        last_words = self.trials.select("copy_id", text="last_words", place=pl.lit("the agent's last words"))
-        explanations = self.trials.select(
+        last_words = self.summary.select("copy_id", text="last_words", place=pl.lit("the agent's last words"))
+        explanations = self.summary.select(
             "copy_id", text="score_explanation", phase=pl.lit("verifier"), place=pl.lit("the scorer's explanation")
         ).filter(text.str.contains(log_endings.regex("judge_complaint")))
-        waits = self.trials.filter(2 * pl.col("waiting_s") > pl.col("agent_s")).select(
+        waits = self.summary.filter(2 * pl.col("waiting_s") > pl.col("agent_s")).select(
             "copy_id",
             text="waiting_error",
             place=pl.format("waited {} of {} s", *(pl.col(name).cast(pl.Int64) for name in ("waiting_s", "agent_s"))),
@@ -321,16 +324,12 @@ def _final(steps: pl.LazyFrame, n: int) -> pl.LazyFrame:
     return steps.join(bounds.collect().lazy(), on="copy_id").filter(pl.col("seq") >= pl.col("start")).drop("start")
 
 
-def _batches(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    yield from frame.collect_batches(chunk_size=_BATCH_ROWS)
-
-
 def _with_chain(tracebacks: pl.DataFrame) -> pl.DataFrame:
     return tracebacks.lazy().with_columns(chain=unquoting.raised_in(pl.col("text"))).collect()
 
 
-def _per_distinct(batch: pl.DataFrame, extend: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
-    """`batch` with the columns that `extend` adds, which are worked out once for each distinct `text`."""
-    batch = batch.with_columns(key=pl.col("text").hash())
-    distinct = batch.filter(pl.col("key").is_first_distinct()).select("key", "text")
-    return batch.join(extend(distinct).drop("text"), on="key").drop("key")
+def _per_distinct(batch: pl.DataFrame, extend: Callable[[pl.DataFrame], pl.DataFrame], *others: str) -> pl.DataFrame:
+    """`batch` with the columns that `extend` adds, worked out once for each distinct `text` and `others`."""
+    batch = batch.with_columns(key=pl.struct("text", *others).hash())
+    distinct = batch.filter(pl.col("key").is_first_distinct()).select("key", "text", *others)
+    return batch.join(extend(distinct).drop("text", *others), on="key").drop("key")

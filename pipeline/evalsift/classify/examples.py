@@ -44,8 +44,10 @@ def evidence_of(trials: Sequence[Mapping[str, Any]], schema: pl.Schema | None = 
     return Evidence.of_texts(pl.DataFrame(rows, types), frame)
 
 
-def failed_examples(rule_set: RuleSet, rules: Sequence[Rule], schema: pl.Schema | None = None) -> list[tuple[str, str]]:
-    """The name of the rule, and what went wrong, for each example of `rules` that does not hold."""
+def failed_examples(
+    rule_set: RuleSet, rules: Sequence[Rule], schema: pl.Schema | None = None
+) -> list[tuple[Rule, str]]:
+    """The rule, and what went wrong, for each example of `rules` that does not hold."""
     cases = [(rule, example, True) for rule in rules for example in rule.matches]
     cases += [(rule, example, False) for rule in rules for example in rule.misses]
     positions = {rule.name: position for position, rule in enumerate(rule_set.rules)}
@@ -60,12 +62,10 @@ def failed_examples(rule_set: RuleSet, rules: Sequence[Rule], schema: pl.Schema 
         if chosen:
             evidence = evidence_of([as_trial(rule, example) for rule, example, _ in chosen], schema)
             fired = set(fire(tried, evidence).select("copy_id", "position").rows())
-            failures += [
-                (rule.name, f"it {'does not match' if should else 'matches'} {example!r}, which is in its `{key}`")
-                for index, (rule, example, should) in enumerate(chosen)
-                for key in ["matches" if should else "misses"]
-                if ((index, positions[rule.name]) in fired) != should
-            ]
+            for index, (rule, example, should) in enumerate(chosen):
+                if ((index, positions[rule.name]) in fired) != should:
+                    outcome, key = ("does not match", "matches") if should else ("matches", "misses")
+                    failures.append((rule, f"it {outcome} {example!r}, which is in its `{key}`"))
     return failures
 
 
@@ -77,11 +77,11 @@ def check_examples(rule_set: RuleSet, schema: pl.Schema) -> None:
         for example in (*rule.matches, *rule.misses):
             trial = as_trial(rule, example)
             for key in trial.keys() - CHANNELS.keys() - schema.keys():
-                refuse(rule_set.files[rule.name], rule.name, f"an example has `{key}`, which is no channel or column")
+                refuse(rule_set.place_of(rule), f"an example has `{key}`, which is no channel or column")
             try:
                 if not isinstance(example, str):
                     evidence_of([trial], schema)
             except (TypeError, ValueError, pl.exceptions.PolarsError):
-                refuse(rule_set.files[rule.name], rule.name, f"the example {example!r} has a value of the wrong type")
-    for name, reason in failed_examples(rule_set, rules, schema) if rules else ():
-        refuse(rule_set.files[name], name, reason)
+                refuse(rule_set.place_of(rule), f"the example {example!r} has a value of the wrong type")
+    for rule, reason in failed_examples(rule_set, rules, schema):
+        refuse(rule_set.place_of(rule), reason)

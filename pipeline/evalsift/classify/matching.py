@@ -28,7 +28,7 @@ def regex(patterns: str | list[str]) -> str:
     return "(?im)" + "|".join(f"(?:{pattern})" for pattern in listed(patterns))
 
 
-def _test(rule: Rule, has_headline: bool) -> pl.Expr:
+def is_found(rule: Rule, has_headline: bool = False) -> pl.Expr:
     """Whether a rule matches a text, before its `exclude`: a row of `line`, `text`, `type` and `phase`."""
     tests = []
     if rule.phase:
@@ -41,6 +41,11 @@ def _test(rule: Rule, has_headline: bool) -> pl.Expr:
         is_anchored = has_headline and any("^" in pattern.replace("[^", "") for pattern in listed(rule.pattern))
         tests.append(found | pl.col("text").str.contains(regex(rule.pattern)) if is_anchored else found)
     return pl.all_horizontal(tests).fill_null(False)
+
+
+def is_kept(rule: Rule) -> pl.Expr:
+    """Whether a `line` escapes the rule's `exclude`."""
+    return ~pl.col("line").str.contains(regex(rule.exclude)) if rule.exclude else pl.lit(True)
 
 
 def quote(rule: Rule) -> pl.Expr:
@@ -71,12 +76,12 @@ def match(rules: Sequence[tuple[int, Rule]], channel: str, batch: pl.DataFrame) 
         line=(unquoting.headline(name, text) if has_headline else text).fill_null(""),
         type=unquoting.class_name(name, text) if has_headline or channel == "error" else name,
     )
-    columns = distinct.select(_test(rule, has_headline).alias(rule.name) for _, rule in rules)
+    columns = distinct.select(is_found(rule, has_headline).alias(rule.name) for _, rule in rules)
     # Compiling a regex is most of the cost on a small store, so `exclude` waits until the rest has matched.
     quotes = [
         distinct.filter(columns[rule.name])
         .lazy()
-        .filter(~pl.col("line").str.contains(regex(rule.exclude)) if rule.exclude else True)
+        .filter(is_kept(rule))
         .select("key", position=position, evidence=quote(rule))
         for position, rule in rules
         if columns[rule.name].any()
@@ -89,12 +94,9 @@ def match(rules: Sequence[tuple[int, Rule]], channel: str, batch: pl.DataFrame) 
     return hits.select(*HIT_SCHEMA).cast(HIT_SCHEMA)
 
 
-def earliest(batches: Iterable[tuple[str, pl.DataFrame]], pattern: str) -> list[tuple[str, pl.DataFrame]]:
-    """Each trial's first match of `pattern`, in place of all its texts."""
-    found = [
-        batch.with_columns(text=pl.col("text").str.extract(regex(pattern), 0)).drop_nulls("text")
-        for _, batch in batches
-    ]
+def match_earliest(rule: tuple[int, Rule], pattern: str, batches: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """The hits of a rule on each trial's first match of `pattern`, in place of all its texts."""
+    found = [batch.with_columns(pl.col("text").str.extract(regex(pattern), 0)).drop_nulls("text") for batch in batches]
     if not found:
-        return []
-    return [("", pl.concat(found, how="diagonal").sort("seq", "text").filter(pl.col("copy_id").is_first_distinct()))]
+        return HIT_SCHEMA.to_frame()
+    return match([rule], "", pl.concat(found, how="diagonal").sort("seq", "text").unique("copy_id", keep="first"))

@@ -82,6 +82,11 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def channels(self) -> list[str]:
         return listed(self.channel) if self.reads_text else []
 
+    @property
+    def needs(self) -> list[str]:
+        """The rules that it refers to."""
+        return [*listed(self.requires), *listed(self.unless)]
+
 
 @dataclass(frozen=True)
 class RuleSet:
@@ -100,6 +105,10 @@ class RuleSet:
     reassigned: frozenset[str] = frozenset()
     untrusted_cause: str | None = None
     not_from_endings: frozenset[str] = frozenset()
+
+    def place_of(self, rule: Rule) -> str:
+        """How a message about the rule opens."""
+        return f"In {self.files[rule.name]}, rule {rule.name!r}"
 
 
 def listed(value: str | list[str]) -> list[str]:

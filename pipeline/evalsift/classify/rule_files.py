@@ -16,6 +16,7 @@ from evalsift.classify.rule import CHANNELS, PHASES, Cause, Rule, RuleSet, expan
 from evalsift.errors import UsageError
 from evalsift.formats.files import decode_text
 from evalsift.policies import BLAMES
+from evalsift.store.settings import converted
 from evalsift.wording import suggest
 
 FOLDER = Path(__file__).parent / "rules"
@@ -78,17 +79,16 @@ def load_built_in(path: Path) -> RuleSet:
     return _extended(base, file, path.stem, is_users=False)
 
 
-def refuse(file: str, rule: str, reason: str) -> NoReturn:
-    raise UsageError(f"In {file}, rule {rule!r}: {reason.rstrip('.')}.")
+def refuse(place: str, reason: str) -> NoReturn:
+    raise UsageError(f"{place}: {reason.rstrip('.')}.")
 
 
 def _read(path: Path) -> _File:
     try:
-        file = msgspec.convert(tomllib.loads(decode_text(path.read_bytes())), _File)
-    except msgspec.ValidationError as error:
-        raise UsageError(f"In {path}: {_plain(error)}. Each rule starts with [[rule]].") from error
+        values = tomllib.loads(decode_text(path.read_bytes()))
     except (OSError, ValueError, RecursionError) as error:
         raise UsageError(f"Cannot read the rules in {path}: {error}.") from error
+    file = converted(values, _File, f"In {path}", " Each rule starts with [[rule]].")
     if (file.include or file.order) and not path.is_relative_to(FOLDER):
         raise UsageError(f"In {path}: only built-in sets have `include` and `order`. Give --rules once for each file.")
     for name in file.include:
@@ -100,7 +100,7 @@ def _read(path: Path) -> _File:
         file.rule += part.rule
     if file.order:
         for name in {rule["name"] for rule in file.rule} ^ set(file.order):
-            refuse(path.name, name, "it must be both in `order` and in an included file")
+            refuse(f"In {path.name}, rule {name!r}", "it must be both in `order` and in an included file")
         file.rule.sort(key=lambda rule: file.order.index(rule["name"]))
     return file
 
@@ -113,15 +113,16 @@ def _extended(base: RuleSet, file: _File, label: str, is_users: bool) -> RuleSet
         causes[name] = _cause(name, value, causes.get(name), label)
     rules: dict[str, Rule] = {}
     for index, fields in enumerate(file.rule, 1):
-        rule = _rule(fields, f"number {index}", file, label)
+        place = f"In {label}, rule {str(fields.get('name', f'number {index}'))!r}"
+        rule = _rule(fields, file, place)
         if rules.setdefault(rule.name, rule) is not rule:
-            refuse(label, rule.name, "another rule in the file has the same name")
+            refuse(place, "another rule in the file has the same name")
         if rule.cause and rule.blame and causes.setdefault(rule.cause, Cause(rule.blame)).blame != rule.blame:
             blame = causes[rule.cause].blame
-            refuse(label, rule.name, f"the blame for {rule.cause} is {blame}; name a new cause, or change [causes]")
+            refuse(place, f"the blame for {rule.cause} is {blame}; name a new cause, or change [causes]")
     for name in file.disable:
         if name not in base.files:
-            refuse(label, name, f"there is no such rule to disable.{suggest(name, base.files)}")
+            refuse(f"In {label}, rule {name!r}", f"there is no such rule to disable.{suggest(name, base.files)}")
     for name in filter(None, (*file.precedence, *file.not_from_endings, file.untrusted_cause)):
         if name not in causes:
             raise UsageError(f"In {label}: there is no cause {name!r}.{suggest(name, causes)}")
@@ -137,28 +138,21 @@ def _extended(base: RuleSet, file: _File, label: str, is_users: bool) -> RuleSet
     doubted = base.not_from_endings.union(file.not_from_endings)
     rule_set = RuleSet((*new, *kept), causes, ranks, files, frozenset(reassigned), untrusted_cause, doubted)
     if is_users:
-        _check_references(rule_set, rules.values(), label)
+        _check_references(rule_set, rules.values())
         for rule in rules.values():
-            check_rule(rule, label)
+            check_rule(rule, rule_set.place_of(rule))
     return rule_set
 
 
-def _rule(fields: dict[str, Any], position: str, file: _File, label: str) -> Rule:
-    name = str(fields.get("name", position))
-    for key in fields.keys() - set(Rule.__struct_fields__):
-        refuse(label, name, f"`{key}` is not a key of a rule.{suggest(key, Rule.__struct_fields__)}")
-    if fields.get("blame", BLAMES[0]) not in BLAMES:
-        refuse(label, name, f"`blame` is one of {', '.join(BLAMES)}, not {fields['blame']!r}")
-    try:
-        rule = msgspec.convert(fields, Rule)
-    except msgspec.ValidationError as error:
-        refuse(label, name, _plain(error))
+def _rule(fields: dict[str, Any], file: _File, place: str) -> Rule:
+    _check_blame(fields.get("blame", BLAMES[0]), place)
+    rule = converted(fields, Rule, place)
 
     def compiled(patterns: str | list[str]) -> list[str]:
         try:
             whole = [expanded(pattern, file.patterns) for pattern in listed(patterns)]
         except KeyError as error:
-            refuse(label, name, "{{" + error.args[0] + "}} is not in [patterns], or refers to itself")
+            refuse(place, "{{" + error.args[0] + "}} is not in [patterns], or refers to itself")
         # Unicode word boundaries and classes make a regex many times slower to build and to run.
         table = _ASCII_CLASSES if file.is_ascii else {}
         return [re.sub(r"\\[bwd\\]", lambda found: table.get(found[0], found[0]), pattern) for pattern in whole]
@@ -172,52 +166,55 @@ def _rule(fields: dict[str, Any], position: str, file: _File, label: str) -> Rul
     )
 
 
-def check_rule(rule: Rule, label: str) -> None:
+def check_rule(rule: Rule, place: str, channels: Collection[str] = CHANNELS) -> None:
     """Refuse a rule that cannot be run. The built-in ones are checked by the tests instead of at every start."""
     if rule.cause and rule.flag:
-        refuse(label, rule.name, "it can give a `cause` or a `flag`, not both")
+        refuse(place, "it can give a `cause` or a `flag`, not both")
     if not (rule.reads_text or rule.when or rule.requires):
-        refuse(label, rule.name, "it tests nothing; give it a `pattern`, an `error_type`, a `phase` or a `when`")
+        refuse(place, "it tests nothing; give it a `pattern`, an `error_type`, a `phase` or a `when`")
     if rule.evidence and rule.reads_text:
-        refuse(label, rule.name, "`evidence` is for a rule that reads no text; this one quotes what it matched")
+        refuse(place, "`evidence` is for a rule that reads no text; this one quotes what it matched")
     if not listed(rule.channel):
-        refuse(label, rule.name, "its list of channels is empty")
-    for key, known in (("channel", CHANNELS), ("phase", PHASES)):
+        refuse(place, "its list of channels is empty")
+    for key, known in (("channel", channels), ("phase", PHASES)):
         for value in listed(getattr(rule, key)):
             if value not in known:
-                refuse(label, rule.name, f"there is no {key} {value!r}.{suggest(value, known)} Use {', '.join(known)}")
+                refuse(place, f"there is no {key} {value!r}.{suggest(value, known)} Use {', '.join(known)}")
     if rule.last and not set(rule.channels) & {"tool_output", "tool_input"}:
-        refuse(label, rule.name, "`last` counts tool calls, so it needs the channel tool_output or tool_input")
+        refuse(place, "`last` counts tool calls, so it needs the channel tool_output or tool_input")
     for pattern in (*rule.pattern, *rule.exclude, *rule.error_type, *([rule.first] if rule.first else [])):
         try:
             is_vacuous = pl.Series(["", "\x00"]).str.contains(pattern).all()
         except pl.exceptions.PolarsError as error:
             reason = re.search(r"^error: (.*)", str(error), re.MULTILINE)
-            refuse(label, rule.name, f"{pattern!r} is not a regular expression: {reason[1] if reason else error}")
+            refuse(place, f"{pattern!r} is not a regular expression: {reason[1] if reason else error}")
         if is_vacuous:
-            refuse(label, rule.name, f"the pattern {pattern!r} matches every text, even an empty one")
+            refuse(place, f"the pattern {pattern!r} matches every text, even an empty one")
     if rule.when:
         try:
             pl.sql_expr(rule.when)
         except pl.exceptions.PolarsError as error:
-            refuse(label, rule.name, f"`when` is not a SQL condition: {error}")
+            refuse(place, f"`when` is not a SQL condition: {error}")
 
 
-def _check_references(rule_set: RuleSet, rules: Collection[Rule], label: str) -> None:
-    needs = {rule.name: [*listed(rule.requires), *listed(rule.unless)] for rule in rule_set.rules}
+def _check_references(rule_set: RuleSet, rules: Collection[Rule]) -> None:
+    needs = {rule.name: rule.needs for rule in rule_set.rules}
     for rule in rules:
+        place = rule_set.place_of(rule)
         if rule.cause and rule.cause not in rule_set.causes:
             hint = suggest(rule.cause, rule_set.causes)
-            refuse(label, rule.name, f"there is no cause {rule.cause!r}.{hint} For a new cause, add its `blame`")
+            refuse(place, f"there is no cause {rule.cause!r}.{hint} For a new cause, add its `blame`")
         for other in needs.get(rule.name, ()):
             if other not in needs:
-                refuse(label, rule.name, f"there is no rule {other!r}.{suggest(other, needs)}")
+                refuse(place, f"there is no rule {other!r}.{suggest(other, needs)}")
         if not (rule.cause or rule.flag or any(rule.name in others for others in needs.values())):
-            refuse(label, rule.name, "it gives no `cause` or `flag`, and no other rule refers to it")
+            refuse(place, "it gives no `cause` or `flag`, and no other rule refers to it")
     try:
         graphlib.TopologicalSorter(needs).prepare()
     except graphlib.CycleError as error:
-        refuse(label, error.args[1][0], f"it depends on itself: {' -> '.join(error.args[1])}")
+        cycle = error.args[1]
+        own = next(rule for rule in rules if rule.name in cycle)
+        refuse(rule_set.place_of(own), f"it depends on itself: {' -> '.join(cycle)}")
 
 
 def _reassigned(rule_set: RuleSet, changes: Mapping[str, Any]) -> RuleSet:
@@ -238,14 +235,11 @@ def _cause(name: str, value: Any, earlier: Cause | None, label: str) -> Cause:
     if given.get("blame", fields.get("blame")) != fields.get("blame"):
         fields |= {"is_retryable": None, "is_terminating": None}
     fields |= given
-    if fields.get("blame") not in BLAMES:
-        reason = f"the blame is one of {', '.join(BLAMES)}, not {fields.get('blame')!r}"
-        raise UsageError(f"In {label}, cause {name!r}: {reason}.")
-    try:
-        return msgspec.convert(fields, Cause)
-    except msgspec.ValidationError as error:
-        raise UsageError(f"In {label}, cause {name!r}: {_plain(error)}.") from error
+    place = f"In {label}, cause {name!r}"
+    _check_blame(fields.get("blame"), place)
+    return converted(fields, Cause, place)
 
 
-def _plain(error: Exception) -> str:
-    return str(error).replace("$.", "")
+def _check_blame(blame: object, place: str) -> None:
+    if blame not in BLAMES:
+        refuse(place, f"the blame is one of {', '.join(BLAMES)}, not {blame!r}")

@@ -12,7 +12,6 @@ from evalsift.errors import UsageError
 from evalsift.store.settings import Settings, Tag
 from evalsift.store.snapshot import Derivation, Snapshot
 from evalsift.store.tables import CHANNELS as STORED_CHANNELS
-from evalsift.wording import suggest
 
 CHANNELS = (*TRANSCRIPT_CHANNELS, *STORED_CHANNELS)
 DEFAULT_CHANNELS = ("assistant", "reasoning", "tool_input", "tool_output")
@@ -29,21 +28,15 @@ def as_rule(tag: str | Tag, name: str = "") -> Rule:
     opening = f"Cannot make the tag {name!r}" if name else "Cannot search"
     if not rule.pattern:
         raise UsageError(f"{opening}: it needs a pattern.")
-    for channel in set(channels) - set(CHANNELS):
-        hint = suggest(channel, CHANNELS)
-        raise UsageError(f"{opening}: there is no channel {channel!r}.{hint} Use {', '.join(CHANNELS)}.")
+    check_rule(rule, opening, CHANNELS)
     if tag.tool and not set(channels) <= set(_TOOL_CHANNELS):
         raise UsageError(f"{opening}: `tool` goes with the channels tool_input and tool_output.")
-    try:
-        check_rule(rule, "")
-    except UsageError as error:
-        raise UsageError(f"{opening}: {str(error).removeprefix(f'In , rule {name!r}: ')}") from None
     return rule
 
 
 def texts(snapshot: Snapshot, rule: Rule) -> pl.LazyFrame:
     """Every text on the rule's channels, as `copy_id`, `channel`, `step`, `seq`, `name`, `line` and `is_match`."""
-    transcript, line, name = transcript_channels(snapshot), pl.col("line"), pl.col("name")
+    transcript, name = transcript_channels(snapshot), pl.col("name")
 
     def of(channel: str) -> pl.LazyFrame:
         text = pl.col("text")
@@ -56,26 +49,17 @@ def texts(snapshot: Snapshot, rule: Rule) -> pl.LazyFrame:
             text = unquoting.headline(name, text) if channel in NAMED_CHANNELS else text
         return rows.select("copy_id", "step", "seq", "name", channel=pl.lit(channel), line=text)
 
-    is_match = line.str.contains(matching.regex(rule.pattern))
-    if rule.exclude:
-        is_match &= ~line.str.contains(matching.regex(rule.exclude))
-    if rule.error_type:
-        is_match &= name.str.contains(f"(?i)^(?:{rule.error_type[0]})$")
-    return pl.concat(map(of, rule.channels)).drop_nulls("line").with_columns(is_match=is_match.fill_null(False))
+    lines = pl.concat(map(of, rule.channels)).drop_nulls("line").with_columns(type=name)
+    return lines.with_columns(is_match=matching.is_found(rule) & matching.is_kept(rule))
 
 
 def listing(settings: Settings) -> pl.DataFrame:
     """One row per tag and annotation."""
-    rules = [as_rule(tag, name) for name, tag in settings.tags.items()]
-    rows = [
-        (
-            rule.name,
-            "tag",
-            *("|".join(each) or None for each in (rule.pattern, rule.exclude, rule.error_type)),
-            ",".join(rule.channels),
-        )
-        for rule in rules
-    ]
+    rows: list[tuple[str | None, ...]] = []
+    for name, tag in settings.tags.items():
+        rule = as_rule(tag, name)
+        patterns = ("|".join(each) or None for each in (rule.pattern, rule.exclude, rule.error_type))
+        rows.append((name, "tag", *patterns, ",".join(rule.channels)))
     rows += [(name, "annotation", None, None, None, None) for name in settings.annotations]
     schema = dict.fromkeys(("name", "kind", "pattern", "exclude", "tool", "channel"), pl.String)
     return pl.DataFrame(rows, schema, orient="row")
@@ -94,8 +78,7 @@ def column(snapshot: Snapshot, name: str) -> pl.LazyFrame:
     tag, table = snapshot.settings.tags[name], f"tag_{name}"
 
     def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
-        return {
-            table: texts(snapshot, as_rule(tag, name)).group_by("copy_id").agg(pl.col("is_match").any().alias(name))
-        }
+        matches = texts(snapshot, as_rule(tag, name))
+        return {table: matches.group_by("copy_id").agg(pl.col("is_match").any().alias(name))}
 
     return snapshot.derive(Derivation((table,), build, stamp=lambda settings: tag, is_per_trial=True))

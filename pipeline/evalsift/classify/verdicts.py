@@ -88,4 +88,4 @@ def _with_evidence_level(evidence: Evidence, snapshot: Snapshot) -> pl.DataFrame
         .then(pl.lit("partial"))
         .otherwise(pl.lit("none"))
     )
-    return evidence.trials.select("copy_id", "is_success", evidence_level=level).collect()
+    return evidence.summary.select("copy_id", "is_success", evidence_level=level).collect()

@@ -14,7 +14,7 @@ from evalsift.formats.files import decode_text
 from evalsift.formats.text import valid_unicode
 from evalsift.store import atomic, linked
 from evalsift.store.redaction import redact_settings
-from evalsift.store.settings import Settings
+from evalsift.store.settings import Settings, converted
 from evalsift.store.tables.resolved import RESERVED
 
 CONFIG_NAME = "evalsift.toml"
@@ -84,7 +84,7 @@ def current(store: Path, config: str | os.PathLike[str] | None, *, is_own_only: 
     # Each tag is a key of its own, so that editing one in the file keeps those that `evalsift tag` made.
     values["tags"] = _edited(*(each.get("tags", {}) for each in (earlier, seen, now)))
     values["naming"] = _outranked(values, [key for key in now if now[key] != seen.get(key)])
-    return Remembered(_validated(values, str(path)), str(path) if path else None, now)
+    return Remembered(converted(values, Settings, f"In {path}"), str(path) if path else None, now)
 
 
 def _edited(values: dict[str, Any], seen: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:
@@ -129,7 +129,7 @@ def changed(remembered: Remembered, changes: Mapping[str, Any]) -> Remembered:
     """`remembered` with some settings replaced."""
     values = msgspec.to_builtins(remembered.settings) | msgspec.to_builtins(dict(changes))
     values["naming"] = _outranked(values, () if "naming" in changes else changes)
-    return msgspec.structs.replace(remembered, settings=_validated(values, "the options"))
+    return msgspec.structs.replace(remembered, settings=converted(values, Settings, "In the options"))
 
 
 def save(store: Path, remembered: Remembered) -> None:
@@ -173,7 +173,7 @@ def normalised(given: Mapping[str, Any], base: Path, where: str) -> dict[str, An
             values[key] = [values[key]]
     if not isinstance(values.get("store", ""), str):
         raise UsageError(f"In {where}: `store` must be a path in quotes.")
-    _validated({key: value for key, value in values.items() if key != "store"}, where)
+    converted({key: value for key, value in values.items() if key != "store"}, Settings, f"In {where}")
     for key in ("store", "overrides", "tasks"):
         if paths := values.get(key):
             values[key] = absolute(paths, base) if isinstance(paths, str) else [absolute(each, base) for each in paths]
@@ -195,10 +195,3 @@ def _read_remembered(store: Path) -> Remembered:
         return Remembered()
     except (OSError, msgspec.MsgspecError) as error:
         raise StoreError(f"Cannot read {path}: {error}. Delete it to go back to the default settings.") from error
-
-
-def _validated(values: dict[str, Any], where: str) -> Settings:
-    try:
-        return msgspec.convert(values, Settings)
-    except msgspec.ValidationError as error:
-        raise UsageError(f"In {where}: {str(error).replace('$.', '')}.") from error

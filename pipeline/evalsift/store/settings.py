@@ -1,12 +1,17 @@
 """The settings that shape every number, as `evalsift.toml` and the command line give them."""
 
+import re
 from collections.abc import Sequence
 from pathlib import PurePath
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, field
 
+from evalsift.errors import UsageError
+from evalsift.wording import suggest
+
+S = TypeVar("S", bound=msgspec.Struct)
 Reward = Annotated[float, Meta(ge=-1e300, le=1e300)]
 
 
@@ -106,6 +111,16 @@ class Settings(Section, frozen=True):
     def task_lists(self) -> list[str]:
         """Those for the whole store, then those given with a path."""
         return list(dict.fromkeys([*self.tasks, *(path for own in self.naming.values() for path in own.tasks or ())]))
+
+
+def converted(values: object, kind: type[S], place: str, advice: str = "") -> S:
+    """What a user wrote, as a struct. A mistake is refused in a message that opens with `place`."""
+    try:
+        return msgspec.convert(values, kind)
+    except msgspec.ValidationError as error:
+        unknown = re.fullmatch("Object contains unknown field `(.*)`", str(error))
+        hint = suggest(unknown[1], kind.__struct_encode_fields__) if unknown else ""
+        raise UsageError(f"{place}: {str(error).replace('$.', '')}.{hint}{advice}") from error
 
 
 def rule_set_name(sources: Sequence[str]) -> str:
