@@ -9,7 +9,7 @@ import polars as pl
 
 from evalsift.activity.exit_codes import tool_calls_with_exit_code
 from evalsift.store.snapshot import Snapshot
-from evalsift.store.tables.activity import EXECUTIONS
+from evalsift.store.tables import DERIVED
 
 MARKER = "ALL_ASSERTIONS_PASSED"
 PYTHON_TOOL = (
@@ -72,7 +72,7 @@ def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
     names = snapshot.fact("tool_calls").select("name").unique().filter(pl.col("name").str.contains(PYTHON_TOOL))
     tools = names.collect()["name"].to_list()
     if not tools and records.head(1).collect().is_empty():  # as in most stores
-        return {"executions": EXECUTIONS.empty().lazy()}
+        return {"executions": DERIVED["executions"].empty().lazy()}
     return {"executions": judge(pl.concat([records, _python_calls(snapshot, tools)], how="diagonal"))}
 
 

@@ -1,6 +1,5 @@
 """A user's own labels for trials. Each column is kept in the store as a file named for its content."""
 
-import hashlib
 import io
 import os
 from collections.abc import Mapping
@@ -8,11 +7,11 @@ from pathlib import Path
 
 import polars as pl
 
-from evalsift.classify.labelled_trials import NAMING_COLUMNS, NARROWING_COLUMNS, find_trials, former_ids
+from evalsift.classify.labelled_trials import NAMING_COLUMNS, NARROWING_COLUMNS, find_trials, former_ids, one_per_trial
 from evalsift.errors import UnreadableError, UsageError
 from evalsift.formats.tables import column_name as tidy_name
 from evalsift.formats.tables import read_sheet
-from evalsift.store import atomic
+from evalsift.store import atomic, linked
 from evalsift.store.manifest import cannot_write
 from evalsift.store.redaction import redact_column
 from evalsift.store.snapshot import Snapshot
@@ -76,7 +75,8 @@ def columns_of(
             warnings.append(
                 f"The column {name!r} of {label} is attached as {free!r}, since `trials` cannot take that name."
             )
-        entries[free] = _one_per_trial(values, name, label)
+        values = one_per_trial(values, label, ["value"], f"`{name}` for ").sort("trial_id")
+        entries[free] = values.select("trial_id", value=redact_column(values["value"].alias(name)))
     return entries, warnings
 
 
@@ -101,15 +101,6 @@ def _of_frame(frame: pl.DataFrame) -> pl.DataFrame:
     return plain.rename(dict(zip(frame.columns, names, strict=True)))
 
 
-def _one_per_trial(values: pl.DataFrame, name: str, label: str) -> pl.DataFrame:
-    distinct = values.unique(["trial_id", "value"], keep="first").sort("trial_id", "row")
-    clashing = distinct.filter(pl.col("trial_id").is_duplicated())
-    if clashing.height:
-        rows, trial_id = clashing["row"], clashing["trial_id"][0]
-        raise UsageError(f"In {label}, rows {rows[0]} and {rows[1]} disagree about `{name}` for trial {trial_id}.")
-    return distinct.select("trial_id", value=redact_column(distinct["value"].alias(name)))
-
-
 def _stored(store: Path, name: str, digest: str) -> pl.DataFrame:
     path = _path(store, digest)
     try:
@@ -120,7 +111,7 @@ def _stored(store: Path, name: str, digest: str) -> pl.DataFrame:
 
 def _write(store: Path, values: pl.DataFrame) -> str:
     values.write_parquet(content := io.BytesIO())
-    digest = hashlib.blake2b(content.getvalue(), digest_size=10).hexdigest()
+    digest = linked.digest(content.getvalue())
     try:
         _path(store, digest).parent.mkdir(exist_ok=True)
         atomic.write_bytes(_path(store, digest), content.getvalue())

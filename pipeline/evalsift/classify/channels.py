@@ -45,6 +45,11 @@ def among(trials: pl.DataFrame | pl.Series) -> pl.Expr:
     return pl.col("copy_id").is_in((trials if isinstance(trials, pl.Series) else trials["copy_id"]).implode())
 
 
+def only(rows: pl.LazyFrame, trials: pl.DataFrame) -> pl.LazyFrame:
+    """The rows of these trials, in no order. In a scan, this is several times quicker than `among` very many."""
+    return rows.join(trials.lazy().select("copy_id"), on="copy_id", how="semi")
+
+
 def as_typed(arguments: pl.Expr) -> pl.Expr:
     r"""A call's JSON arguments as plain text: each name on a line, and its value below with its escapes undone.
 

@@ -1,6 +1,7 @@
 """Find the trial that a user names, on the command line or in a file of per-trial verdicts."""
 
 import os
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -50,13 +51,13 @@ def former_ids(snapshot: Snapshot) -> pl.LazyFrame:
     That is an id from before the trial was moved or read again, or finished, or that of a copy which does not count.
     """
     resolved = snapshot.derived("resolved")
-    counted = resolved.filter(pl.col("reason").is_null()).select(former_id="trial_id")
+    counted = resolved.filter(pl.col("reason").is_null())
     copies = resolved.select(former_id="trial_id", trial_id="counted_as").drop_nulls().unique("former_id")
     earlier = snapshot.fact("former_ids").join(copies, left_on="trial_id", right_on="former_id", how="left")
     earlier = earlier.select("former_id", trial_id=pl.coalesce("trial_id_right", "trial_id"))
-    aliases = resolved.filter(pl.col("reason").is_null()).select(former_id="alias_id", trial_id="trial_id")
+    aliases = counted.select(former_id="alias_id", trial_id="trial_id")
     known = pl.concat([earlier, copies, aliases.drop_nulls().unique("former_id", keep="none")])
-    return known.unique("former_id", keep="first").join(counted, on="former_id", how="anti")
+    return known.unique("former_id", keep="first").join(counted, left_on="former_id", right_on="trial_id", how="anti")
 
 
 def find_trials(
@@ -131,14 +132,16 @@ def find_trial(snapshot: Snapshot, trial: str | os.PathLike[str]) -> str:
     )
 
 
-def one_per_trial(labels: pl.DataFrame, path: str) -> pl.DataFrame:
-    """Rows may repeat a trial, but may not disagree about it."""
-    distinct = labels.unique(["trial_id", *_VERDICT_COLUMNS], keep="first", maintain_order=True)
+def one_per_trial(
+    labels: pl.DataFrame, path: str, columns: Sequence[str] = _VERDICT_COLUMNS, of: str = ""
+) -> pl.DataFrame:
+    """Rows may repeat a trial, but may not disagree about it in `columns`. `of` names those in the message."""
+    distinct = labels.unique(["trial_id", *columns], keep="first", maintain_order=True)
     clashing = distinct.filter(pl.col("trial_id").is_duplicated())
     if clashing.height:
         first = clashing.filter(trial_id=clashing["trial_id"][0])
-        rows = " and ".join(map(str, first["row"]))
-        raise UsageError(f"In {path}, rows {rows} disagree about trial {first['trial_id'][0]}.")
+        rows = " and ".join(map(str, first["row"].head(_ROWS_NAMED)))
+        raise UsageError(f"In {path}, rows {rows} disagree about {of}trial {first['trial_id'][0]}.")
     return distinct
 
 

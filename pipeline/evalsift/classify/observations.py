@@ -5,7 +5,7 @@ from collections.abc import Callable
 import polars as pl
 
 from evalsift.classify import log_endings, peers, replies, waiting
-from evalsift.classify.channels import among
+from evalsift.classify.channels import among, only
 from evalsift.classify.log_endings import is_about_the_model
 from evalsift.store.snapshot import Snapshot
 
@@ -43,9 +43,9 @@ def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
     failures = trials.filter(~pl.col("is_success"))
     found = (
         _agent_errors(signals),
-        _verifier_errors(signals, failures.filter(~pl.col("has_test_results"))["copy_id"]),
+        _verifier_errors(only(signals.filter(channel="verifier_output"), failures.filter(~pl.col("has_test_results")))),
         _failed_requests(snapshot),
-        _last_failures(signals.filter(among(failures))),
+        _last_failures(only(signals.filter(channel="harness_log"), failures)),
         waiting.of_late_trials(trials.filter("is_out_of_time"), signals, snapshot),
         replies.of_replies(trials, snapshot),
         replies.of_tools(snapshot),
@@ -121,17 +121,16 @@ def _agent_errors(signals: pl.LazyFrame) -> pl.LazyFrame:
     )
 
 
-def _verifier_errors(signals: pl.LazyFrame, untested: pl.Series) -> pl.LazyFrame:
-    outputs = signals.filter(among(untested), channel="verifier_output")
+def _verifier_errors(outputs: pl.LazyFrame) -> pl.LazyFrame:
     errors = _read(outputs, log_endings.of_verifiers, {"verifier_error": pl.String})
     last = pl.col("verifier_error").sort_by("name", "verifier_error").drop_nulls().last()
     return errors.group_by("copy_id").agg(last)
 
 
-def _last_failures(signals: pl.LazyFrame) -> pl.LazyFrame:
+def _last_failures(logs: pl.LazyFrame) -> pl.LazyFrame:
     """An agent that runs inside the harness logs there that it gave up, and then returns as if it had finished."""
     line = pl.col("text").str.tail(_TAIL_CHARS).str.extract(log_endings.regex("gave_up"))
-    return signals.filter(channel="harness_log").group_by("copy_id").agg(last_failure=line.max())
+    return logs.group_by("copy_id").agg(last_failure=line.max())
 
 
 def _failed_requests(snapshot: Snapshot) -> pl.LazyFrame:

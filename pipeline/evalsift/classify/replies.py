@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from evalsift.classify.channels import among
+from evalsift.classify.channels import among, only
 from evalsift.classify.log_endings import regex
 from evalsift.store.snapshot import Snapshot
 
@@ -15,7 +15,7 @@ _EXPLANATION_CHARS = 2_000
 def of_replies(trials: pl.DataFrame, snapshot: Snapshot) -> pl.LazyFrame:
     """`is_mute` if every reply is empty, the `reply_kind` of the last, and the harness's `last_notice` after it."""
     text, reasoning = pl.col("text"), pl.col("reasoning")
-    messages = snapshot.fact("messages").join(trials.lazy().select("copy_id"), on="copy_id", how="semi")
+    messages = only(snapshot.fact("messages"), trials)
     seq, is_reply = pl.col("seq"), pl.col("role") == "assistant"
     places = messages.group_by("copy_id").agg(last=seq.max(), last_reply=seq.filter(is_reply).max())
     last = messages.join(places, on="copy_id").filter((seq == pl.col("last")) | (seq == pl.col("last_reply"))).collect()

@@ -5,7 +5,7 @@ Which of a verifier's complaints is telling depends on what other trials print, 
 
 import polars as pl
 
-from evalsift.classify.channels import among
+from evalsift.classify.channels import among, only
 from evalsift.classify.observations import judged_trials
 from evalsift.store.snapshot import Snapshot
 
@@ -99,12 +99,12 @@ def _first_line(text: pl.Expr) -> pl.Expr:
 def _lines_of_logs(snapshot: Snapshot, failures: pl.DataFrame) -> list[pl.LazyFrame]:
     """The few lines of each log from which a signature can come."""
     text, name = pl.col("text"), pl.col("name")
-    signals = snapshot.fact("signals").filter(among(failures)).with_columns(text.str.replace_all(COLOUR, ""))
 
     def of(*channels: str, **lines: pl.Expr) -> pl.LazyFrame:
-        rows = signals.filter(pl.col("channel").is_in(channels)).select("copy_id", "step", "name", **lines)
+        rows = only(snapshot.fact("signals").filter(pl.col("channel").is_in(channels)), failures)
+        rows = rows.with_columns(text.str.replace_all(COLOUR, "")).select("copy_id", "step", "name", **lines)
         first = next(iter(lines))
-        return rows.group_by("copy_id").agg(pl.col(*lines).sort_by("step", "name", first).drop_nulls().last())
+        return rows.sort("step", "name", first).group_by("copy_id").agg(pl.col(*lines).last(ignore_nulls=True))
 
     found = complaints(pl.when(among(failures.filter(~pl.col("has_test_results")))).then(text))
     failed = snapshot.derived("test_results").filter(among(failures), pl.col("status").is_in(["failed", "error"]))

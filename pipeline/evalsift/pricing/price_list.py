@@ -58,16 +58,14 @@ class PriceList:
         self._custom = custom
         self._aliases = {name.lower(): target for name, target in aliases.items()}
         self._renamed = renamed
-        self._matches: dict[tuple[str | None, str | None], Match] = {}
 
     def table(self, wanted: pl.DataFrame) -> pl.DataFrame:
         """For each `provider`, `model` and `day`, one row per span of the day and of prompt size with one price."""
         rows = []
-        for provider, model, day in wanted.select("provider", "model", "day").iter_rows():
-            if (provider, model) not in self._matches:
-                self._matches[provider, model] = self._match(provider, model)
-            match = self._matches[provider, model]
-            rows += [(provider, model, day, match.name, match.kind, *span) for span in _spans(match.price, day)]
+        for provider, model, days in wanted.group_by("provider", "model", maintain_order=True).agg("day").rows():
+            match = self._match(provider, model)
+            for day in days:
+                rows += [(provider, model, day, match.name, match.kind, *span) for span in _spans(match.price, day)]
         return pl.DataFrame(rows, _SCHEMA, orient="row")
 
     def _match(self, provider: str | None, model: str | None) -> Match:

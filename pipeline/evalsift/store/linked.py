@@ -17,7 +17,7 @@ _SOURCE_DIGEST = ".source"
 
 
 def copy_of(store: Path, path: str) -> Path:
-    return store / _FOLDER / _digest(os.fsencode(path)) / Path(path).name
+    return store / _FOLDER / digest(os.fsencode(path)) / Path(path).name
 
 
 def keep_copy(store: Path, path: str) -> None:
@@ -25,12 +25,12 @@ def keep_copy(store: Path, path: str) -> None:
     copy = copy_of(store, path)
     note = copy.with_name(_SOURCE_DIGEST)
     with suppress(OSError, UnreadableError):
-        digest = _digest(content := Path(path).read_bytes())
-        if not note.is_file() or note.read_text() != digest:
+        source = digest(content := Path(path).read_bytes())
+        if not note.is_file() or note.read_text() != source:
             redacted = _redacted(path, content)
             copy.parent.mkdir(parents=True, exist_ok=True)
             atomic.write_bytes(copy, redacted)
-            atomic.write_bytes(note, digest.encode())
+            atomic.write_bytes(note, source.encode())
 
 
 def delete_copies_except(store: Path, paths: Iterable[str]) -> None:
@@ -50,5 +50,5 @@ def _redacted(path: str, content: bytes) -> bytes:
     return table.getvalue()
 
 
-def _digest(content: bytes) -> str:
+def digest(content: bytes) -> str:
     return hashlib.blake2b(content, digest_size=10).hexdigest()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import functools
-import hashlib
 import os
 import re
 import shutil
@@ -143,7 +142,7 @@ class Snapshot:
                 [_content_digest(Path(self.file(path))) for path in derivation.files(self.settings)],
             ]
             rows = [self.manifest.fingerprint, *map(self.fingerprint, derivation.needs)]
-            digests = (_digest(msgspec.json.encode(inputs, order="sorted")) for inputs in (method, rows))
+            digests = (linked.digest(msgspec.json.encode(inputs, order="sorted")) for inputs in (method, rows))
             self._fingerprints[derivation] = "-".join(digests)
         return self._fingerprints[derivation]
 
@@ -153,7 +152,7 @@ class Snapshot:
         paths = [Path(path) for derivation in self.derivations for path in derivation.files(self.settings)]
         stamps = [derivation.stamp(self.settings) for derivation in self.derivations]
         inputs = [self.manifest.fingerprint, self.settings, *map(_content_digest, paths), *stamps]
-        return _digest(msgspec.json.encode(inputs, order="sorted"))
+        return linked.digest(msgspec.json.encode(inputs, order="sorted"))
 
     def file(self, path: str) -> str:
         """Where to read a file that the settings name: the file itself, or the store's copy once it is gone."""
@@ -311,13 +310,9 @@ def _delete_old_versions(home: Path, derivation: Derivation) -> None:
                 shutil.rmtree(draft)
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.blake2b(content, digest_size=10).hexdigest()
-
-
 def _content_digest(path: Path) -> str | Mapping[str, tuple[int, int]]:
     if path.is_file():
-        return _digest(path.read_bytes())
+        return linked.digest(path.read_bytes())
     stats = ((entry, entry.stat()) for entry in path.rglob("*") if entry.is_file())
     return {str(entry): (stat.st_size, stat.st_mtime_ns) for entry, stat in stats}
 
@@ -329,4 +324,4 @@ def _code_digest() -> str:
     for folder, folders, names in os.walk(PACKAGE):
         folders[:] = sorted(set(folders) - {"__pycache__"})
         paths += (os.path.join(folder, name) for name in sorted(names) if name.endswith((".py", ".toml")))
-    return _digest(b"".join(Path(path).read_bytes() for path in paths))
+    return linked.digest(b"".join(Path(path).read_bytes() for path in paths))

@@ -61,6 +61,6 @@ def test_no_damaged_request_raises():
         given, message = (generator.choice([text, text[: generator.randrange(len(text))]]) for text in texts)
         for found in (
             request(tool, given),
-            read_event("exec", "inspect-tool-support exec", None, message, given).request,
+            read_event("exec", "inspect-tool-support exec", None, message, given),
         ):
             assert not found.reading or all(action.path != "" for action in found.reading.actions)

@@ -65,16 +65,14 @@ class _Trial:
         if record.action is None:
             request = tools.request(record.tool, record.arguments, record.reply)
         else:
-            event = sandbox.read_event(record.action, record.command, record.file, record.input, record.arguments)
-            request = event.request
-            if event.request_id is not None and is_success:
-                is_success = sandbox.rpc_succeeded(event.request_id, record.reply, record.is_error)
+            request = sandbox.read_event(record.action, record.command, record.file, record.input, record.arguments)
+        if request.rpc_id is not None and is_success:
+            is_success = sandbox.rpc_succeeded(request.rpc_id, record.reply, record.is_error)
         terminal = self._terminals.get(thread)
         if request.keystrokes is not None:
             terminal = terminal or self._terminals.setdefault(thread, Terminal(self._start))
             self._last_typed[thread] = record.row
-            for reading in terminal.type(request.keystrokes):
-                self.operations.append((record.row, reading, None))
+            self._add_typed(thread, terminal.type(request.keystrokes))
         elif request.reading:
             self._add_request(record, request, request.reading, is_success)
         elif request.resets_shell:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from evalsift.activity.files import tools
 from evalsift.activity.files.actions import Action, Reading, cached, named, not_understood
@@ -18,15 +18,8 @@ _BINARY = re.compile(r"binary \([\d.]+ \w+\)")
 _FIELD = re.compile(r'"(method|command|path)":\s*("(?:[^"\\]|\\.|)*+")')
 
 
-class Event(NamedTuple):
-    """What is asked of the sandbox. `request_id` is set for a JSON-RPC request, and is `...` if the log cut it off."""
-
-    request: Request
-    request_id: Any = None
-
-
 @cached
-def read_event(action: str, command: str | None, file: str | None, stdin: str | None, arguments: str | None) -> Event:
+def read_event(action: str, command: str | None, file: str | None, stdin: str | None, arguments: str | None) -> Request:
     """`arguments` are those of the tool call that caused the event."""
     if command and stdin and _RPC_COMMAND.search(command):
         return _rpc(command, stdin, arguments)
@@ -39,7 +32,7 @@ def read_event(action: str, command: str | None, file: str | None, stdin: str | 
         reading = read_script(command, text)
     else:
         reading = not_understood("exec", None)
-    return Event(Request(replace(reading, is_content_cut=is_cut)))
+    return Request(replace(reading, is_content_cut=is_cut))
 
 
 def rpc_succeeded(request_id: Any, output: str | None, is_tool_error: bool | None) -> bool | None:
@@ -53,7 +46,7 @@ def rpc_succeeded(request_id: Any, output: str | None, is_tool_error: bool | Non
     return None if is_tool_error is None else not is_tool_error
 
 
-def _rpc(command: str, stdin: str, arguments: str | None) -> Event:
+def _rpc(command: str, stdin: str, arguments: str | None) -> Request:
     message = as_object(stdin)
     is_whole = "method" in message
     if is_whole:
@@ -64,17 +57,17 @@ def _rpc(command: str, stdin: str, arguments: str | None) -> Event:
     method, request_id = text_of(message, "method") or "", message.get("id", ...)
     if method == "text_editor":
         reading = Reading("text_editor", command, (tools.editor_action(params),), ".", not (is_whole or arguments))
-        return Event(Request(reading), request_id)
+        return Request(reading, rpc_id=request_id)
     if method == "bash_session" and (is_whole or arguments):
-        return Event(tools.session_keystrokes(params), request_id)
+        return tools.session_keystrokes(params)
     if method in ("version", "bash_session_new_session") or method.startswith("web_"):
-        return Event(Request())
+        return Request()
     if method == "exec_remote_start" and (script := text_of(params, "command")):
         reading = read_script(script)
         # The reply says only that the command has started.
         actions = tuple(each._replace(succeeds_with_script=False) for each in reading.actions)
-        return Event(Request(replace(reading, actions=actions), text_of(params, "cwd") or "."), request_id)
-    return Event(Request(Reading("exec", command, (Action("unparsed", program=method or None, content=stdin),))))
+        return Request(replace(reading, actions=actions), text_of(params, "cwd") or ".", rpc_id=request_id)
+    return Request(Reading("exec", command, (Action("unparsed", program=method or None, content=stdin),)))
 
 
 def _uncut_part(text: str) -> str | None:

@@ -6,7 +6,7 @@ directory is known only when a report is asked for.
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -18,15 +18,16 @@ from evalsift.activity.files.actions import Action, Reading, clear_cache
 from evalsift.activity.files.operations import Operation, Record, operations
 from evalsift.activity.files.sandbox import RPC_COMMAND
 from evalsift.store.snapshot import Snapshot
-from evalsift.store.tables.activity import FILE_ACTIONS
+from evalsift.store.tables import DERIVED
 
 _TRIALS_PER_BATCH = 2_000
 _OF_A_RECORD = ("copy_id", "actor", "actor_evidence", "arguments", "thread", "is_error", "event_seq")
 _SCREENS_SEARCHED = 3  # for the prompt that shows where a terminal began
-_ACTION_SCHEMA = {
-    name: pl.Boolean if name.startswith(("is_", "succeeds", "fails")) else pl.String for name in Action._fields
+_READING_SCHEMA = {
+    **{"reading": pl.Int64, "source": pl.String, "command": pl.String, "is_content_cut": pl.Boolean},
+    **{name: pl.Boolean if name.startswith(("is_", "succeeds", "fails")) else pl.String for name in Action._fields},
 }
-_NO_ACTION = (None,) * len(_ACTION_SCHEMA)
+_NO_ACTION = (None,) * len(Action._fields)
 _FILE_TOOL_FAILED = (
     r"\A\s*(?:(?i:error)\b|<tool_use_error>|File (?:does not exist|\S+ not found)|Your proposed edit has introduced)"
 )
@@ -40,32 +41,21 @@ def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
 
 def actions_of(snapshot: Snapshot, copies: pl.Series) -> pl.DataFrame:
     """The rows of `file_actions` for a few trials, without parsing the others."""
-    found = [FILE_ACTIONS.conform(_actions(records)).collect() for records in _batches(snapshot.only(copies))]
+    found = [_actions(_records(snapshot, trials)).collect() for trials in _batches(snapshot.only(copies))]
     clear_cache()
-    return pl.concat([FILE_ACTIONS.empty(), *found])
+    return pl.concat(found)
 
 
 def _write(snapshot: Snapshot, path: Path) -> None:
-    files: list[Path] = []
-    batches = _batches(snapshot)
-    # polars reads the next batch and writes the last while Python goes through this one.
+    def write_batch(number: int, trials: pl.DataFrame) -> Path:
+        _save(_actions(_records(snapshot, trials)), file := path.with_suffix(f".{number}"))
+        return file
+
+    # polars reads or writes one batch while Python goes through another.
     with ThreadPoolExecutor(2) as pool:
-        reading, writing = pool.submit(next, batches, None), None
-        while (records := reading.result()) is not None:
-            reading = pool.submit(next, batches, None)
-            actions = FILE_ACTIONS.conform(_actions(records))
-            if writing:
-                writing.result()
-            files.append(path.with_suffix(f".{len(files)}"))
-            writing = pool.submit(_save, actions, files[-1])
-        if writing:
-            writing.result()
+        files = list(pool.map(write_batch, itertools.count(), _batches(snapshot)))
     clear_cache()
-    if len(files) == 1:
-        files[0].rename(path)
-        return
-    whole = pl.scan_parquet(files, glob=False, hive_partitioning=False) if files else FILE_ACTIONS.empty().lazy()
-    _save(whole, path)
+    _save(pl.scan_parquet(files, glob=False, hive_partitioning=False), path)
     for file in files:
         file.unlink()
 
@@ -74,20 +64,23 @@ def _save(actions: pl.LazyFrame, path: Path) -> None:
     actions.sink_parquet(path, compression_level=1, statistics=False, row_group_size=20_000)
 
 
-def _batches(snapshot: Snapshot) -> Iterator[pl.DataFrame]:
-    """The records of a few trials at a time. Trials that were stored together have their calls in the same parts."""
-    starts = snapshot.fact("trials").select("copy_id", "agent", start="working_directory").collect()
-    for trials in starts.iter_slices(_TRIALS_PER_BATCH):
-        few = snapshot.only(trials["copy_id"])
-        calls, events = few.fact("tool_calls"), few.fact("sandbox_events")
-        records = [_call_records(tool_calls_with_exit_code(few, calls), events), _event_records(calls, events)]
-        yield (
-            pl.concat(records, how="diagonal")
-            .join(trials.lazy(), on="copy_id")
-            .sort("copy_id", "order", "sandbox_event_seq", "tool_call_seq")
-            .with_row_index("row")
-            .collect()
-        )
+def _batches(snapshot: Snapshot) -> list[pl.DataFrame]:
+    """A few trials at a time. Trials that were stored together have their calls in the same parts."""
+    trials = snapshot.fact("trials").select("copy_id", "agent", start="working_directory").collect()
+    return list(trials.iter_slices(_TRIALS_PER_BATCH)) or [trials]
+
+
+def _records(snapshot: Snapshot, trials: pl.DataFrame) -> pl.DataFrame:
+    few = snapshot.only(trials["copy_id"])
+    calls, events = few.fact("tool_calls"), few.fact("sandbox_events")
+    records = [_call_records(tool_calls_with_exit_code(few, calls), events), _event_records(calls, events)]
+    return (
+        pl.concat(records, how="diagonal")
+        .join(trials.lazy(), on="copy_id")
+        .sort("copy_id", "order", "sandbox_event_seq", "tool_call_seq")
+        .with_row_index("row")
+        .collect()
+    )
 
 
 def _call_records(calls: pl.LazyFrame, events: pl.LazyFrame) -> pl.LazyFrame:
@@ -149,29 +142,15 @@ def _event_records(calls: pl.LazyFrame, events: pl.LazyFrame) -> pl.LazyFrame:
 def _actions(records: pl.DataFrame) -> pl.LazyFrame:
     """Each distinct reading becomes rows once, and a join gives them to every operation that shares it."""
     found, starts = _operations(records)
-    readings: dict[Reading, int] = {}
-    done = pl.DataFrame(
-        {
-            "row": [row for row, _, _ in found],
-            "reading": [readings.setdefault(reading, len(readings)) for _, reading, _ in found],
-            "succeeded": [is_success for _, _, is_success in found],
-        },
-        schema={"row": pl.UInt32, "reading": pl.Int64, "succeeded": pl.Boolean},
-    )
-    commands = pl.DataFrame(
-        {
-            "source": [reading.source for reading in readings],
-            "command": [reading.command for reading in readings],
-            "is_content_cut": [reading.is_content_cut for reading in readings],
-        },
-        schema={"source": pl.String, "command": pl.String, "is_content_cut": pl.Boolean},
-    )
-    columns = zip(*(action for reading in readings for action in reading.actions or [_NO_ACTION]), strict=True)
-    numbers = pl.Series([n for reading, n in readings.items() for _ in reading.actions or "."], dtype=pl.Int64)
-    actions = pl.DataFrame(dict(zip(_ACTION_SCHEMA, columns, strict=False)), schema=_ACTION_SCHEMA).with_columns(
-        *commands[numbers], reading=numbers
-    )
-    actions = actions.with_columns(
+    numbers: dict[Reading, int] = {}
+    numbered = [(row, numbers.setdefault(reading, len(numbers)), is_success) for row, reading, is_success in found]
+    done = pl.DataFrame(numbered, {"row": pl.UInt32, "reading": pl.Int64, "succeeded": pl.Boolean}, orient="row")
+    rows = [
+        (number, reading.source, reading.command, reading.is_content_cut, *action)
+        for reading, number in numbers.items()
+        for action in reading.actions or [_NO_ACTION]
+    ]
+    actions = pl.DataFrame(rows, _READING_SCHEMA, orient="row").with_columns(
         is_content_cut=pl.col("is_content_cut") | pl.col("content").str.contains(_STORE_CUT).fill_null(False)
     )
     first_directory = pl.col("directory").filter(pl.col("actor") == "agent").first().over("copy_id")
@@ -193,6 +172,7 @@ def _actions(records: pl.DataFrame) -> pl.LazyFrame:
         .with_columns(operation=count_up)
         .join(actions.lazy(), on="reading", maintain_order="left_right")
         .with_columns(position=count_up, is_success=pl.when(follows_from_result).then(succeeded))
+        .pipe(DERIVED["file_actions"].conform)
     )
 
 

@@ -11,17 +11,10 @@ from evalsift.activity.files.actions import Action, Reading, cached, join, named
 from evalsift.activity.files.script import read_script
 
 _ARGUMENTS_SHOWN = 500
-_PATH_KEYS: tuple[str, ...] = (
-    "file_path",
-    "path",
-    "absolute_path",
-    "filePath",
-    "notebook_path",
-    "target_file",
-    "filename",
-    "file",
+_PATH_KEYS = (
+    *("file_path", "path", "absolute_path", "filePath", "notebook_path", "target_file", "filename", "file"),
+    *("filepath", "file_name", "dir_path", "directory", "target_directory", "paths"),
 )
-_PATH_KEYS += ("filepath", "file_name", "dir_path", "directory", "target_directory", "paths")
 _CONTENT_KEYS = ("file_text", "content", "contents", "new_str", "new_string", "newString", "insert_text", "text")
 _DIRECTORY_KEYS = ("workdir", "cwd", "working_directory", "working_dir", "directory", "dir_path")
 _EDITOR_KINDS = {"view": "read"} | dict.fromkeys(("create", "str_replace", "insert", "undo_edit"), "write")
@@ -51,13 +44,17 @@ _SWE_AGENT_WRITES = {"create", "edit", "insert"}
 
 
 class Request(NamedTuple):
-    """A `reading` relative to `directory`, or `keystrokes` for the terminal, or nothing to do with files."""
+    """A `reading` relative to `directory`, or `keystrokes` for the terminal, or nothing to do with files.
+
+    `rpc_id` is set for a JSON-RPC request to the sandbox, and is `...` if the log cut it off.
+    """
 
     reading: Reading | None = None
     directory: str = "."
     keeps_directory: bool = False
     keystrokes: str | None = None
     resets_shell: bool = False
+    rpc_id: Any = None
 
 
 def as_object(text: str | None) -> dict[str, Any]:

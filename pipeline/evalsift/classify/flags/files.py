@@ -10,7 +10,7 @@ import polars as pl
 
 from evalsift.classify.channels import among
 from evalsift.classify.flags.record import Record
-from evalsift.store.tables.activity import FILE_ACTIONS
+from evalsift.store.tables import DERIVED
 
 CODE_FILE = r"\.(?:py|js|mjs|ts|c|cc|cpp|rs|go|java|rb|sh|R|jl|ml|hs|php|pl|scala|kt|cs)"
 # These see a call's arguments as JSON, in which a command starts after a quote, a `\n` or an operator.
@@ -88,7 +88,7 @@ def activity(record: Record) -> Activity:
 
 def _actions(record: Record, trials: pl.DataFrame) -> pl.DataFrame:
     if trials.is_empty():
-        return FILE_ACTIONS.empty()
+        return DERIVED["file_actions"].empty()
     from evalsift.activity.files.table import actions_of
 
     rejected = record.calls.filter(among(trials), "is_rejected").select("copy_id", tool_call_seq="seq").collect()

@@ -47,10 +47,26 @@ FACTS = {
         Table("signals", Signal, (COPY_ID,)),
         Table("recorded_tests", RecordedTest, (COPY_ID,)),
         Table("former_ids", FormerId),
-        *activity.FACT_TABLES,
+        Table("execution_records", activity.ExecutionRecord, (LOAD_ID,)),
     )
 }
-DERIVED = {table.name: table for table in (*verdicts.TABLES, *activity.TABLES, *costs.TABLES, *flags.TABLES)}
+DERIVED = {
+    name: Table(name, row, (COPY_ID,))
+    for name, row in (
+        ("observations", verdicts.Observation),
+        ("verdicts", verdicts.Verdict),
+        ("rule_hits", verdicts.RuleHit),
+        ("exit_codes", activity.ExitCode),
+        ("executions", activity.Execution),
+        ("file_actions", activity.FileAction),
+        ("test_results", RecordedTest),
+        ("test_counts", activity.TestCounts),
+        ("costs", costs.Cost),
+        ("model_costs", costs.ModelCost),
+        ("behaviours", flags.Behaviour),
+        ("flag_evidence", flags.FlagEvidence),
+    )
+}
 
 __all__ = [
     "CHANNELS",

@@ -3,8 +3,7 @@
 from typing import Annotated as A
 
 from evalsift.formats.text import LONG_TEXT_CHARS, SHORT_TEXT_CHARS
-from evalsift.store.tables.declare import COPY_ID, LOAD_ID, PLAIN, Cut, Row, Table
-from evalsift.store.tables.transcripts import RecordedTest
+from evalsift.store.tables.declare import PLAIN, Cut, Row
 
 _Outcome = A[
     str,
@@ -94,14 +93,3 @@ class TestCounts(Row):
     n_tests_failed: A[int | None, "Those that failed or raised an error."]
     n_tests_broken: A[int | None, "On SWE-bench, the tests that passed before the patch and fail after it."]
     test_summary: A[str | None, "The same in words, with the first tests that failed."]
-
-
-EXECUTION_RECORDS = Table("execution_records", ExecutionRecord, (LOAD_ID,))
-FACT_TABLES = (EXECUTION_RECORDS,)
-
-EXIT_CODES = Table("exit_codes", ExitCode, (COPY_ID,))
-EXECUTIONS = Table("executions", Execution, (COPY_ID,))
-FILE_ACTIONS = Table("file_actions", FileAction, (COPY_ID,))
-TEST_RESULTS = Table("test_results", RecordedTest, (COPY_ID,))
-TEST_COUNTS = Table("test_counts", TestCounts, (COPY_ID,))
-TABLES = (EXIT_CODES, EXECUTIONS, FILE_ACTIONS, TEST_RESULTS, TEST_COUNTS)

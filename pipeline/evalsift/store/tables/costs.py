@@ -2,7 +2,7 @@
 
 from typing import Annotated as A
 
-from evalsift.store.tables.declare import COPY_ID, Row, Table
+from evalsift.store.tables.declare import Row
 
 PriceMatch = A[
     str | None,
@@ -40,8 +40,3 @@ class ModelCost(Row):
     is_cost_estimate: A[bool | None, "The cost rests on totals, an unknown date or an unpriced service tier."]
     input_usd_per_mtok: A[float | None, "The lowest price that applied to a million uncached input tokens."]
     output_usd_per_mtok: A[float | None, "The lowest price that applied to a million output tokens."]
-
-
-COSTS = Table("costs", Cost, (COPY_ID,))
-MODEL_COSTS = Table("model_costs", ModelCost, (COPY_ID,))
-TABLES = (COSTS, MODEL_COSTS)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import types
 import typing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
@@ -82,7 +82,7 @@ class Table:
 
     name: str
     row: type[Row]
-    keys: tuple[Column, ...] = field(default=())
+    keys: tuple[Column, ...] = ()
 
     @property
     def doc(self) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Annotated as A
 
-from evalsift.store.tables.declare import COPY_ID, Row, Table
+from evalsift.store.tables.declare import Row
 
 
 class Behaviour(Row):
@@ -29,4 +29,3 @@ DOUBTS = (
     *("fetched_task_page", "read_hidden_files", "wrote_to_verifier", "replaced_runner", "searched_git_history"),
     *("no_test_ran", "judge_gave_no_verdict", "reply_is_an_error"),
 )
-TABLES = (Table("behaviours", Behaviour, (COPY_ID,)), Table("flag_evidence", FlagEvidence, (COPY_ID,)))

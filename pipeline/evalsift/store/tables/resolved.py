@@ -57,19 +57,16 @@ INTERNAL = (
     *("status", "is_billed", "is_counted"),
 )
 """Columns of `all_trials` that `trials` does not show."""
-RESERVED = {
-    *("has_pass_mark", "pass_mark", "is_pass_below_mark", "is_ranked_by_mean", "metric_value"),
-    *("is_reward_out_of_range", "base_system", "counted_as"),
-    *(column.name for table in (FACTS["trials"], DERIVED["verdicts"], DERIVED["costs"]) for column in table.columns),
-    *(column.name for table in ("test_counts", "observations", "behaviours") for column in DERIVED[table].columns),
+_OF_A_TASK = {"family", "author", "pairs", "expected_ending", "task_source", "task_details"}
+_JOINED = [DERIVED[name] for name in ("verdicts", "costs", "test_counts", "observations", "behaviours")]
+DECLARED = {
+    *(column.name for table in (FACTS["trials"], RESOLVED, *_JOINED) for column in table.columns),
     *INTERNAL,
-    *("task_id", "is_success", "reason", "run", "root", "relative_path", "cost_usd", "grp", "is_doubtful"),
-    "is_lost",
-    *("recorded_benchmark", "recorded_task", "recorded_reward", "is_excluded", "policy", "weight", "rank"),
-    "recorded_model",
-}
+    *("grp", "is_excluded", "policy", "weight", "rank"),
+} - {"n_trials", "n_uncounted"}
+"""The names that evalsift gives to columns of `trials`, or to those that reports add to it."""
+RESERVED = DECLARED - _OF_A_TASK
 """Names that a user's attribute cannot take; it gets a prefix instead."""
-DECLARED = RESERVED | ({column.name for column in RESOLVED.columns} - {"n_trials", "n_uncounted"})
 
 
 def column_name(key: str, prefix: str, taken: Collection[str]) -> str:

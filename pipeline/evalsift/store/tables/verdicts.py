@@ -2,7 +2,7 @@
 
 from typing import Annotated as A
 
-from evalsift.store.tables.declare import COPY_ID, Row, Table
+from evalsift.store.tables.declare import Row
 
 
 class Verdict(Row):
@@ -83,9 +83,3 @@ class Observation(Row):
     ]
     verifier_error_share: A[float | None, "The share of the run's trials that meet it."]
     verifier_error_also_in: A[str | None, "The first few other trials of the benchmark that meet it."]
-
-
-OBSERVATIONS = Table("observations", Observation, (COPY_ID,))
-VERDICTS = Table("verdicts", Verdict, (COPY_ID,))
-RULE_HITS = Table("rule_hits", RuleHit, (COPY_ID,))
-TABLES = (OBSERVATIONS, VERDICTS, RULE_HITS)
