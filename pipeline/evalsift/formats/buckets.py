@@ -43,21 +43,22 @@ def as_address(path: str) -> str:
     return f"{match[1]}://{match[2]}" if match else path
 
 
-class _Key(NamedTuple):
-    """An object's name as its provider lists it, and whether it is listed with `Content-Encoding: gzip`."""
+class _Object(NamedTuple):
+    """An object as its provider lists it. `is_encoded` is true if that is with `Content-Encoding: gzip`."""
 
+    size: int
+    version: str
     name: str
     is_encoded: bool
 
 
 @dataclass
 class Bucket:
-    """What an address held when it was listed. `objects` gives each one's size and version, by `as_path`."""
+    """What an address held when it was listed. Its objects and folders are known by `as_path`."""
 
     address: str
-    objects: dict[str, tuple[int, str]] = field(default_factory=dict)
+    objects: dict[str, _Object] = field(default_factory=dict)
     folders: dict[str, tuple[set[str], set[str]]] = field(default_factory=dict)
-    keys: dict[str, _Key] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
 
     @classmethod
@@ -80,8 +81,9 @@ class Bucket:
             if is_below and about.get("type") == "file" and not name.endswith("/") and path not in bucket.objects:
                 # With nothing to tell a change by, the object is read every time.
                 version = next((str(about[key]) for key in _VERSION_KEYS if about.get(key)), os.urandom(8).hex())
-                bucket.keys[path] = _Key(name, "gzip" in str(about.get("contentEncoding")).lower())
-                bucket._add(path, int(about["size"]), version, os.path.dirname(root) if path == root else root)
+                is_encoded = "gzip" in str(about.get("contentEncoding")).lower()
+                bucket.objects[path] = _Object(int(about["size"]), version, name, is_encoded)
+                bucket._add_to_folders(path, os.path.dirname(root) if path == root else root)
         for path in bucket.objects.keys() & bucket.folders.keys():  # some tools mark a folder with an empty object
             del bucket.objects[path]
             bucket.folders[os.path.dirname(path)][0].discard(os.path.basename(path))
@@ -89,8 +91,7 @@ class Bucket:
             raise EvalsiftError(f"Cannot list {address}: there is no object under that name.")
         return bucket
 
-    def _add(self, path: str, size: int, version: str, top: str) -> None:
-        self.objects[path] = size, version
+    def _add_to_folders(self, path: str, top: str) -> None:
         kind = 0
         while path != top:
             path, name = os.path.split(path)
@@ -99,17 +100,16 @@ class Bucket:
 
     def fetch(self, path: str, folder: str) -> str:
         """The object as a file in `folder`, fetched unless it is there. Raises `OSError`."""
-        local = os.path.join(
-            folder, hashlib.blake2b(repr((path, self.objects[path])).encode(), digest_size=16).hexdigest()
-        )
+        listed = self.objects[path]
+        local = os.path.join(folder, hashlib.blake2b(repr((path, listed)).encode(), digest_size=16).hexdigest())
         if path not in self.failures and not os.path.exists(local):
-            system, key = self._connect()[0], self.keys[path]
+            system, _ = self._connect()
             partial = f"{local}.{os.urandom(4).hex()}"
             try:
-                system.get_file(key.name, partial)
-                if (n_bytes := os.path.getsize(partial)) != self.objects[path][0] and not key.is_encoded:
-                    raise OSError(f"{n_bytes:,} bytes came, where {self.objects[path][0]:,} were listed")
-                _pack_as_named(partial, key)
+                system.get_file(listed.name, partial)
+                if (n_bytes := os.path.getsize(partial)) != listed.size and not listed.is_encoded:
+                    raise OSError(f"{n_bytes:,} bytes came, where {listed.size:,} were listed")
+                _pack_as_named(partial, listed)
                 os.replace(partial, local)
             except Exception as error:
                 self.failures[path] = f"could not be fetched: {_cause(error)}. The next ingest tries again"
@@ -137,11 +137,11 @@ class Bucket:
         return system, prefix.rstrip("/")
 
 
-def _pack_as_named(local: str, key: _Key) -> None:
+def _pack_as_named(local: str, listed: _Object) -> None:
     """An object with `Content-Encoding: gzip` comes unpacked from Google and packed from S3, whatever its name."""
     with open(local, "rb") as content:
-        is_packed, is_named_so = content.read(2) == _GZIP_START, key.name.endswith((".gz", ".tgz"))
-        if is_packed == is_named_so or not (is_packed or key.is_encoded):
+        is_packed, is_named_so = content.read(2) == _GZIP_START, listed.name.endswith((".gz", ".tgz"))
+        if is_packed == is_named_so or not (is_packed or listed.is_encoded):
             return
         with open(f"{local}.new", "wb") as target:
             if is_packed:

@@ -95,12 +95,12 @@ def _open(path: str) -> tuple[int, int]:
     return descriptor, status.st_size
 
 
-def _descriptor(path: str) -> int:
+def _descriptor(path: str, n_bytes: int | None = None) -> int:
     try:
         return os.open(path, _OPEN_FLAGS)
     except _ABSENT:
         sources, place = locate(path)
-        return sources.open(place, _OPEN_FLAGS)
+        return sources.open(place, _OPEN_FLAGS, n_bytes)
 
 
 def check_size(path: str, n_bytes: int, max_bytes: int) -> None:
@@ -130,11 +130,7 @@ def _read_head(path: str) -> bytes:
 
 def _first_bytes(path: str, n_bytes: int) -> bytes:
     try:
-        try:
-            descriptor = os.open(path, _OPEN_FLAGS)
-        except _ABSENT:
-            sources, place = locate(path)
-            return sources.head(place, n_bytes)
+        descriptor = _descriptor(path, n_bytes)
         try:
             return os.read(descriptor, n_bytes)
         finally:

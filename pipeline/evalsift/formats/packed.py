@@ -1,40 +1,34 @@
 """Unpack archives and compressed files, within limits and never outside the folder that is given."""
 
+import bz2
+import functools
+import gzip
+import lzma
 import os
 import posixpath
 import sys
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO, Any
 
 from evalsift.formats import limits
 
-ARCHIVE_SUFFIXES = (
-    ".zip",
-    ".ZIP",
-    ".tar",
-    ".tgz",
-    ".tar.gz",
-    ".tar.zst",
-    ".tzst",
-    ".tar.xz",
-    ".txz",
-    ".tar.bz2",
-    ".tbz2",
-)
+_ZIPS = (".zip", ".ZIP")
+ARCHIVE_SUFFIXES = (*_ZIPS, ".tar", ".tgz", ".tar.gz", ".tar.zst", ".tzst", ".tar.xz", ".txz", ".tar.bz2", ".tbz2")
 SUFFIXES = (*ARCHIVE_SUFFIXES, ".gz", ".zst", ".xz", ".bz2")
-_DEFLATED = (".zip", ".ZIP", ".tgz", ".gz")
+_DEFLATED = (*_ZIPS, ".tgz", ".gz")
 _CHUNK_BYTES = 2**20
 _TAR_BLOCK = 512
 
 
-class PackingError(OSError):
-    """A packed file is damaged or past a limit."""
+class DamagedError(OSError):
+    """A packed file cannot be unpacked whole. What came before the damage is kept."""
 
 
-class TooLargeError(PackingError):
-    """Nothing of it is kept."""
+class TooLargeError(OSError):
+    """A packed file is past a limit. Nothing of it is kept."""
 
 
 @dataclass
@@ -66,41 +60,34 @@ def split_suffix(name: str) -> tuple[str, str]:
 
 def decompress(path: str, suffix: str, target: IO[bytes], n_bytes: int | None = None) -> None:
     """Write the content of one compressed file to `target`, or only its first `n_bytes`."""
-    import bz2
-    import gzip
-    import lzma
-
     opener: Any = {".gz": gzip, ".bz2": bz2, ".xz": lzma}.get(suffix) or _modules()[0]
-    try:
-        with opener.open(path) as content:
-            if n_bytes is None:
-                _copy(content, target, Allowance.of(path, suffix))
-            else:
-                target.write(content.read(n_bytes))
-    except _damage() as error:
-        raise _explained(error, f"a {suffix} file") from None
+    with _reporting_damage(f"a {suffix} file"), opener.open(path) as content:
+        if n_bytes is None:
+            _copy(content, target, Allowance.of(path, suffix))
+        else:
+            target.write(content.read(n_bytes))
 
 
 def unpack(path: str, suffix: str, folder: str, allowance: Allowance) -> list[str]:
     """Unpack an archive's ordinary files into `folder`. Returns what was wrong, if the rest could be kept."""
     complaints: list[str] = []
     os.makedirs(folder)
-    members = _zip_members if suffix.lower() == ".zip" else _tar_members
+    members = _zip_members if suffix in _ZIPS else _tar_members
     links = []
     try:
-        for name, content in members(path):
-            allowance.spend(_TAR_BLOCK)
-            if (target := _within(folder, name)) is None:
-                complaints.append(f"its member {name} lies outside it, and was left out")
-            elif isinstance(content, str):
-                links.append((name, target, _within(folder, content)))
-            elif complaint := _write(content, target, allowance):
-                complaints.append(f"its member {name} is {complaint}")
-    except _damage() as error:
-        problem = _explained(error, "an archive")
-        if isinstance(problem, TooLargeError) or not isinstance(problem, PackingError) or not os.listdir(folder):
-            raise problem from None
-        complaints.append(f"{problem}, so some of its files may be missing")
+        with _reporting_damage("an archive"):
+            for name, content in members(path):
+                allowance.spend(_TAR_BLOCK)
+                if (target := _within(folder, name)) is None:
+                    complaints.append(f"its member {name} lies outside it, and was left out")
+                elif isinstance(content, str):
+                    links.append((name, target, _within(folder, content)))
+                elif complaint := _write(content, target, allowance):
+                    complaints.append(f"its member {name} is {complaint}")
+    except DamagedError as error:
+        if not os.listdir(folder):
+            raise
+        complaints.append(f"{error}, so some of its files may be missing")
     for name, target, source in links:
         if source and os.path.isfile(source) and not os.path.exists(target):
             os.makedirs(os.path.dirname(target), exist_ok=True)
@@ -118,17 +105,14 @@ def _within(folder: str, name: str) -> str | None:
 def _write(open_member: Any, target: str, allowance: Allowance) -> str | None:
     try:
         os.makedirs(os.path.dirname(target), exist_ok=True)
-        with open_member() as content, open(target, "wb") as file:
+        with _reporting_damage("a file"), open_member() as content, open(target, "wb") as file:
             _copy(content, file, allowance)
     except (FileExistsError, IsADirectoryError, NotADirectoryError):
         return "both a file and a folder"
-    except _damage() as error:
-        problem = _explained(error, "a file")
-        if isinstance(problem, TooLargeError) or not isinstance(problem, PackingError):
-            raise problem from None
+    except DamagedError as error:
         # An empty file is reported by its reader, where half a table would pass for a whole one.
         open(target, "wb").close()
-        return str(problem)
+        return str(error)
     return None
 
 
@@ -162,6 +146,7 @@ def _tar_members(path: str) -> Iterator[tuple[str, Any]]:
         archive.fileobj.read(_CHUNK_BYTES)
 
 
+@functools.cache
 def _modules() -> tuple[Any, Any, Any]:
     if sys.version_info >= (3, 14):
         import tarfile
@@ -174,17 +159,15 @@ def _modules() -> tuple[Any, Any, Any]:
     return zstd, zipfile, tarfile
 
 
-def _damage() -> tuple[type[Exception], ...]:
-    import lzma
-
+@contextmanager
+def _reporting_damage(what: str) -> Iterator[None]:
+    """Turn each library's errors into a `DamagedError`. The system's own, such as a full disk, stay what they are."""
     zstd, zipfile, tarfile = _modules()
     own = (zstd.ZstdError, zipfile.BadZipFile, tarfile.TarError, lzma.LZMAError, zlib.error)
-    return (*own, OSError, EOFError, ValueError, RuntimeError)  # the last is for a password or an unknown method
-
-
-def _explained(error: Exception, what: str) -> OSError:
-    """The system's own errors, such as a full disk, stay what they are."""
-    if isinstance(error, PackingError) or (isinstance(error, OSError) and error.errno):
-        return error
-    cause = str(error).partition("\n")[0].rstrip(":") or type(error).__name__
-    return PackingError(f"damaged, cut off or not {what} ({cause})")
+    try:
+        yield
+    except (*own, OSError, EOFError, ValueError, RuntimeError) as error:  # the last: a password or an unknown method
+        if isinstance(error, TooLargeError) or (isinstance(error, OSError) and error.errno):
+            raise
+        cause = str(error).partition("\n")[0].rstrip(":") or type(error).__name__
+        raise DamagedError(f"damaged, cut off or not {what} ({cause})") from None

@@ -7,15 +7,15 @@ During an ingest, readers see runs as if everything were unpacked where it lies:
 
 import errno
 import hashlib
-import io
 import json
 import os
 import pickle
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from evalsift.formats import packed
@@ -121,23 +121,17 @@ class Sources:
     def bucket_of(self, stored: str) -> Bucket | None:
         return next((bucket for bucket in self.buckets if stored in bucket.objects), None)
 
-    def open(self, place: Place, flags: int) -> int:
-        """A descriptor of the file's content. That of a compressed file has no name, and goes when it is closed."""
+    def open(self, place: Place, flags: int, n_bytes: int | None = None) -> int:
+        """A descriptor of the file's content, of which only the first `n_bytes` may be needed.
+
+        That of a compressed file has no name, and goes when it is closed.
+        """
         if not place.suffix:
             return os.open(self.on_disk(place.stored), flags)
         with tempfile.TemporaryFile(dir=self.scratch.folder) as content:
-            packed.decompress(self.on_disk(place.stored), place.suffix, content)
-            content.flush()
-            descriptor = os.dup(content.fileno())
-        os.lseek(descriptor, 0, os.SEEK_SET)
-        return descriptor
-
-    def head(self, place: Place, n_bytes: int) -> bytes:
-        if place.suffix:
-            packed.decompress(self.on_disk(place.stored), place.suffix, head := io.BytesIO(), n_bytes)
-            return head.getvalue()
-        with open(self.on_disk(place.stored), "rb") as file:
-            return file.read(n_bytes)
+            packed.decompress(self.on_disk(place.stored), place.suffix, content, n_bytes)
+            content.seek(0)
+            return os.dup(content.fileno())
 
     def version(self, place: Place) -> tuple[Any, ...]:
         """The stored size, and then what changes when the bytes may have. Nothing is fetched or unpacked."""
@@ -150,8 +144,7 @@ class Sources:
             bucket.fetch_all((path for path in wanted if path in bucket.objects), self.scratch.folder)
 
     def complaints(self, archive: Place) -> list[str]:
-        with open(os.path.join(self._unpacked(archive), "complaints.json"), encoding="utf-8") as file:
-            return list(json.load(file))
+        return list(json.loads(Path(self._unpacked(archive), "complaints.json").read_text()))
 
     def is_unpacked(self, archive: Place) -> bool:
         return os.path.isdir(self._home(archive.stored))
@@ -170,12 +163,11 @@ class Sources:
         partial = tempfile.mkdtemp(dir=self.scratch.folder)
         try:
             if len(archive.archives) >= _MAX_NESTED_ARCHIVES:
-                raise packed.PackingError(f"nested more than {_MAX_NESTED_ARCHIVES} archives deep")
+                raise packed.TooLargeError(f"nested more than {_MAX_NESTED_ARCHIVES} archives deep")
             outermost = (*archive.archives, archive.stored)[0]
             allowance = self._allowances.setdefault(outermost, packed.Allowance.of(self.on_disk(outermost), outermost))
             complaints = packed.unpack(self.on_disk(archive.stored), archive.suffix, f"{partial}/content", allowance)
-            with open(os.path.join(partial, "complaints.json"), "w", encoding="utf-8") as file:
-                json.dump(complaints, file)
+            Path(partial, "complaints.json").write_text(json.dumps(complaints))
             os.rename(partial, home)
         except OSError as error:
             shutil.rmtree(partial, ignore_errors=True)
@@ -186,13 +178,10 @@ class Sources:
 
     def _bucket(self, address: str) -> Bucket:
         """It is listed once, and the workers read that listing."""
-        path = self._home(address) + ".listing"
-        if not os.path.exists(path):
-            listing = pickle.dumps(Bucket.listed(address))
-            with open(path, "wb") as file:
-                file.write(listing)
-        with open(path, "rb") as file:
-            bucket: Bucket = pickle.load(file)
+        listing = Path(self._home(address) + ".listing")
+        if not listing.exists():
+            listing.write_bytes(pickle.dumps(Bucket.listed(address)))
+        bucket: Bucket = pickle.loads(listing.read_bytes())
         return bucket
 
     def _home(self, stored: str) -> str:
@@ -200,7 +189,7 @@ class Sources:
 
     def _stat(self, stored: str) -> tuple[Any, ...]:
         if bucket := self.bucket_of(stored):
-            return bucket.objects[stored]
+            return bucket.objects[stored][:2]
         status = os.stat(stored)
         return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
@@ -221,17 +210,13 @@ def opened(roots: Iterable[str], shared: Scratch | None = None) -> Iterator[Sour
     if current and current.scratch == shared:
         yield current
         return
-    own = None if shared and os.path.isdir(shared.folder) else tempfile.mkdtemp(prefix=SCRATCH_PREFIX)
-    try:
-        sources = Sources(shared if shared and not own else Scratch(os.path.realpath(own or ""), tuple(roots)))
-        token = SOURCES.set(sources)
-        try:
-            yield sources
-        finally:
-            SOURCES.reset(token)
-    finally:
-        if own:
-            shutil.rmtree(own, ignore_errors=True)
+    with ExitStack() as stack:
+        if not (shared and os.path.isdir(shared.folder)):
+            own = stack.enter_context(tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, ignore_cleanup_errors=True))
+            shared = Scratch(os.path.realpath(own), tuple(roots))
+        sources = Sources(shared)
+        stack.callback(SOURCES.reset, SOURCES.set(sources))
+        yield sources
 
 
 def locate(path: str) -> tuple[Sources, Place]:

@@ -28,32 +28,25 @@ class Unchanged:
     """The entries that a store has, and those that this ingest adds."""
 
     def __init__(self) -> None:
-        self._store: Path | None = None
         self._known: Mapping[int, int] = {}
+        self._stored: _Entries = {}
         self._new: _Entries = {}
-        self._read: _Entries | None = None
 
     def recall(self, store: Path, known: Mapping[int, int]) -> None:
         """`known` gives the stamp with which the store holds each unit."""
-        self._store, self._known = store, known
+        self._known = known
+        with suppress(OSError, msgspec.MsgspecError):
+            self._stored = msgspec.json.decode((store / FILE_NAME).read_bytes(), type=_Entries)
 
     def holds(self, unit_id: int, stamp: int) -> bool:
         return self._known.get(unit_id) == stamp
 
-    @property
-    def _entries(self) -> _Entries:
-        if self._store and self._read is None:
-            self._read = {}
-            with suppress(OSError, msgspec.MsgspecError):
-                self._read = msgspec.json.decode((self._store / FILE_NAME).read_bytes(), type=_Entries)
-        return self._read or {}
-
     def has(self, path: str) -> bool:
-        return hash64(path) in self._entries
+        return hash64(path) in self._stored
 
     def units_of(self, path: str, version: object) -> list[StampedUnit] | None:
         """The units at `path`, if it is as it was when they were read."""
-        digest, ids = self._entries.get(hash64(path), (None, []))
+        digest, ids = self._stored.get(hash64(path), (None, []))
         units = [(source, unit_id, self._known.get(unit_id, 0)) for source, unit_id in ids]
         return units if digest == hash64(version, units) else None
 
@@ -62,4 +55,4 @@ class Unchanged:
 
     def save(self, store: Path) -> None:
         if self._new:
-            atomic.write_bytes(store / FILE_NAME, msgspec.json.encode(self._entries | self._new))
+            atomic.write_bytes(store / FILE_NAME, msgspec.json.encode(self._stored | self._new))
