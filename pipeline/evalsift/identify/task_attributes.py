@@ -81,18 +81,18 @@ def _read(path: str, tried: pl.DataFrame, snapshot: Snapshot) -> pl.DataFrame:
         snapshot.warn(f"{path} is gone, so its tasks were used as they last stood.")
         return pl.read_parquet(copy.read_bytes())
     try:
-        listing = read_source(path, {*tried["task_id"], *tried["recorded_task"].drop_nulls()})
+        frame, notes = read_source(path, {*tried["task_id"], *tried["recorded_task"].drop_nulls()})
     except UsageError as error:
         raise UsageError(f"{error} {undo}") from error
-    for note in listing.notes[:_NAMES_SHOWN]:
+    for note in notes[:_NAMES_SHOWN]:
         snapshot.warn(f"{note}.")
-    if len(listing.notes) > _NAMES_SHOWN:
-        snapshot.warn(f"{path} has {len(listing.notes) - _NAMES_SHOWN:,} more faults.")
-    listing.frame.write_parquet(content := io.BytesIO())
+    if len(notes) > _NAMES_SHOWN:
+        snapshot.warn(f"{path} has {len(notes) - _NAMES_SHOWN:,} more faults.")
+    frame.write_parquet(content := io.BytesIO())
     with suppress(OSError):  # a read-only store works without
         copy.parent.mkdir(exist_ok=True)
         atomic.write_bytes(copy, content.getvalue())
-    return listing.frame
+    return frame
 
 
 def _tidied(frame: pl.DataFrame, tried: pl.DataFrame, path: str, snapshot: Snapshot) -> pl.DataFrame:

@@ -3,7 +3,6 @@
 import os
 import tomllib
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
@@ -33,16 +32,11 @@ _SYNONYMS = {
 _OWN_COLUMNS = ("task_id", "task_details", "task_folder", "task_source", "n_trials")
 
 
-@dataclass
-class Listing:
-    """One source's tasks: `benchmark` (null if it names none), `task_id` as it spells it, and the attributes."""
+def read_source(path: str, tried: Collection[str] = ()) -> tuple[pl.DataFrame, list[str]]:
+    """The tasks at `path`, redacted, and its faults. `tried` holds the ids in the logs, to tell which column is the id.
 
-    frame: pl.DataFrame
-    notes: list[str] = field(default_factory=list)
-
-
-def read_source(path: str, tried: Collection[str] = ()) -> Listing:
-    """The tasks at `path`, redacted. `tried` holds the ids in the logs, to tell which column is the id."""
+    The columns are `benchmark` (null if the source names none), `task_id` as it spells it, and the attributes.
+    """
     notes: list[str] = []
     try:
         if is_bank(path):
@@ -57,7 +51,7 @@ def read_source(path: str, tried: Collection[str] = ()) -> Listing:
             raise UnreadableError(path, "; ".join(notes[:3]) or "it lists no tasks")
     except UnreadableError as error:
         raise UsageError(f"Cannot read the tasks in {error}.") from error
-    return Listing(redact_frame(frame), notes)
+    return redact_frame(frame), notes
 
 
 def from_rows(tasks: Iterable[Task]) -> pl.DataFrame:
