@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from evalsift.ingestion.inference import copies
+from evalsift.ingestion.inference import advice, copies
 from evalsift.ingestion.shapes import N_SAMPLED
+from evalsift.store.tables import Trial
 from result_folders import ONE, PASSES, PLAIN, TWO, Read, each, rows, save
 
 OPPOSITE = [row | {"correct": not row["correct"]} for row in PLAIN]
@@ -236,6 +237,24 @@ def test_runs_are_not_each_compared_with_every_other(monkeypatch):
     save({f"{'ab'[n % 2]}/run-{n}.jsonl": [row | {"tokens": n} for row in PLAIN] for n in range(40)})
     assert Read().scores == [(100, 160, 8)] * 2
     assert len(compared) <= 80
+
+
+def test_the_choices_for_a_result_are_worked_out_once_for_all_files(monkeypatch):
+    calls, result_choices = [], advice.result_choices
+    monkeypatch.setattr(advice, "result_choices", lambda records: calls.append(1) or result_choices(records))
+    save({f"run-{n}.jsonl": TWO_FLAGS for n in range(5)})
+    assert (Read().scores, len(calls)) == ([], 1)
+
+
+def test_checking_a_perfect_score_does_not_compare_each_trial_with_every_other(monkeypatch):
+    save({"r.jsonl": [{"id": n, "correct": True} for n in range(50)], "summary.json": {"accuracy": 1.0}})
+    monkeypatch.setattr(Trial, "__eq__", None)
+    assert Read().scores == [(50, 50, 50)]
+
+
+def test_the_folders_that_sort_trials_by_result_are_offered_as_the_result():
+    save({f"{'passed' if passed else 'failed'}/{task}.json": {"id": task} for task, passed in PASSES.items()})
+    assert 'reward = "_file.parts[-2]"' in Read().toml
 
 
 def test_a_condition_may_start_after_the_records_that_are_looked_at():

@@ -16,6 +16,7 @@ from evalsift.formats.sources import SOURCES, Sources, locate, source_of
 from evalsift.ingestion.leftovers import Leftovers, is_skipped
 from evalsift.ingestion.reader import Folder, Reader, Unit, Walk
 from evalsift.ingestion.readers import all_readers, records, table, unreadable
+from evalsift.ingestion.runs_of_files import folders_above
 from evalsift.ingestion.side_files import listing
 from evalsift.ingestion.unchanged import Unchanged, hash64
 from evalsift.store.manifest import MANIFEST_NAME
@@ -106,11 +107,11 @@ class Discovery:
 
     def _infer(self, walk: Walk) -> Iterator[Found]:
         """Not inside, beside or above a harness's run, where a file is likely to be an extract of it."""
-        above_runs = {str(above) for path in self._run_paths for above in Path(path).parents} if self._unclaimed else ()
+        above_runs = {above for path in self._run_paths for above in folders_above(path)} if self._unclaimed else ()
         paths = [
             folder.join(name)
             for folder in self._unclaimed
-            if folder.path not in above_runs and self._run_paths.isdisjoint(_with_parents(folder.path))
+            if folder.path not in above_runs and not self._is_in_run(folder.path)
             for name in table.may_hold_records(folder, self._has_known_runs)
         ]
         taken: set[str] = set()
@@ -124,6 +125,9 @@ class Discovery:
         for folder in self._unclaimed:
             folder.claim(*(name for name in list(folder.files) if folder.join(name) in taken))
             self.leftovers.add_files(folder)
+
+    def _is_in_run(self, path: str) -> bool:
+        return path in self._run_paths or not self._run_paths.isdisjoint(folders_above(path))
 
     def _context_of(self, path: str) -> Folder:
         """The folder above a root, which readers may look at but which is not walked."""
@@ -171,7 +175,7 @@ class Discovery:
                 else:
                     self._leave(folder.join(name), walk)
             if folder.files and not folder.is_in_trial:
-                is_alone = self._n_of_harnesses == n_before and self._run_paths.isdisjoint(_with_parents(path))
+                is_alone = self._n_of_harnesses == n_before and not self._is_in_run(path)
                 if is_alone and (table.may_hold_records(folder, self._has_known_runs) or not self._has_known_runs):
                     self._unclaimed.append(folder)
                 else:
@@ -337,10 +341,6 @@ def check_outside_runs(target: Path, what: str) -> None:
                     f"The {what} {target} would be inside the run at {path}, and evalsift never changes its input. "
                     "Choose a folder outside it."
                 )
-
-
-def _with_parents(path: str) -> list[str]:
-    return [path, *map(str, Path(path).parents)]
 
 
 def _is_walked(path: str, root: str) -> bool:

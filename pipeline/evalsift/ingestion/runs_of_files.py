@@ -5,12 +5,9 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from pathlib import PurePath
 
-from evalsift.formats.files import list_folder
+from evalsift.formats.files import Listing, list_folder
 from evalsift.ingestion.shapes import path_parts
-from evalsift.ingestion.side_files import listing
 
 MODEL_NAME = re.compile(
     r"(?i)(?<![a-z])(?:gpt|claude|sonnet|opus|haiku|gemini|gemma|llama|qwen|deepseek|mi[sx]tral|grok|kimi|glm|phi-?\d|"
@@ -36,9 +33,16 @@ def names_models(names: set[str]) -> bool:
     return 2 * len(found) > len(names) and (is_each_new or all(map(MODEL_NAME.match, names)))
 
 
+@functools.lru_cache(maxsize=1024)
+def folders_above(path: str) -> tuple[str, ...]:
+    """The nearest first."""
+    folder = os.path.dirname(path)
+    return () if folder == path else (folder, *folders_above(folder))
+
+
 def without_summaries(paths: Sequence[str]) -> list[str]:
     """A file above others of the same name sums them up."""
-    above = {(str(folder), os.path.basename(path)) for path in paths for folder in PurePath(path).parents[1:]}
+    above = {(folder, os.path.basename(path)) for path in paths for folder in folders_above(path)[1:]}
     return [path for path in paths if os.path.split(path) not in above]
 
 
@@ -79,7 +83,7 @@ def logs_of(paths: Sequence[str]) -> dict[str, list[str]]:
     logs: dict[str, list[str]] = defaultdict(list)
     for folder, trials in in_folder.items():
         by_stem = {os.path.basename(path).partition(".")[0]: path for path in trials}
-        for name in sorted(filter(_LOG.fullmatch, listing(folder)[0])):
+        for name in sorted(filter(_LOG.fullmatch, _names_in(folder).files)):
             trial = trials[0] if len(trials) == 1 < len(in_folder) else by_stem.get(name.partition(".")[0])
             if trial:
                 logs[trial].append(os.path.join(folder, name))
@@ -95,7 +99,7 @@ def nearby_files(paths: Sequence[str], is_per_file: bool, root: str, is_shared: 
     folder, ours, suffix = folder_of(paths), set(paths), os.path.splitext(paths[0])[1]
     own_words = _words(folder if is_per_file else os.path.splitext(paths[0])[0])
     while True:
-        about, data = _sorted_names(frozenset(listing(folder)[0]))
+        about, data = _sorted_names(_names_in(folder).files)
         others = (name for name in data if name.endswith(suffix) and os.path.join(folder, name) not in ours)
         is_alone = is_per_file or is_shared or not any(others)
         named = (name for name, subject in about if (subject or is_alone) and subject <= own_words)
@@ -121,12 +125,18 @@ def _sorted_names(names: frozenset[str]) -> tuple[list[tuple[str, set[str]]], li
 
 
 def _holds_other_runs(above: str, folder: str) -> bool:
-    with suppress(OSError):  # `listing` would copy the names of all the runs for each of them
-        contents = (
-            listing(other) for name in list_folder(above).folders if (other := os.path.join(above, name)) != folder
-        )
-        return any(folders or any(name.endswith(_DATA) for name in files) for files, folders in contents)
-    return True
+    """One that cannot be listed may."""
+    names = _names_in(above).folders
+    others = (_names_in(other) for name in names if (other := os.path.join(above, name)) != folder)
+    return not names or any(each.folders or any(name.endswith(_DATA) for name in each.files) for each in others)
+
+
+def _names_in(folder: str) -> Listing:
+    """`side_files.listing` would copy the names of all the runs for each of them."""
+    try:
+        return list_folder(folder)
+    except OSError:
+        return Listing(frozenset(), frozenset())
 
 
 def _words(name: str) -> set[str]:

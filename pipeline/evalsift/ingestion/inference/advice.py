@@ -7,7 +7,7 @@ from typing import Any
 
 from evalsift.ingestion.inference.fields import find
 from evalsift.ingestion.inference.results import candidates, out_of
-from evalsift.ingestion.inference.rows import Row, as_number, n_distinct, paths_of, values_of
+from evalsift.ingestion.inference.rows import Rows, as_number
 from evalsift.wording import listed, one_line
 
 _ROLES = {
@@ -33,50 +33,48 @@ def taken(mapping: Mapping[str, Any]) -> str:
     return one_line(", ".join(f"{listed(names)} for {role}" for role, names in paths.items() if names))
 
 
-def result_choices(rows: list[Row]) -> list[tuple[str, str, str]]:
+def result_choices(rows: Rows) -> list[tuple[str, str, str]]:
     """A key, a path and sample values for each field that could be the result, or for a way to grade the answers."""
     choices = []
     for each in candidates(rows):
         seen = _samples(rows, each.path)
-        if "rate" not in each.path.lower() and (most := out_of(rows, each.path)) and set(values_of(rows, most)) != {1}:
+        if "rate" not in each.path.lower() and (most := out_of(rows, each.path)) and set(rows.at(most)) != {1}:
             choices.append(("reward", f"divide({each.path}, {most})", f"{seen} out of {_samples(rows, most)}"))
         if each.is_binary and (items := each.path.removesuffix("[-1]")) != each.path and "[" not in items:
             share = f"divide(length({items}[?@ == `true` || @ == `1`]), length({items}))"
             choices.append(("reward", share, "the share of them that passed"))
         choices.append((each.key, each.path, seen))
     answer, expected = find(rows, "answer") or find(rows, "reply"), find(rows, "expected")
-    if (answer or expected) and values_of(rows, "answer"):
+    if (answer or expected) and rows.at("answer"):
         answer, expected = answer or "answer", expected or "answer"
     if answer and expected:
         seen = f"compares {_samples(rows, answer, 2)} with {_samples(rows, expected, 2)}"
         choices.append(("is_success", f"same({answer}, {expected})", f"{seen}, but for case and punctuation"))
     is_graded = any(each.is_binary and each.doubt < 2 for each in candidates(rows))
     unnamed = []
-    for path in () if is_graded else (path for path in paths_of(rows) if all(path != given for _, given, _ in choices)):
-        values = set(values_of(rows, path))
+    for path in () if is_graded else (path for path in rows.paths if all(path != given for _, given, _ in choices)):
+        values = set(rows.at(path))
         if values == {True, False} and all(type(value) is bool for value in values) and "better" not in path:
             unnamed.append(("is_success", path, _samples(rows, path)))
         elif not choices and values and all((n := as_number(v)) is not None and 0 <= n <= 1 for v in values):
             unnamed.append(("reward", path, _samples(rows, path)))
     is_marked = any(
-        key != "reward" or path.startswith("divide") for key, path, _ in choices if n_distinct(rows, path) != 1
+        key != "reward" or path.startswith("divide") for key, path, _ in choices if rows.n_distinct(path) != 1
     )
     ranked = choices + unnamed if is_marked else unnamed + choices
-    return sorted(ranked, key=lambda choice: n_distinct(rows, choice[1]) == 1 or "[-1]" in choice[1])[:_N_CHOICES]
+    return sorted(ranked, key=lambda choice: rows.n_distinct(choice[1]) == 1 or "[-1]" in choice[1])[:_N_CHOICES]
 
 
-def task_choices(rows: list[Row], paths: list[str]) -> list[tuple[str, str, str]]:
+def task_choices(rows: Rows, paths: list[str]) -> list[tuple[str, str, str]]:
     """The given paths, or else the fields with the most different values."""
-    varied = sorted(
-        paths or paths_of(rows), key=lambda path: -len({v for v in values_of(rows, path) if type(v) in (str, int)})
-    )
+    varied = sorted(paths or rows.paths, key=lambda path: -len({v for v in rows.at(path) if type(v) in (str, int)}))
     varied = paths if paths and " | " in paths[0] else varied  # a part of a name comes before the whole
     return [("task_id", path, _samples(rows, path)) for path in varied[:_N_CHOICES]]
 
 
-def how_to_read(rows: list[Row], mapping: Mapping[str, Any], *questions: list[tuple[str, str, str]]) -> str:
+def how_to_read(rows: Rows, mapping: Mapping[str, Any], *questions: list[tuple[str, str, str]]) -> str:
     """The fields, and a mapping that holds the first choice of each question, with the others as comments."""
-    fields = listed((f"`{path}`" for path in paths_of(rows) if not path.startswith("_")), _N_FIELDS)
+    fields = listed((f"`{path}`" for path in rows.paths if not path.startswith("_")), _N_FIELDS)
     name = re.sub(r"[^a-z0-9]+", "-", mapping["files"][0].lower())[:30].strip("-")
     lines = [f"[mappings.{name}]", *(f"{key} = {_toml(value)}" for key, value in mapping.items())]
     for choices in questions:
@@ -91,8 +89,8 @@ def how_to_read(rows: list[Row], mapping: Mapping[str, Any], *questions: list[tu
     return one_line(f"The records have {fields}. {how}:") + "\n\n" + "\n".join(lines) + "\n"
 
 
-def _samples(rows: list[Row], path: str, limit: int = 3) -> str:
-    values = list(dict.fromkeys(values_of(rows, path)))[:limit]
+def _samples(rows: Rows, path: str, limit: int = 3) -> str:
+    values = list(dict.fromkeys(rows.at(path)))[:limit]
     return one_line(", ".join(_toml(value[:30] if isinstance(value, str) else value) for value in values))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from evalsift.ingestion.inference.fields import LONGEST_NAME, PART, REPETITION, is_named
 from evalsift.ingestion.inference.places import MOST_CONDITIONS, TIME, plain_words
 from evalsift.ingestion.inference.results import candidates
-from evalsift.ingestion.inference.rows import Row, n_distinct, name_of, paths_of, values_of
+from evalsift.ingestion.inference.rows import Rows, name_of
 from evalsift.ingestion.readers.table.columns import OBVIOUS_NAMES, SETTINGS
 from evalsift.ingestion.readers.table.outcomes import pass_mark
 from evalsift.ingestion.runs_of_files import ATTEMPT, names_models
@@ -23,54 +23,54 @@ _HAS_A_ROLE = {name for key, names in OBVIOUS_NAMES.items() if key != "provider"
 _FEWEST_TASKS = 4
 
 
-def dividing_fields(rows: list[Row], same: list[str | None]) -> dict[str, Any]:
+def dividing_fields(rows: Rows, same: list[str | None]) -> dict[str, Any]:
     """A mapping's keys for the conditions and subsets under which the `same` task, model and agent repeat."""
     found: dict[str, Any] = {}
     settings, same = [], list(same)
 
     def divide_by(path: str) -> None:
         same.append(path)
-        is_name = path.endswith("_key") or (" | " in path and names_models(set(values_of(rows, path))))
+        is_name = path.endswith("_key") or (" | " in path and names_models(set(rows.at(path))))
         if is_name and found.keys().isdisjoint(("agent", "system")):
             found["agent" if same[1] else "system"] = path
         else:  # a setting divides a system, where a name would join those of several files
             settings.append(f"{{variant: {path}}}" if _is_place(path) else path)
 
-    paths = paths_of(rows)
+    paths = rows.paths
     for path in (path for path in paths if is_named(path, "variant") or (_is_place(path) and " | " not in path)):
         if _is_condition(rows, path) and _divides(rows, same, path):
             divide_by(path)
-        elif len(rows) >= N_SAMPLED and n_distinct(rows, path) < 3 and not path.startswith("_file"):
+        elif len(rows) >= N_SAMPLED and rows.n_distinct(path) < 3 and not path.startswith("_file"):
             settings.append(path)  # the next condition may start after the records that were looked at
     for path in (path for path in paths if is_named(path, "subset")):
-        if _divides(rows, same, path) and (n_distinct(rows, *same, path) == len(rows) or _is_planned(rows, same, path)):
+        if _divides(rows, same, path) and (rows.n_distinct(*same, path) == len(rows) or _is_planned(rows, same, path)):
             found.setdefault("benchmark", path)  # the tasks' numbers start again in each
     same += [found.get("benchmark"), *obvious_settings(rows)]
     same += (path for path in paths if name_of(path) in OBVIOUS_NAMES["benchmark"])
     # Part of a file's name comes last, since it often repeats a field.
-    for path in paths if len(rows) >= 1.5 * n_distinct(rows, *same) else ():
+    for path in paths if len(rows) >= 1.5 * rows.n_distinct(*same) else ():
         is_condition = _is_condition(rows, path) if " | " in path else _is_unnamed_condition(rows, same, path)
         if is_condition and _divides(rows, same, path):
             divide_by(path)
     return found | ({"settings": [*settings, *obvious_settings(rows)]} if settings else {})
 
 
-def obvious_settings(rows: list[Row]) -> list[str]:
-    return [path for path in paths_of(rows) if SETTINGS.fullmatch(name_of(path))]
+def obvious_settings(rows: Rows) -> list[str]:
+    return [path for path in rows.paths if SETTINGS.fullmatch(name_of(path))]
 
 
-def _divides(rows: list[Row], same: list[str | None], path: str) -> bool:
-    return n_distinct(rows, *same, path) >= 1.5 * n_distinct(rows, *same)
+def _divides(rows: Rows, same: list[str | None], path: str) -> bool:
+    return rows.n_distinct(*same, path) >= 1.5 * rows.n_distinct(*same)
 
 
 def _is_place(path: str) -> bool:
     return path.endswith("_key") or path.startswith("_file")
 
 
-def _is_condition(rows: list[Row], path: str) -> bool:
+def _is_condition(rows: Rows, path: str) -> bool:
     """Not if its values count attempts, name single trials, or sort the trials into `passed` and `failed`."""
-    values = set(map(str, values_of(rows, path)))
-    if len(values_of(rows, path)) < len(rows) or max(map(len, values)) > LONGEST_NAME:
+    values = set(map(str, rows.at(path)))
+    if len(rows.at(path)) < len(rows) or max(map(len, values)) > LONGEST_NAME:
         return False
     if all(ATTEMPT.fullmatch(value) or TIME.fullmatch(value) for value in values):
         return False
@@ -80,14 +80,14 @@ def _is_condition(rows: list[Row], path: str) -> bool:
     return is_number or len(set(map(plain_words, values))) > 1
 
 
-def _is_unnamed_condition(rows: list[Row], same: list[str | None], path: str) -> bool:
+def _is_unnamed_condition(rows: Rows, same: list[str | None], path: str) -> bool:
     """Whether a field of any name has a few values, which do not count repetitions."""
     name = name_of(path)
     if path.startswith("_") or "[" in path or name in _HAS_A_ROLE or _BOOKKEEPING.search(name):
         return False
-    if PART.fullmatch(name) or REPETITION.fullmatch(name) or not 1 < n_distinct(rows, path) <= MOST_CONDITIONS:
+    if PART.fullmatch(name) or REPETITION.fullmatch(name) or not 1 < rows.n_distinct(path) <= MOST_CONDITIONS:
         return False
-    values = set(map(str, values_of(rows, path)))
+    values = set(map(str, rows.at(path)))
     if any(re.fullmatch(r"\d+\.\d{3,}|\d{9,}", value) for value in values):  # a measurement of the run, or its time
         return False
     if any(values == set(map(str, range(first, first + len(values)))) for first in (0, 1)):
@@ -95,15 +95,15 @@ def _is_unnamed_condition(rows: list[Row], same: list[str | None], path: str) ->
     return _is_condition(rows, path) and _is_planned(rows, same, path)
 
 
-def _is_planned(rows: list[Row], same: list[str | None], path: str) -> bool:
+def _is_planned(rows: Rows, same: list[str | None], path: str) -> bool:
     """Whether the tasks were run equally often under each value. What a trial produced is seldom so even,
     and then it follows the result.
     """
     cells = Counter(tuple(row.get(each or "") for each in (*same, path)) for row in rows)
-    n_tasks, n_values = n_distinct(rows, same[0]), n_distinct(rows, path)
-    is_crossed = n_distinct(rows, same[0], path) >= 0.8 * n_tasks * n_values
+    n_tasks, n_values = rows.n_distinct(same[0]), rows.n_distinct(path)
+    is_crossed = rows.n_distinct(same[0], path) >= 0.8 * n_tasks * n_values
     is_even = max(Counter(cells.values()).values()) >= 0.9 * len(cells)
     if n_tasks < _FEWEST_TASKS or not (is_crossed and is_even):
         return False
-    results = (each.path for each in candidates(rows) if n_distinct(rows, each.path) > 1)
-    return all(n_distinct(rows, path, result) > n_values for result in results)
+    results = (each.path for each in candidates(rows) if rows.n_distinct(each.path) > 1)
+    return all(rows.n_distinct(path, result) > n_values for result in results)

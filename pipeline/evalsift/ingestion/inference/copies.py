@@ -5,10 +5,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import PurePath
 from typing import Any
 
 from evalsift.ingestion.inference.reading import Reading
+from evalsift.ingestion.runs_of_files import folders_above
 
 _ALIAS = re.compile(r"(?i)(?<![a-z])(?:(?<!-)latest|last|final|best|merged|combined|checkpoint|partial)(?![a-z])")
 _N_BY_CHANCE = 20
@@ -104,17 +104,18 @@ def _is_within(ours: Counter[Any], theirs: Counter[Any]) -> bool:
 def with_rivals(readings: list[Reading]) -> Iterator[tuple[Reading, Reading | None]]:
     """Each reading, with another form of the same trials that gives other results, if there is one."""
     by_file: dict[str, list[Reading]] = defaultdict(list)
-    inside: dict[PurePath, dict[str, list[Reading]]] = defaultdict(lambda: defaultdict(list))
-    below: dict[PurePath, dict[str, list[Reading]]] = defaultdict(lambda: defaultdict(list))
+    inside: dict[str, dict[str, list[Reading]]] = defaultdict(lambda: defaultdict(list))
+    below: dict[str, dict[str, list[Reading]]] = defaultdict(lambda: defaultdict(list))
     for reading in readings:
         by_file[reading.table.paths[0]].append(reading)
         inside[reading.folder][str(reading.mapping["files"])].append(reading)
-        for above in reading.folder.parents:
+        for above in folders_above(reading.folder):
             below[above][str(reading.mapping["files"])].append(reading)
     for reading in readings:
         within = (other for other in by_file[reading.table.paths[0]] if other is not reading)
-        near = (inside[reading.folder], below[reading.folder], *(inside[above] for above in reading.folder.parents))
-        forms = (named for each in near for name, named in each.items() if name != str(reading.mapping["files"]))
+        folder, own = reading.folder, str(reading.mapping["files"])
+        near = (inside[folder], below[folder], *(inside[above] for above in folders_above(folder)))
+        forms = (named for each in near for name, named in each.items() if name != own)
         others = (other for named in islice(forms, _MOST_COMPARED) for other in named[:_MOST_COMPARED])
         yield reading, next(within, None) or next((other for other in others if _are_rivals(reading, other)), None)
 
@@ -132,4 +133,4 @@ def _are_rivals(first: Reading, second: Reading) -> bool:
 
 
 def _is_nested(first: Reading, second: Reading) -> bool:
-    return first.folder.is_relative_to(second.folder) or second.folder.is_relative_to(first.folder)
+    return os.path.commonpath([first.folder, second.folder]) in (first.folder, second.folder)

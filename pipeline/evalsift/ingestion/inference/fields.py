@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from evalsift.ingestion.inference.places import TIME
-from evalsift.ingestion.inference.rows import CONVERSATION, Row, leaf_of, n_distinct, name_of, paths_of, values_of
+from evalsift.ingestion.inference.rows import CONVERSATION, Rows, leaf_of, name_of
 from evalsift.ingestion.runs_of_files import ATTEMPT, names_models
 
 _NOUNS = (
@@ -63,12 +63,12 @@ _MAY_BE_KINDS = ("task", "task_name", "scenario", "test")
 _DIGEST = re.compile(r"(?=\d*[a-f])[\da-f]{8}")
 
 
-def find(rows: list[Row], role: str) -> str | None:
+def find(rows: Rows, role: str) -> str | None:
     """The path of the field that has this role's name, and values of its kind."""
-    for path in paths_of(rows):
+    for path in rows.paths:
         if not is_named(path, role):
             continue
-        values = values_of(rows, path)
+        values = rows.at(path)
         texts = [value for value in values if isinstance(value, str) and value.lower() not in ("true", "false", "0")]
         if role in _TEXTS and (not texts or CONVERSATION in texts):
             continue
@@ -83,22 +83,22 @@ def is_named(path: str, role: str) -> bool:
     return is_own and "[-1]" not in path and re.fullmatch(_NAMES[role], name_of(path)) is not None
 
 
-def task_field(rows: list[Row], is_plain: bool = False) -> str | None:
+def task_field(rows: Rows, is_plain: bool = False) -> str | None:
     """The best-named field that tells tasks apart. With `is_plain`, only one that is called a task or the like."""
     question = find(rows, "question")
-    n_questions = n_distinct(rows, question)
-    ranks = {path: rank for path in paths_of(rows) if (rank := _task_rank(path)) < len(_TASKS) - 5 * is_plain}
+    n_questions = rows.n_distinct(question)
+    ranks = {path: rank for path in rows.paths if (rank := _task_rank(path)) < len(_TASKS) - 5 * is_plain}
     ranks |= {path: _TASKS.index(_NAMES["question"]) for path in ranks if name_of(path) in ("question", "query")}
     constant = None
     for path in sorted(ranks, key=ranks.__getitem__):
-        values = values_of(rows, path)
+        values = rows.at(path)
         n_tasks = len(set(values))
         if 2 * len(values) < len(rows) or CONVERSATION in values or n_tasks < n_questions:
             continue
         # A sample's number that recurs under several tasks counts their attempts.
         others = (other for other in ranks if "sample" in name_of(path) and ranks[other] <= _TASKS.index(_BARE_ID))
-        above = (other for other in others if 1 < n_distinct(rows, other) < n_distinct(rows, path, other) > n_tasks)
-        if any(n_tasks <= n_distinct(rows, other) or name_of(other) not in _MAY_BE_KINDS for other in above):
+        above = (other for other in others if 1 < rows.n_distinct(other) < rows.n_distinct(path, other) > n_tasks)
+        if any(n_tasks <= rows.n_distinct(other) or name_of(other) not in _MAY_BE_KINDS for other in above):
             continue
         if name_of(path) in _MAY_BE_KINDS:
             ids = (other for other in ranks if name_of(other).endswith(("id", "idx")))
@@ -106,7 +106,7 @@ def task_field(rows: list[Row], is_plain: bool = False) -> str | None:
                 continue
         # An id that is new in every record, while several models answer each question, is the trial's own.
         is_trials_own = name_of(path) in ("id", "uid") and 0 < 1.5 * n_questions <= n_tasks == len(rows)
-        if is_trials_own and n_distinct(rows, find(rows, "model")) > 1:
+        if is_trials_own and rows.n_distinct(find(rows, "model")) > 1:
             continue
         if n_tasks > 1 or len(rows) == 1:
             return path
@@ -115,19 +115,19 @@ def task_field(rows: list[Row], is_plain: bool = False) -> str | None:
     return constant
 
 
-def _sorts_tasks(rows: list[Row], kind: str, task: str) -> bool:
+def _sorts_tasks(rows: Rows, kind: str, task: str) -> bool:
     """Whether a field with few values is a kind of task, rather than the task with an id for each of its attempts."""
-    n_kinds, n_ids = n_distinct(rows, kind), n_distinct(rows, task)
+    n_kinds, n_ids = rows.n_distinct(kind), rows.n_distinct(task)
     if n_ids <= n_kinds or any(REPETITION.fullmatch(name_of(path)) for path in rows[0]):
         return False
     if are_kinds(n_kinds, n_ids):
         return True
     # An attempt's id is often random, or is made from its task, and no other record has it.
-    if any(_DIGEST.search(str(value)) for value in values_of(rows, task)):
+    if any(_DIGEST.search(str(value)) for value in rows.at(task)):
         return False
     is_named_after = all(str(row.get(kind)) in str(row.get(task)) for row in rows)
-    has_own_answers = n_distinct(rows, kind, find(rows, "expected")) > 2 * n_kinds
-    return has_own_answers or n_ids < len(values_of(rows, task)) or (n_ids > n_kinds**2 and not is_named_after)
+    has_own_answers = rows.n_distinct(kind, find(rows, "expected")) > 2 * n_kinds
+    return has_own_answers or n_ids < len(rows.at(task)) or (n_ids > n_kinds**2 and not is_named_after)
 
 
 def are_kinds(n_names: int, n_ids: int) -> bool:
@@ -154,16 +154,16 @@ def task_levels(levels: Mapping[str, Sequence[Any]]) -> list[str]:
     return [deepest, *(level for level in above if len(names[level]) > len(names[deepest]))] if deepest else []
 
 
-def other_fields(rows: list[Row], has_paths: bool) -> dict[str, Any]:
+def other_fields(rows: Rows, has_paths: bool) -> dict[str, Any]:
     """A mapping's keys for the system, error, usage and transcript. A table's columns cannot hold the last."""
     roles = ("model", "agent", "error_type", "error_message", "input_tokens", "output_tokens", "cost_usd")
     found: dict[str, Any] = {role: find(rows, role) for role in (*roles, "answer", "expected")}
-    if bool(found["answer"]) != bool(found["expected"]) and values_of(rows, "answer"):
+    if bool(found["answer"]) != bool(found["expected"]) and rows.at("answer"):
         found["expected" if found["answer"] else "answer"] = "answer"
     usage = (found["input_tokens"] or "").rpartition(".")[0]
     if usage.lower().endswith("usage") and leaf_of(found["input_tokens"] or "").endswith("tokens"):
         found |= {"usage": usage, "input_tokens": None, "output_tokens": None}  # it knows each provider's cache
-    talks = [path for path in paths_of(rows) if CONVERSATION in values_of(rows, path) and "_parent" not in path]
+    talks = [path for path in rows.paths if CONVERSATION in rows.at(path) and "_parent" not in path]
     given = [path for path in talks if re.search("prompt|input|question|request", name_of(path))]
     found["messages"] = next((path for path in talks if path not in given), None)
     if not found["messages"] and has_paths:

@@ -15,7 +15,7 @@ from evalsift.ingestion.inference import advice, fields, results
 from evalsift.ingestion.inference.conditions import dividing_fields
 from evalsift.ingestion.inference.places import levels_of
 from evalsift.ingestion.inference.reading import Reading
-from evalsift.ingestion.inference.rows import Row, as_number, flat, n_distinct, name_of, paths_of, values_of
+from evalsift.ingestion.inference.rows import Row, Rows, as_number, flat, name_of
 from evalsift.ingestion.inference.tables import COMMON_WORD, Table, is_export, tables_in
 from evalsift.ingestion.inference.totals import Total, gives, nearby_totals, totals_in
 from evalsift.ingestion.readers.table.columns import OBVIOUS_NAMES, OUTCOME_FIELDS
@@ -72,12 +72,12 @@ def shapes_of(paths: Iterable[str], broken: dict[str, str], is_named: bool = Fal
 def _with_shards_joined(tables: list[Table]) -> list[Table]:
     """The shards of a run become one table, and so do files that each have one line."""
     if len(tables) > 2 and all(len(table.rows) == 1 and table.is_json and not table.steps for table in tables):
-        return [Table([table.paths[0] for table in tables], [], [table.rows[0] for table in tables], is_per_file=True)]
+        return [_of_files({table.paths[0]: table.rows[0] for table in tables})]
     joined: dict[str, Table] = {}
     for table in tables:
         whole = joined.setdefault(_SHARD.sub("", table.paths[0]) if table.is_json else table.paths[0], table)
         if whole is not table:
-            whole.paths, whole.rows = whole.paths + table.paths, whole.rows + table.rows
+            whole.paths, whole.rows = whole.paths + table.paths, Rows(whole.rows + table.rows)
     return list(joined.values())
 
 
@@ -91,29 +91,30 @@ def _pattern(name: str) -> str:
 
 def _joined(pattern: str, rows: dict[str, Row]) -> Table | None:
     """The files with a result, and those among them that have none, as a trial that crashed does."""
-    graded = [path for path, row in rows.items() if results.candidates([row]) or results.has_answers([row])]
-    if not (graded := graded or [path for path, row in rows.items() if len(rows) > 1 and fields.task_field([row])]):
+    alone = {path: Rows([row]) for path, row in rows.items()}
+    graded = [path for path, row in alone.items() if results.candidates(row) or results.has_answers(row)]
+    if not (graded := graded or [path for path, row in alone.items() if len(rows) > 1 and fields.task_field(row)]):
         return None
     names = set(map(os.path.basename, graded))
     if len(names) == 1 and len(graded) > 1:
         paths = [path for path in rows if os.path.basename(path) in names]
     else:
-        task = fields.task_field([rows[path] for path in graded], is_plain=True)
+        task = fields.task_field(Rows(rows[path] for path in graded), is_plain=True)
         near = {os.path.dirname(os.path.dirname(path)) for path in graded}
-        crashed = {
-            path
-            for path, row in rows.items()
-            if fields.find([row], "error_message") and os.path.dirname(os.path.dirname(path)) in near
-        }
+        beside = (path for path in rows if os.path.dirname(os.path.dirname(path)) in near)
+        crashed = {path for path in beside if fields.find(alone[path], "error_message")}
         paths = [path for path in sorted({*graded, *crashed}) if not task or task in rows[path] or path in crashed]
-    paths = without_summaries(paths)
-    return Table(paths, [], [rows[path] for path in paths], is_per_file=True)
+    return _of_files({path: rows[path] for path in without_summaries(paths)})
+
+
+def _of_files(rows: dict[str, Row]) -> Table:
+    return Table(list(rows), [], Rows(rows.values()), is_per_file=True)
 
 
 def readings_of(tables: list[Table], given: Mapping[str, list[str]], root: str) -> list[Reading]:
     """A reading of each table of one shape. They share the choice of a result. `given` is the `[table]` settings."""
-    rows = [row for table in tables for row in _without_totals(table)]
-    names = {name_of(path): path for path in reversed(paths_of(rows))}
+    rows = Rows(row for table in tables for row in _without_totals(table))
+    names = {name_of(path): path for path in reversed(rows.paths)}
     stated = {
         key: names[found[0]]
         for key in OBVIOUS_NAMES
@@ -128,12 +129,18 @@ def readings_of(tables: list[Table], given: Mapping[str, list[str]], root: str) 
     where = _files([path for table in tables for path in table.paths], tables[0])
     named = [[stated["task_id"]] if "task_id" in stated else _tasks(table) for table in tables]
     # The files are looked at together: a setting may be the same throughout each, and an id may start again in each.
-    unlike = {tuple(paths_of(table.rows)): table for table in tables[_N_POOLED:]}
-    sample = [row for table in (*tables[:_N_POOLED], *unlike.values()) for row in table.rows] if tables[1:] else []
+    unlike = {tuple(table.rows.paths): table for table in tables[_N_POOLED:]}
+    pooled = (*tables[:_N_POOLED], *unlike.values()) if tables[1:] else ()
+    sample = Rows(row for table in pooled for row in table.rows)
     question = None if "task_id" in stated else fields.find(sample, "question")
     if question and fields.task_field(sample) == question and all(question in table.rows[-1] for table in tables):
         named = [[question] for _ in tables]
     shared = _other_fields(sample, next(iter(named[0]), ""), tables[0].is_json)
+    # The result of a trial's file may be the name of its folder, which is among its fields by now.
+    choices = advice.result_choices(tables[0].rows if tables[0].is_per_file else rows) if doubt else []
+    is_worked_out = any(path.startswith(("same(", "divide(")) for _, path, _ in choices)
+    if is_worked_out and not results.candidates(rows):
+        doubt = _UNGRADED
     readings = []
     for table, tasks in zip(tables, named, strict=True):
         mapping: dict[str, Any] = where | ({"records": table.steps} if table.steps else {})
@@ -145,21 +152,15 @@ def readings_of(tables: list[Table], given: Mapping[str, list[str]], root: str) 
         readings.append(reading := Reading(table, mapping))
         questions = [] if len(tasks) == 1 else [advice.task_choices(table.rows, tasks)]
         if doubt:
-            choices = advice.result_choices(rows)
-            is_ungraded = not results.candidates(rows)
-            if any(path.startswith(("same(", "divide(")) for _, path, _ in choices):
-                mapping |= {} if table.is_json else {"records": ["@"]}
-                doubt = _UNGRADED if is_ungraded else doubt
-            reading.is_likely = bool(tasks) and doubt not in (results.NO_RESULT, _UNGRADED)
-            reading.refuse(doubt, *questions, choices)
+            mapping |= {"records": ["@"]} if is_worked_out and not table.is_json else {}
+            is_likely = bool(tasks) and doubt not in (results.NO_RESULT, _UNGRADED)
+            reading.refuse(doubt, *questions, choices, is_likely=is_likely)
         elif not tasks and table.is_json and any(map(fields.PART.fullmatch, table.rows[-1])):
             mapping |= {"records": ["[-1:]"], "task_id": "_file.parts[-2]", "system": "_file.parts[-3]"}
-            reading.is_likely = False
             reading.refuse("they look like the steps of one trial, whose result may be that of the last")
         elif questions:
-            reading.is_likely = bool(tasks)
             hint = ". If it is the whole name, leave out `settings`" if is_joined and "settings" in mapping else ""
-            reading.refuse(f"it is not clear what names the task{hint}", *questions)
+            reading.refuse(f"it is not clear what names the task{hint}", *questions, is_likely=bool(tasks))
         else:
             reading.totals = own_totals(table)
             _keep_graded_events(reading, tasks[0], path := next(iter(result.values())))
@@ -167,7 +168,7 @@ def readings_of(tables: list[Table], given: Mapping[str, list[str]], root: str) 
     return readings
 
 
-def _result_by_totals(tables: list[Table], rows: list[Row], root: str) -> results.Candidate | None:
+def _result_by_totals(tables: list[Table], rows: Rows, root: str) -> results.Candidate | None:
     """The one pass mark that gives the owner's total of each run. A count of successes may be of the calls that ran."""
     left = [each for each in results.candidates(rows) if each.doubt == 0]
     may_count_calls = results.has_answers(rows) or len(left) > 1
@@ -184,13 +185,13 @@ def _result_by_totals(tables: list[Table], rows: list[Row], root: str) -> result
 def _keep_graded_events(reading: Reading, task: str, result: str) -> None:
     """In a log of events, each trial has one line with its result and others of other kinds."""
     table = reading.table
-    graded = [row for row in table.rows if result in row]
-    others = [row for row in table.rows if result not in row and task in row]
+    graded = Rows(row for row in table.rows if result in row)
+    others = Rows(row for row in table.rows if result not in row and task in row)
     if table.is_json and not (table.steps or table.is_per_file) and len(others) >= len(graded):
         for kind in ("type", "event", "kind"):
-            if (kinds := set(values_of(others, kind))) and kinds.isdisjoint(values_of(graded, kind)):
-                tasks = set(values_of(graded, task))
-                if tasks.issuperset(values_of(others, task)):
+            if (kinds := set(others.at(kind))) and kinds.isdisjoint(graded.at(kind)):
+                tasks = set(graded.at(task))
+                if tasks.issuperset(others.at(task)):
                     reading.mapping["records"], table.rows = [f"[?{result} != null]"], graded
                     for key in ("messages", "prompt"):
                         reading.mapping.pop(key, None)
@@ -204,7 +205,7 @@ def own_totals(table: Table) -> list[Total]:
     return totals_in([*distinct, *(row for row in table.rows if id(row) not in trials)], "the file itself")
 
 
-def _without_totals(table: Table) -> list[Row]:
+def _without_totals(table: Table) -> Rows:
     """A line or two at either end of a file may describe the whole run."""
     if table.is_per_file or table.steps or len(table.rows) < 3:
         return table.rows
@@ -212,7 +213,7 @@ def _without_totals(table: Table) -> list[Row]:
     ends = (*table.rows[:2], *table.rows[-2:])
     shares = {id(row): len(row.keys() & middle.keys()) / (len(row) or 1) for row in ends if task not in row}
     apart = {row for row, share in shares.items() if share < (1 if task else 0.5)}
-    return [row for row in table.rows if id(row) not in apart]
+    return Rows(row for row in table.rows if id(row) not in apart)
 
 
 def _files(paths: list[str], table: Table) -> dict[str, Any]:
@@ -233,13 +234,12 @@ def _tasks(table: Table) -> list[str]:
     """The path of the task, or the several that it could be."""
     rows, task = table.rows, fields.task_field(table.rows)
     levels = levels_of(table.paths, [str(row.get(task or "", "")) for row in rows]) if table.is_per_file else {}
-    for level, names in levels.items():
-        for row, name in zip(rows, names, strict=True):
-            row[level] = name
-    keys = (path for path in paths_of(rows) if path.endswith("_key"))
-    levels |= {path: values for path in keys if isinstance((values := values_of(rows, path))[0], str)}
+    if levels:
+        rows = table.rows = Rows(row | {level: levels[level][n] for level in levels} for n, row in enumerate(rows))
+    keys = (path for path in rows.paths if path.endswith("_key"))
+    levels |= {path: values for path in keys if isinstance((values := rows.at(path))[0], str)}
     named = fields.task_levels(levels)
-    if task and named and "sample" in name_of(task) and n_distinct(rows, task) < n_distinct(rows, named[0]):
+    if task and named and "sample" in name_of(task) and rows.n_distinct(task) < rows.n_distinct(named[0]):
         return named  # the samples are attempts at what their key or folder names
     if task and (
         not named or task == fields.task_field(rows, is_plain=True) or len(named) > 1 or _fits(rows, task, named[0])
@@ -250,43 +250,43 @@ def _tasks(table: Table) -> list[str]:
     if not results.has_answers(rows):
         return _unique_fields(rows)[:1] if any(each.is_binary for each in results.candidates(rows)) else []
     table.steps = table.steps or ["@"]
-    table.rows = [{"_key": place} | row for place, row in enumerate(rows)]
+    table.rows = Rows({"_key": place} | row for place, row in enumerate(rows))
     return ["_key"]
 
 
-def _unique_fields(rows: list[Row]) -> list[str]:
+def _unique_fields(rows: Rows) -> list[str]:
     """Text that no two records of a model, condition and attempt share names the task, whatever it is called."""
     same = [fields.find(rows, "model"), fields.find(rows, "agent")]
-    same += (p for p in paths_of(rows) if fields.is_named(p, "variant") or fields.REPETITION.fullmatch(name_of(p)))
-    texts = (path for path in paths_of(rows) if path not in same and all(type(row.get(path)) is str for row in rows))
-    unique = (path for path in texts if n_distinct(rows, path, *same) == len(rows) > 2 and n_distinct(rows, path) > 2)
+    same += (p for p in rows.paths if fields.is_named(p, "variant") or fields.REPETITION.fullmatch(name_of(p)))
+    texts = (path for path in rows.paths if path not in same and all(type(row.get(path)) is str for row in rows))
+    unique = (path for path in texts if rows.n_distinct(path, *same) == len(rows) > 2 and rows.n_distinct(path) > 2)
     named = (path for path in unique if not _MEASUREMENT.match(rows[0][path]))
-    found = [path for path in named if not names_models(set(values_of(rows, path)))]
+    found = [path for path in named if not names_models(set(rows.at(path)))]
     return sorted(found, key=lambda path: name_of(path) in (*OBVIOUS_NAMES["run_id"], *OBVIOUS_NAMES["trial_id"]))
 
 
-def _fits(rows: list[Row], task: str, level: str) -> bool:
+def _fits(rows: Rows, task: str, level: str) -> bool:
     """A bare `id` may be the trial's own, where the folder or key that holds several trials is the task."""
-    n_ids, n_names = n_distinct(rows, task), n_distinct(rows, level)
-    return n_ids <= n_names or n_ids < len(values_of(rows, task)) or fields.are_kinds(n_names, n_ids)
+    n_ids, n_names = rows.n_distinct(task), rows.n_distinct(level)
+    return n_ids <= n_names or n_ids < len(rows.at(task)) or fields.are_kinds(n_names, n_ids)
 
 
-def _other_fields(rows: list[Row], task: str, is_json: bool) -> dict[str, Any]:
+def _other_fields(rows: Rows, task: str, is_json: bool) -> dict[str, Any]:
     found = fields.other_fields(rows, is_json)
-    trials = [row for row in rows if task in row]
+    trials = Rows(row for row in rows if task in row)
     return found | (dividing_fields(trials, [task, found.get("model"), found.get("agent")]) if trials else {})
 
 
 def _context(table: Table, task: str, shared: dict[str, Any], root: str) -> dict[str, Any]:
     """The other fields: those `shared` by its shape if it has them. Some may be in files beside the records."""
-    folder = os.path.dirname(table.paths[0])
-    beside, rows = [], list(table.rows)
+    beside, rows = [], table.rows
     if table.is_per_file and len(set(map(os.path.dirname, table.paths))) == len(rows) > 1:
-        names = {name for name in listing(folder)[0] if name.endswith(".json")} - {os.path.basename(table.paths[0])}
-        beside = sorted(names)[:_N_LOOKED_BESIDE]
+        folder, own = os.path.split(table.paths[0])
+        beside = sorted(name for name in listing(folder)[0] - {own} if name.endswith(".json"))[:_N_LOOKED_BESIDE]
+        rows = Rows(rows)
         for place, path in enumerate(table.paths[:_N_LOOKED_BESIDE] if beside else ()):
             rows[place] = rows[place] | flat(next(records_of(path, {"beside": beside}, lambda reason: None))[1])
-    held = {part for path in paths_of(rows) for part in (path, path.rpartition(".")[0])}
+    held = {part for path in rows.paths for part in (path, path.rpartition(".")[0])}
     found = {key: path for key, path in shared.items() if held.issuperset(path if key == "settings" else [path])}
     if not found or any(not key.startswith("error") for key in shared.keys() - found.keys()):
         found = _other_fields(rows, task, table.is_json)
@@ -310,26 +310,26 @@ def _doubt_of_whole(reading: Reading, n_files: int, task: str, result: str) -> s
     table, rows = reading.table, reading.table.rows
     if 2 * sum(result in row or reading.mapping.get("error_message") in row for row in rows) < len(rows):
         return f"most records have no `{result}`, so they may be steps, or not yet graded"
-    for step in (path for path in paths_of(rows) if fields.PART.fullmatch(name_of(path))):
+    for step in (path for path in rows.paths if fields.PART.fullmatch(name_of(path))):
         trial = [
             task,
             *(reading.mapping.get(key) for key in ("model", "agent", "system", "benchmark")),
             *reading.mapping.get("settings", ()),
         ]
-        if n_distinct(rows, *trial, step) == len(rows) >= 1.5 * n_distinct(rows, *trial):
+        if rows.n_distinct(*trial, step) == len(rows) >= 1.5 * rows.n_distinct(*trial):
             return f"a task has a record for each `{step}`, which may be parts of one trial"
-    if task.startswith("_file") and not {as_number(value) for value in values_of(rows, result)} <= {0, 1}:
-        is_by_model = n_distinct(rows, reading.mapping.get("model")) == len(rows)
+    if task.startswith("_file") and not {as_number(value) for value in rows.at(result)} <= {0, 1}:
+        is_by_model = rows.n_distinct(reading.mapping.get("model")) == len(rows)
         names = (value_at(task.partition(" |")[0], {"_file": {"parts": path_parts(path)}}) for path in table.paths)
         is_by_name = all(_RUN_NAME.search(name) or MODEL_NAME.search(name) for name in names)
-        if is_by_model or is_by_name or n_distinct(rows, task) < 4:
+        if is_by_model or is_by_name or rows.n_distinct(task) < 4:
             return "each file may be the summary of a run"
     is_data_set = _DATA_SET.fullmatch(column_name(path_parts(table.paths[0])[-1])) and not table.is_per_file
     if is_data_set and _OF_AN_ATTEMPT.isdisjoint(reading.mapping):
         return "their file is named like a set of tasks, and they hold no model's work"
     name = name_of(table.steps[-1]) if table.steps else ""
     words = column_name(f"{name} {os.path.basename(os.path.commonpath(table.paths))}").split("_")
-    passed = {as_number(value) == 1 for value in values_of(table.rows, result)}
+    passed = {as_number(value) == 1 for value in set(rows.at(result))}
     if len(passed) == 1 and any(map((_PASSES if True in passed else _FAILURES).fullmatch, words)):
         return "they all have the same result, and their name says that they were picked for it"
     if table.is_per_file and len(table.rows) == 1 and not fields.task_field(table.rows, is_plain=True):

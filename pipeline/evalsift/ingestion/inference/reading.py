@@ -4,12 +4,11 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import PurePath
 from typing import Any
 
 from evalsift.ingestion.inference import advice
 from evalsift.ingestion.inference.results import is_bare_status
-from evalsift.ingestion.inference.rows import as_number, n_distinct, name_of, paths_of, values_of
+from evalsift.ingestion.inference.rows import as_number, name_of
 from evalsift.ingestion.inference.tables import Table
 from evalsift.ingestion.inference.totals import Total
 from evalsift.ingestion.readers.table.columns import OUTCOME_FIELDS
@@ -23,18 +22,19 @@ _MEASURE = re.compile(r"(?:output|completion)_tokens$|(?:^|_)(?:duration|latency
 class Reading:
     """What was made of a table. With a `refusal`, its mapping lacks whatever was in doubt.
 
-    `is_likely` is false of records that may well be no results at all, such as a list of tasks. `doubt` says
+    `is_likely` is false of refused records that may well be no results at all, such as a list of tasks. `doubt` says
     why records that could be mapped may still be no whole run.
     """
 
     table: Table
     mapping: dict[str, Any]
     refusal: str | None = None
-    is_likely: bool = True
+    is_likely: bool = False
     doubt: str | None = None
     totals: list[Total] = field(default_factory=list)
 
-    def refuse(self, reason: str, *questions: list[tuple[str, str, str]]) -> None:
+    def refuse(self, reason: str, *questions: list[tuple[str, str, str]], is_likely: bool = False) -> None:
+        self.is_likely = is_likely
         self.refusal = f"no score was given: {one_line(reason)}. {self.advice(*questions)}"
 
     def advice(self, *questions: list[tuple[str, str, str]]) -> str:
@@ -69,15 +69,15 @@ class Reading:
     def measurements(self) -> set[tuple[object, ...]]:
         """Each task with the time and tokens that it took. Empty if those vary too little to know a copy by."""
         rows = self.table.rows
-        paths = sorted((path for path in paths_of(rows) if _MEASURE.search(name_of(path))), key=name_of)
-        if 2 * n_distinct(rows, *paths) <= max(len(rows), 4):
+        paths = sorted((path for path in rows.paths if _MEASURE.search(name_of(path))), key=name_of)
+        if 2 * rows.n_distinct(*paths) <= max(len(rows), 4):
             return set()
         return {(str(row.get(self.mapping["task_id"])), *(as_number(row.get(path)) for path in paths)) for row in rows}
 
     @cached_property
     def models(self) -> set[str]:
-        return set(values_of(self.table.rows, self.mapping.get("model", "")))
+        return set(self.table.rows.at(self.mapping.get("model", "")))
 
     @cached_property
-    def folder(self) -> PurePath:
-        return PurePath(folder_of(self.table.paths))
+    def folder(self) -> str:
+        return folder_of(self.table.paths)

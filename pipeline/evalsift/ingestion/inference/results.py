@@ -6,16 +6,7 @@ import re
 from typing import NamedTuple
 
 from evalsift.ingestion.inference.fields import find, task_field
-from evalsift.ingestion.inference.rows import (
-    Row,
-    as_number,
-    have_transcripts,
-    leaf_of,
-    n_distinct,
-    name_of,
-    paths_of,
-    values_of,
-)
+from evalsift.ingestion.inference.rows import Rows, as_number, leaf_of, name_of
 
 NO_RESULT = "no field plainly holds the result"
 _GRADED = r"correct|correctness|correctly|resolved|solved"
@@ -61,12 +52,12 @@ class UnclearError(Exception):
     """Says why no field was taken."""
 
 
-def candidates(rows: list[Row]) -> list[Candidate]:
+def candidates(rows: Rows) -> list[Candidate]:
     """The fields that could be the result, the likeliest first."""
-    found = filter(None, (_candidate(rows, path) for path in paths_of(rows) if _may_be_result(path)))
+    found = filter(None, (_candidate(rows, path) for path in rows.paths if _may_be_result(path)))
     return sorted(
         found,
-        key=lambda each: (each.doubt, not each.is_binary, each.key == "outcome", -len(values_of(rows, each.path))),
+        key=lambda each: (each.doubt, not each.is_binary, each.key == "outcome", -len(rows.at(each.path))),
     )
 
 
@@ -77,9 +68,9 @@ def _may_be_result(path: str) -> bool:
     return path == "value" or (is_own and is_named)
 
 
-def _candidate(rows: list[Row], path: str) -> Candidate | None:
+def _candidate(rows: Rows, path: str) -> Candidate | None:
     name = name_of(path)
-    values = set(values_of(rows, path))
+    values = set(rows.at(path))
     numbers = {number for number in map(as_number, values) if number is not None}
     others = [value for value in values if as_number(value) is None]
     if not numbers or len(others) > 8:
@@ -94,10 +85,10 @@ def _candidate(rows: list[Row], path: str) -> Candidate | None:
     else:
         key, is_sound = "outcome" if others or _has(_VERDICTS, path) else "is_success", is_binary
         if _has(_VERDICTS, leaf_of(path)) and not _has(f"{_PASSED}|{_RAN}", path):  # it may be the answer to a question
-            expected = values_of(rows, find(rows, "expected") or "")
+            expected = rows.at(find(rows, "expected"))
             is_sound &= values.isdisjoint(expected)
     if is_digits and key != "reward":  # an exit status of 0 is a success, and 1 of 3 tests is no pass
-        is_sound &= not _has("status", path) and set(map(as_number, values_of(rows, out_of(rows, path) or ""))) <= {1}
+        is_sound &= not _has("status", path) and set(map(as_number, rows.at(out_of(rows, path)))) <= {1}
     is_sound &= all(map(_TROUBLE.search, others)) and not _is_other(name) and not _is_one_of_many(rows, path)
     is_sound &= leaf_of(path) != "total" or not any(out_of(rows, other) == path for other in rows[0])
     if path == "value":  # an object with a result for each task
@@ -107,8 +98,8 @@ def _candidate(rows: list[Row], path: str) -> Candidate | None:
     return Candidate(path, key if is_binary else "reward", doubt if is_sound else 2, is_binary)
 
 
-def _is_one_of_many(rows: list[Row], path: str) -> bool:
-    return "[-1]" in path or ("[0]" in path and bool(values_of(rows, path.replace("[0]", "[-1]"))))
+def _is_one_of_many(rows: Rows, path: str) -> bool:
+    return "[-1]" in path or ("[0]" in path and bool(rows.at(path.replace("[0]", "[-1]"))))
 
 
 @functools.lru_cache(maxsize=4096)
@@ -126,28 +117,28 @@ def _is_plain(name: str) -> bool:
     return all(_RESULT.fullmatch(word) or _FILLER.fullmatch(word) for word in name.split("_"))
 
 
-def is_summary(rows: list[Row]) -> bool:
+def is_summary(rows: Rows) -> bool:
     """Whether each row stands for many trials."""
-    counts = (path for path in paths_of(rows) if _OF_MANY.fullmatch(name_of(path)) and not path.startswith("_"))
-    columns = (values for path in counts if 2 * len(values := values_of(rows, path)) > len(rows))
+    counts = (path for path in rows.paths if _OF_MANY.fullmatch(name_of(path)) and not path.startswith("_"))
+    columns = (values for path in counts if 2 * len(values := rows.at(path)) > len(rows))
     is_averaged = any(as_number(value) not in (0, 1, None) for values in columns for value in values)
-    return is_averaged and not (have_transcripts(rows) or _has_own_result(rows))
+    return is_averaged and not (rows.have_transcripts or _has_own_result(rows))
 
 
-def _has_own_result(rows: list[Row]) -> bool:
+def _has_own_result(rows: Rows) -> bool:
     """Whether these are trials that give the share of their tests that passed, beside their own result."""
     if not name_of(task_field(rows, is_plain=True) or "").endswith("_id"):
         return False
-    found, figures = candidates(rows), " ".join(filter(_OF_MANY.fullmatch, map(name_of, paths_of(rows))))
+    found, figures = candidates(rows), " ".join(filter(_OF_MANY.fullmatch, map(name_of, rows.paths)))
     if re.search(r"\b(?:n|num|total)_|mean|avg|average|std", figures) or any("[-1]" in each.path for each in found):
         return False
     return any(each.doubt == 0 and (each.is_binary or "rate" not in figures) for each in found)
 
 
-def out_of(rows: list[Row], path: str) -> str | None:
+def out_of(rows: Rows, path: str) -> str | None:
     """The field that says how many points, or tests, there were to be had."""
     stem = path.rpartition(".")[0]
-    for other in paths_of(rows):
+    for other in rows.paths:
         if other != path and other.rpartition(".")[0] == stem and _MOST.fullmatch(leaf_of(other)):
             pairs = [(as_number(row[path]), as_number(row[other])) for row in rows if path in row and other in row]
             if pairs and all(got is not None and most and got <= most for got, most in pairs):
@@ -155,19 +146,19 @@ def out_of(rows: list[Row], path: str) -> str | None:
     return None
 
 
-def choose(rows: list[Row]) -> Candidate:
+def choose(rows: Rows) -> Candidate:
     """The one result, or the best of several that agree. Raises `UnclearError`."""
     idle, error = idle_flags(rows), _error_field(rows)
     telling = [each for each in candidates(rows) if each not in idle]
-    has_replies = bool(find(rows, "reply")) and not have_transcripts(rows)
+    has_replies = bool(find(rows, "reply")) and not rows.have_transcripts
     if not telling and idle and not (find(rows, "expected") or has_replies):
         # Always true, it marks a file of replies that wait to be graded, unless these are whole episodes.
-        is_episode = have_transcripts(rows) and "status" not in idle[0].path
-        telling = idle if is_episode or n_distinct(rows, idle[0].path) > 1 else []
+        is_episode = rows.have_transcripts and "status" not in idle[0].path
+        telling = idle if is_episode or rows.n_distinct(idle[0].path) > 1 else []
     best = [each for each in telling if each.doubt == telling[0].doubt < 2]
     if len(telling) == 1 and telling[0].is_binary and _IF_ALONE.fullmatch(name_of(telling[0].path)):
         best = [each for each in telling if not _is_one_of_many(rows, each.path) and not _is_other(name_of(each.path))]
-    if not best and have_transcripts(rows) and (named := {"reward", "score"} & {*paths_of(rows)}):
+    if not best and rows.have_transcripts and (named := {"reward", "score"} & {*rows.paths}):
         best = [Candidate(min(named), "reward", 0, is_binary=False)]  # beside a transcript, whatever its values
     if not best:
         raise UnclearError(NO_RESULT)
@@ -180,23 +171,23 @@ def choose(rows: list[Row]) -> Candidate:
     if _has(_RAN, chosen.path):
         rivals += (each for each in telling if each.is_binary and _has(_PASSED, each.path) and each not in best)
     if not chosen.is_binary:  # the flag may be the owner's pass mark, with the reason for each failure beside it
-        rivals += (each for each in idle if n_distinct(rows, each.path) > 1)
+        rivals += (each for each in idle if rows.n_distinct(each.path) > 1)
     for rival in rivals:
         if not _agree(rows, chosen, rival):
             raise UnclearError(f"`{chosen.path}` and `{rival.path}` could each be the result, and they disagree")
-    is_in_points = any((as_number(value) or 0) > 1 for value in values_of(rows, chosen.path))
-    if is_in_points and n_distinct(rows, out_of(rows, chosen.path)) > 1:
+    is_in_points = any((as_number(value) or 0) > 1 for value in rows.at(chosen.path))
+    if is_in_points and rows.n_distinct(out_of(rows, chosen.path)) > 1:
         raise UnclearError(f"`{chosen.path}` counts points, and the tasks have different numbers of them")
-    for scale in () if chosen.is_binary else filter(lambda path: _OWN_SCALE.search(name_of(path)), paths_of(rows)):
-        if n_distinct(rows, scale) > 1:
+    for scale in () if chosen.is_binary else filter(lambda path: _OWN_SCALE.search(name_of(path)), rows.paths):
+        if rows.n_distinct(scale) > 1:
             raise UnclearError(f"`{scale}` varies, so `{chosen.path}` may not be on one scale")
-    is_one_sided = n_distinct(rows, chosen.path) == 1
+    is_one_sided = rows.n_distinct(chosen.path) == 1
     if is_one_sided and sum(chosen.path not in row and error not in row for row in rows) > (len(rows) > 4):
         raise UnclearError(f"`{chosen.path}` has one value, and is absent from the other records")
     return chosen
 
 
-def idle_flags(rows: list[Row]) -> list[Candidate]:
+def idle_flags(rows: Rows) -> list[Candidate]:
     """Those such as `success` that are true unless there was an error or no reply, so may say only that it ran."""
     error, reply = _error_field(rows), find(rows, "reply")
 
@@ -208,32 +199,32 @@ def idle_flags(rows: list[Row]) -> list[Candidate]:
     return [each for each in flags if is_idle(each.path)]
 
 
-def has_answers(rows: list[Row]) -> bool:
+def has_answers(rows: Rows) -> bool:
     """Whether these look like a model's work, graded or not."""
-    return bool(find(rows, "answer") or find(rows, "reply")) or have_transcripts(rows)
+    return bool(find(rows, "answer") or find(rows, "reply")) or rows.have_transcripts
 
 
-def awaits_grade(rows: list[Row], found: list[Candidate]) -> bool:
+def awaits_grade(rows: Rows, found: list[Candidate]) -> bool:
     """Whether the records hold a model's work, and what was `found` may say only that it ran."""
     return bool(found) and all(is_bare_status(rows, each.path) for each in found) and has_answers(rows)
 
 
-def is_bare_status(rows: list[Row], path: str) -> bool:
+def is_bare_status(rows: Rows, path: str) -> bool:
     """Whether it is a `status` in words such as `success` and `failed`, with no `passed` or `correct` among them."""
-    is_in_words = all(isinstance(value, str) for value in values_of(rows, path))
+    is_in_words = all(isinstance(value, str) for value in rows.at(path))
     is_of_grader = _has(r"eval\w*|grad\w+|verif\w+|judge|tests?", path)
     return is_in_words and _has("status", path) and not (is_of_grader or _says_passed(rows, path))
 
 
-def _says_passed(rows: list[Row], path: str) -> bool:
-    return any(_has(_PASSED, str(value)) for value in set(values_of(rows, path)))
+def _says_passed(rows: Rows, path: str) -> bool:
+    return any(_has(_PASSED, str(value)) for value in set(rows.at(path)))
 
 
-def _error_field(rows: list[Row]) -> str:
+def _error_field(rows: Rows) -> str:
     return find(rows, "error_message") or find(rows, "error_type") or ""
 
 
-def _agree(rows: list[Row], chosen: Candidate, rival: Candidate) -> bool:
+def _agree(rows: Rows, chosen: Candidate, rival: Candidate) -> bool:
     """Equal, or a pass mark and the score that it was set on."""
     pairs = {(as_number(row.get(chosen.path)), as_number(row.get(rival.path))) for row in rows}
     is_ran = _has("status", rival.path) and not _says_passed(rows, rival.path)

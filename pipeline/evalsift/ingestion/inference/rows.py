@@ -5,7 +5,6 @@ import itertools
 import json
 import math
 import re
-from collections.abc import Iterable
 from typing import Any
 
 from evalsift.formats.tables import cells, column_name
@@ -18,6 +17,29 @@ CONVERSATION = "[messages]"
 _DEEPEST = 5
 _MOST_KEYS = 400
 _KEPT_CHARS = 120
+
+
+class Rows(list[Row]):
+    """Some flat records. Leave them as they are, since their `paths` are worked out once."""
+
+    @functools.cached_property
+    def paths(self) -> list[str]:
+        """Every path in the rows: a record's own before those around it, and the shallowest first."""
+        paths = dict.fromkeys(itertools.chain.from_iterable(dict.fromkeys(map(tuple, self))))
+        return sorted(paths, key=lambda path: (path.startswith("_"), path.count(".")))
+
+    @property
+    def have_transcripts(self) -> bool:
+        return any(CONVERSATION in row.values() for row in self)
+
+    def at(self, path: str | None) -> list[Any]:
+        """The values of the rows that have one there."""
+        return [row[path] for row in self if path in row]
+
+    def n_distinct(self, *paths: str | None) -> int:
+        """How many different values, or combinations of them, the rows have there."""
+        columns = ([row.get(path or "") for row in self] for path in paths)
+        return len(set(zip(*columns, strict=True)) - {(None,) * len(paths)})
 
 
 def flat(record: dict[str, Any], prefix: str = "") -> Row:
@@ -56,26 +78,6 @@ def name_of(path: str) -> str:
 
 def leaf_of(path: str) -> str:
     return name_of(path.rpartition(".")[2])
-
-
-def paths_of(rows: Iterable[Row]) -> list[str]:
-    """Every path in the rows: a record's own before those around it, and the shallowest first."""
-    paths = dict.fromkeys(itertools.chain.from_iterable(dict.fromkeys(map(tuple, rows))))
-    return sorted(paths, key=lambda path: (path.startswith("_"), path.count(".")))
-
-
-def values_of(rows: Iterable[Row], path: str) -> list[Any]:
-    return [row[path] for row in rows if path in row]
-
-
-def have_transcripts(rows: list[Row]) -> bool:
-    return any(CONVERSATION in row.values() for row in rows)
-
-
-def n_distinct(rows: list[Row], *paths: str | None) -> int:
-    """How many different values, or combinations of them, the rows have there."""
-    columns = ([row.get(path or "") for row in rows] for path in paths)
-    return len(set(zip(*columns, strict=True)) - {(None,) * len(paths)})
 
 
 def as_number(value: Any) -> float | None:

@@ -10,7 +10,7 @@ from evalsift.ingestion.inference.copies import Holders
 from evalsift.ingestion.inference.fields import find
 from evalsift.ingestion.inference.places import plain_words
 from evalsift.ingestion.inference.reading import Reading
-from evalsift.ingestion.inference.rows import name_of, values_of
+from evalsift.ingestion.inference.rows import name_of
 from evalsift.ingestion.readers.table.columns import OBVIOUS_NAMES
 from evalsift.ingestion.runs_of_files import MODEL_NAME
 
@@ -23,7 +23,7 @@ def name_variants(readings: list[Reading], root: str) -> None:
         if mapping.keys() & {"model", "agent"} and not reading.table.is_per_file:
             paths = [mapping.get(key) for key in ("model", "agent", "benchmark")]
             paths += mapping.get("settings", obvious_settings(rows))
-            of_system[tuple(frozenset(values_of(rows, path or "")) for path in paths)].append(reading)
+            of_system[tuple(frozenset(rows.at(path)) for path in paths)].append(reading)
     for runs in of_system.values():
         words = {id(run): plain_words(_stem(run, root)) for run in runs}
         if len(set(words.values())) == 1:
@@ -80,10 +80,10 @@ def _by_tasks(readings: list[Reading]) -> list[list[Reading]]:
     group_of: dict[tuple[object, object], int] = {}
     for reading in sorted(readings, key=lambda each: -len(each.table.rows)):
         rows, is_numbered = reading.table.rows, all(task.isdigit() for task in reading.tasks)
-        question = find(rows, "question") or ""
+        question = find(rows, "question")
         content = (question or reading.mapping.get("expected")) if is_numbered else None
         tasks = {(str(row.get(reading.mapping["task_id"])), row.get(content or "")) for row in rows}
-        tasks |= {("", text) for text in values_of(rows, question) if not is_numbered}  # its ids may be its own
+        tasks |= {("", text) for text in rows.at(question) if not is_numbered}  # its ids may be its own
         shared = Counter(group_of[task] for task in tasks if task in group_of)
         group = max(shared, key=shared.__getitem__, default=0)
         if shared[group] <= (0.7 * len(tasks) if content else 0):

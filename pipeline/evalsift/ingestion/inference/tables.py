@@ -1,5 +1,6 @@
 """Find the records of trials in a file: its lines or rows, an array inside it, or the whole of it."""
 
+import functools
 import itertools
 import os
 import re
@@ -13,7 +14,7 @@ from evalsift.formats.tables import column_name, holds_json, read_sheet
 from evalsift.ingestion.dialects import holds_conversation
 from evalsift.ingestion.inference.fields import find, task_field
 from evalsift.ingestion.inference.results import candidates, has_answers, is_summary
-from evalsift.ingestion.inference.rows import Row, as_number, flat, name_of, quoted, values_of
+from evalsift.ingestion.inference.rows import Row, Rows, as_number, flat, name_of, quoted
 from evalsift.ingestion.readers.table.columns import OBVIOUS_NAMES
 from evalsift.ingestion.readers.table.layout import TOTAL
 from evalsift.ingestion.runs_of_files import names_models
@@ -45,7 +46,7 @@ class Table:
 
     paths: list[str]
     steps: list[str]
-    rows: list[Row]
+    rows: Rows
     is_per_file: bool = False
     is_json: bool = True
 
@@ -54,20 +55,19 @@ def tables_in(path: str) -> list[Table]:
     """One table, unless a document has several arrays of results. Raises `UnreadableError`."""
     if not (holds_json(path) or is_bare_result(path)):
         known = [name for names in OBVIOUS_NAMES.values() for name in names]
-        rows = list(map(flat, read_sheet(path, known, lambda error: None).rows(N_SAMPLED)))
-        if len(rows) > 2 and TOTAL.fullmatch(str(next(iter(rows[-1].values()), ""))):
-            rows.pop()
-        return [Table([path], [], rows, is_json=False)]
+        lines = list(map(flat, read_sheet(path, known, lambda error: None).rows(N_SAMPLED)))
+        has_total = len(lines) > 2 and TOTAL.fullmatch(str(next(iter(lines[-1].values()), "")))
+        return [Table([path], [], Rows(lines[:-1] if has_total else lines), is_json=False)]
     if is_lines(path):
         whole: Any = [record for _, record in itertools.islice(json_records(path, lambda reason: None), N_SAMPLED)]
     else:
         whole = document(path, lambda reason: None)
     if isinstance(whole, dict):
-        if len(rows := list(map(flat, as_rows(whole)[:N_SAMPLED]))) > 2 and task_field(rows):
+        if len(rows := Rows(map(flat, as_rows(whole)[:N_SAMPLED]))) > 2 and task_field(rows):
             return [Table([path], ["rows(@)"], rows)]
-        return _innermost(whole, Table([path], [], [flat(whole)], is_per_file=True), [whole], [])
+        return _innermost(whole, Table([path], [], Rows([flat(whole)]), is_per_file=True), [whole], [])
     records = [record for record in whole[:N_SAMPLED] if isinstance(record, dict)] if isinstance(whole, list) else []
-    return _innermost(whole, Table([path], [], list(map(flat, records))), records, ["@"])
+    return _innermost(whole, Table([path], [], Rows(map(flat, records))), records, ["@"])
 
 
 def _innermost(whole: Any, outer: Table, records: list[dict[str, Any]], steps: list[str]) -> list[Table]:
@@ -77,19 +77,19 @@ def _innermost(whole: Any, outer: Table, records: list[dict[str, Any]], steps: l
         if _PARTS.search(name_of(step)) and outer.rows[1:]:
             continue
         items = list(itertools.islice(records_at(whole, [*steps, step]), N_SAMPLED))
-        table = Table(outer.paths, [*steps, step], list(_with_parents(items, step)))
+        table = Table(outer.paths, [*steps, step], Rows(_with_parents(items, step)))
         deeper = _innermost(whole, table, items, table.steps) if len(steps) < _DEEPEST else [table]
-        inner += (each for each in deeper if _are_trials(each, outer, step))
-    if graded := list(filter(_is_graded, inner)):
+        inner += (each for each in deeper if _are_trials(each.rows, outer.rows, step))
+    if graded := [table for table in inner if _is_graded(table.rows)]:
         return graded
     inner.sort(key=lambda table: not (candidates(table.rows) or has_answers(table.rows)))
-    return (
-        inner[:1] if inner and (is_summary(outer.rows) or not _is_graded(outer) or inner[0].steps == ["@"]) else [outer]
-    )
+    if inner and (is_summary(outer.rows) or not _is_graded(outer.rows) or inner[0].steps == ["@"]):
+        return inner[:1]
+    return [outer]
 
 
-def _is_graded(table: Table) -> bool:
-    return any(each.doubt < 2 for each in candidates(table.rows))
+def _is_graded(rows: Rows) -> bool:
+    return any(each.doubt < 2 for each in candidates(rows))
 
 
 def _collections(value: Any, path: str, file: str) -> Iterator[str]:
@@ -108,8 +108,8 @@ def _collections(value: Any, path: str, file: str) -> Iterator[str]:
             others = "|".join(re.sub(r"\W", ".", key) for key in value if key not in items)
             yield f"omit({path or '@'}, '{others}')" if others else path or "@"
             return
-        for key, item in own.items():
-            yield from _collections(item, f"{path}.{quoted(key)}".lstrip("."), file)
+        for key in (key for key, item in own.items() if isinstance(item, dict | list)):
+            yield from _collections(own[key], f"{path}.{quoted(key)}".lstrip("."), file)
 
 
 def _lists_by_result(value: dict[str, Any], prefix: str) -> str | None:
@@ -134,6 +134,7 @@ def _lists_by_result(value: dict[str, Any], prefix: str) -> str | None:
     return f"[{', '.join(paths)}][]" if items else None
 
 
+@functools.lru_cache(maxsize=4096)
 def _is_common(key: str) -> bool:
     return COMMON_WORD.fullmatch(column_name(key)) is not None
 
@@ -170,16 +171,16 @@ def _with_parents(items: Iterable[dict[str, Any]], step: str) -> Iterator[Row]:
         yield flat(item) | around[id(parent)]
 
 
-def _are_trials(inner: Table, outer: Table, step: str) -> bool:
+def _are_trials(inner: Rows, outer: Rows, step: str) -> bool:
     """Whether the items of an array are trials, and not the tests or the steps of the one trial that holds them."""
-    if is_summary(inner.rows) or not (candidates(inner.rows) or has_answers(inner.rows) or task_field(inner.rows)):
+    if is_summary(inner) or not (candidates(inner) or has_answers(inner) or task_field(inner)):
         return False
     if re.match(r"(?:omit\()?@", step):  # the items are keyed in the outer object itself
-        outer = Table([], [], [{path: value for path, value in row.items() if "." not in path} for row in outer.rows])
-    if is_summary(outer.rows):
+        outer = Rows({path: value for path, value in row.items() if "." not in path} for row in outer)
+    if is_summary(outer):
         return True
-    results = [each for each in candidates(outer.rows) if each.doubt == 0]
-    has_task = bool(task_field(outer.rows, is_plain=True) or (len(outer.rows) > 1 and task_field(outer.rows)))
+    results = [each for each in candidates(outer) if each.doubt == 0]
+    has_task = bool(task_field(outer, is_plain=True) or (len(outer) > 1 and task_field(outer)))
     if any(each.is_binary and (has_task or not _OF_A_RUN.search(name_of(each.path))) for each in results):
         return False
     if _PARTS.search(name_of(step)):
@@ -187,8 +188,8 @@ def _are_trials(inner: Table, outer: Table, step: str) -> bool:
     if not has_task:
         return True
     is_repeated = bool(_ATTEMPTS.search(name_of(step))) and not results
-    own = [{path: value for path, value in row.items() if not path.startswith("_parent")} for row in inner.rows]
-    has_model = find(own, "model") or names_models(set(map(str, values_of(own, "_key"))))
+    own = Rows({path: value for path, value in row.items() if not path.startswith("_parent")} for row in inner)
+    has_model = find(own, "model") or names_models(set(map(str, own.at("_key"))))
     return is_repeated or bool(has_model or find(own, "question") or task_field(own, is_plain=True))
 
 

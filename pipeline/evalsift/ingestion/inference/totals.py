@@ -12,7 +12,7 @@ from evalsift.formats.files import read_bytes, read_text
 from evalsift.formats.tables import column_name, holds_json
 from evalsift.ingestion.inference.fields import task_field
 from evalsift.ingestion.inference.results import candidates, is_summary
-from evalsift.ingestion.inference.rows import Row, as_number, flat, leaf_of, name_of
+from evalsift.ingestion.inference.rows import Row, Rows, as_number, flat, leaf_of, name_of
 from evalsift.ingestion.runs_of_files import nearby_files
 from evalsift.ingestion.shapes import document
 from evalsift.store.tables import Trial
@@ -66,12 +66,13 @@ def totals_of_file(path: str) -> list[Total]:
         read_bytes(path, _LARGEST_BYTES)
         if holds_json(path) or path.endswith((".csv", ".tsv")):
             whole = document(path, lambda reason: None)
-            rows = [flat(item) for item in (whole if isinstance(whole, list) else [whole]) if isinstance(item, dict)]
+            items = whole if isinstance(whole, list) else [whole]
+            rows = Rows(flat(item) for item in items if isinstance(item, dict))
             is_binary = any(each.is_binary and each.doubt == 0 for each in candidates(rows))
             if not is_summary(rows) and (task_field(rows, is_plain=not rows[1:]) or (rows[1:] and is_binary)):
                 return []  # these are trials
         else:
-            rows = [_figure(column_name(name), n, of) for name, n, of in _LINE.findall(read_text(path))]
+            rows = Rows(_figure(column_name(name), n, of) for name, n, of in _LINE.findall(read_text(path)))
         return totals_in(rows, path)
     return []
 
@@ -132,9 +133,10 @@ def check(totals: Sequence[Total], trials: Sequence[Trial], path: str, advice: s
 def _means(trials: list[Trial]) -> Iterator[float]:
     """Owners divide by all the trials, by those with a result, or by those with no error."""
     graded = [trial for trial in trials if trial.reward is not None]
-    for some in filter(None, (trials, graded, [t for t in graded if not (t.error_type or t.error_message)])):
+    sound = [trial for trial in graded if not (trial.error_type or trial.error_message)]
+    for some in filter(None, (trials, graded, sound)):
         mean = sum(trial.reward or 0 for trial in some) / len(some)
-        if mean < 1 or some is trials or some is graded or all(t.reward is None or t in some for t in trials):
+        if mean < 1 or some is not sound:
             yield mean
 
 

@@ -14,7 +14,7 @@ from evalsift.ingestion.inference.copies import with_rivals, without_copies
 from evalsift.ingestion.inference.fields import find, task_field
 from evalsift.ingestion.inference.mappings import own_totals, readings_of, shapes_of
 from evalsift.ingestion.inference.reading import Reading
-from evalsift.ingestion.inference.rows import Row, as_number, flat, have_transcripts, name_of, paths_of
+from evalsift.ingestion.inference.rows import Rows, as_number, flat, name_of
 from evalsift.ingestion.inference.systems import name_subjects, name_variants
 from evalsift.ingestion.inference.tables import Table, is_export
 from evalsift.ingestion.reader import Unit
@@ -66,7 +66,7 @@ def _is_plain(table: Table, given: Mapping[str, Any]) -> bool:
     if results.awaits_grade(table.rows, found):
         return False
     same = [task, find(table.rows, "model"), find(table.rows, "agent")]
-    same += (path for path in paths_of(table.rows) if name_of(path) in OBVIOUS_NAMES["system"])
+    same += (path for path in table.rows.paths if name_of(path) in OBVIOUS_NAMES["system"])
     if task and not given and "settings" in dividing_fields(table.rows, same):
         return False
     is_status_enough = any(each.doubt < 2 for each in found) or not (strange or results.has_answers(table.rows))
@@ -75,7 +75,7 @@ def _is_plain(table: Table, given: Mapping[str, Any]) -> bool:
 
 
 def _has_obvious(table: Table, keys: Sequence[str]) -> bool:
-    return any(name_of(path) in OBVIOUS_NAMES[key] for key in keys for path in paths_of(table.rows))
+    return any(name_of(path) in OBVIOUS_NAMES[key] for key in keys for path in table.rows.paths)
 
 
 def inferred_units(
@@ -85,7 +85,7 @@ def inferred_units(
     broken: dict[str, str] = {}
     shapes = shapes_of(paths, broken)
     if has_other_runs:
-        shapes = [shape for shape in shapes if have_transcripts(shape[0].rows)]
+        shapes = [shape for shape in shapes if shape[0].rows.have_transcripts]
     yield from _units(shapes, checked_options(table_settings), root, notes, has_other_runs)
     # A broken file is news if it lies among the files of trials, or if there is nothing else.
     trials = {
@@ -109,7 +109,6 @@ def _units(
             said.setdefault(f"left out, since the same results are in {_name([holder.table], root)}", []).append(table)
             yield None, table.paths
         elif reading.doubt:
-            reading.is_likely = False
             reading.refuse(reading.doubt)
         else:
             read.append(reading)
@@ -119,10 +118,10 @@ def _units(
     name_subjects(read, root)
     for reading, rival in with_rivals(read):
         if rival:
-            place = (
-                "another array of this file" if rival.table.paths == reading.table.paths else _name([rival.table], root)
-            )
-            reading.refuse(f"{place} gives other results for the same tasks, so map the one that counts")
+            is_within = rival.table.paths == reading.table.paths
+            place = "another array of this file" if is_within else _name([rival.table], root)
+            reason = f"{place} gives other results for the same tasks, so map the one that counts"
+            reading.refuse(reason, is_likely=True)
             continue
         said.setdefault(f"took {advice.taken(reading.mapping)}", []).append(reading.table)
         options = {key: given[key] for key in given.keys() - OBVIOUS_NAMES.keys()} | checked_options(reading.mapping)
@@ -140,7 +139,7 @@ def _units(
         yield Unit(path, (path,), context=reading.refusal), reading.table.paths
 
 
-def _promise(rows: list[Row]) -> tuple[bool, bool, int]:
+def _promise(rows: Rows) -> tuple[bool, bool, int]:
     return bool(results.candidates(rows)), results.has_answers(rows), len(rows)
 
 
@@ -173,7 +172,7 @@ def recorded_results(trials: Mapping[str, str], others: Sequence[str]) -> dict[s
             fields = flat(as_dict(load_json(path))).items()
             rows[task] = {name: value for name, value in fields if "[-1]" not in name and "exit_status" not in name}
     with suppress(results.UnclearError):
-        path = results.choose(list(rows.values())).path
+        path = results.choose(Rows(rows.values())).path
         return {task: number for task, row in rows.items() if (number := as_number(row.get(path))) is not None}
     found = []
     for reading in (
