@@ -6,6 +6,7 @@
 -- `audit` reads it: against the verdicts at its draw, and with each weighted by its number of failures.
 --: group = "What went wrong, and what should be run again?"
 --: takes = ["where"]
+--: by = false
 --: options = { labels = "", level = "blame" }
 --: choices = { level = ["blame", "cause"] }
 with judged as (

@@ -6,8 +6,6 @@
 -- `n_unaudited` failures have a verdict that no label checks: they keep it, and widen both intervals.
 -- `disagreements` has a line for each trial whose label is not its blame.
 --: group = "Can the scores be trusted?"
---: takes = ["where", "policy", "weight"]
---: by = ["benchmark", "system"]
 --: options = { labels = "" }
 with audited_trials as (
     select

@@ -2,8 +2,6 @@
 -- One row per group and author, in which a task counts under each of its authors; then one each for the subsets
 -- `own_vendor` and `not_own_vendor`. An unknown vendor matches no other, unless the author is the model itself.
 --: group = "How do results differ by kind of task?"
---: takes = ["where", "policy", "weight"]
---: by = ["benchmark", "system"]
 --: options = { cluster = "" }
 with task_authors as (
     select

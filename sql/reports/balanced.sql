@@ -4,8 +4,6 @@
 -- `--pooled-labels` are pooled over tiers. `headline` and `label_balanced` are null if a label is missing: by default
 -- any label of the benchmark, else one of `--labels`.
 --: group = "How do results differ by kind of task?"
---: takes = ["where", "policy", "weight"]
---: by = ["benchmark", "system"]
 --: options = { pooled_labels = ["needs_clarification"], labels = [] }
 with labelled as (
     select grp, benchmark, source, task_id, label, tier, is_success, is_excluded

@@ -2,8 +2,6 @@
 -- One row per group and budget. The default budgets are 1 to 40, then wider steps up to the longest pass.
 -- A pass whose calls were not recorded is within no budget, and is counted in `n_unmeasured`.
 --: group = "How good is each system?"
---: takes = ["where", "policy", "weight"]
---: by = ["benchmark", "system"]
 --: options = { max_tool_calls = 0 }
 with task_passes as (
     select

@@ -6,7 +6,6 @@
 -- predicted has no precision, and adds 0 to the average. The case of an answer is ignored if the grader ignored it.
 --: group = "How do results differ by kind of task?"
 --: takes = ["where", "policy"]
---: by = ["benchmark", "system"]
 --: options = { rows = "", columns = "", cluster = "" }
 with axes as (
     select copy_id, benchmark, is_success, class_name({down}) as truth, class_name({across}) as answer_text from all_trials

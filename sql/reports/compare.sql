@@ -134,12 +134,16 @@ select
     unnest(a.grp),
     a.side_name as a,
     b.side_name as b,
+    null as verdict,
     coalesce(n_shared, 0) as n_tasks,
     if(is_in_passes, score_a, null) as rate_a,
     if(is_in_passes, score_b, null) as rate_b,
     if(is_lower_better, -mean_gain, mean_gain) + 0 as difference,
     if(is_lower_better, -ci.high, ci.low) as ci_low,
     if(is_lower_better, -ci.low, ci.high) as ci_high,
+    null as p_value,
+    null as p_holm,
+    null as test,
     coalesce(n_up, 0) as n_up,
     coalesce(n_down, 0) as n_down,
     detectable_gap(ci.high - ci.low, largest) as min_detectable_effect,
@@ -169,7 +173,7 @@ select
     (select string_agg(counts, chr(10) order by round(size, 9) desc, counts) from differing_groups where side = a.side)
         as differing_groups,
     $policy as policy,
-    gains  -- `analyze/steps/compare.py` replaces this with the p-values and the verdict
+    gains  -- `analyze/steps/compare.py` fills in the null columns from this, and drops it
 from side_totals as a
 inner join side_totals as b on a.grp is not distinct from b.grp and a.side < b.side
 left join widened_pairs on side_a = a.side and side_b = b.side

@@ -4,7 +4,6 @@
 -- `no_ending_breakdown` says what became of the trials with no ending: the harness's own outcome, else the cause.
 --: group = "How do results differ by kind of task?"
 --: takes = ["where", "policy"]
---: by = ["benchmark", "system"]
 --: options = { rows = "", columns = "", cluster = "" }
 with axes as (
     select copy_id, {down} as down, {across} as across from all_trials

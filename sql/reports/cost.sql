@@ -7,8 +7,6 @@
 -- `reported_cost_usd` and `computed_cost_usd` each add up the trials that have one, and `cost_source` says which of
 -- them `cost_usd` is, or `mixed`. `--prices list` computes every cost from its tokens, at the prices of one day.
 --: group = "What did it cost?"
---: takes = ["where", "policy", "weight"]
---: by = ["benchmark", "system"]
 --: options = { prices = "" }
 with totals as (
     select

@@ -5,7 +5,6 @@
 -- `n_excluded_tasks` were run, but the policy leaves none of their trials.
 --: group = "Can the scores be trusted?"
 --: takes = ["where", "policy"]
---: by = ["benchmark", "system"]
 with described_tasks as (
     select benchmark, task_id, tier, to_json(task) as attributes from tasks as task
 ),

@@ -4,7 +4,6 @@
 -- `planned_rate` is null if N is below `n_attempted`.
 --: group = "How good is each system?"
 --: takes = ["where"]
---: by = ["benchmark", "system"]
 --: options = { planned = 0 }
 with counts as (
     select

@@ -3,7 +3,7 @@
 -- only), `not_listed` (in the files only), `reward_differs`, `not_finished`, `excluded` (by our policy only),
 -- `dropped_by_harness` (only), or `reward_is_not_pass` (the harness averages rewards, and we count passes).
 --: group = "Can the scores be trusted?"
---: takes = ["where", "policy", "weight"]
+--: by = false
 with means as (
     select run_id, part, min(coalesce(rule.name, denominator, 'all')) as counts, bool_or(rule.is_off) as is_off
     from reconciled_scores

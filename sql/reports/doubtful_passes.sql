@@ -3,7 +3,6 @@
 -- earned. `pass_override` says whether your overrides made it `void` or set it `clear`.
 --: group = "Can the scores be trusted?"
 --: takes = ["where"]
---: by = ["benchmark", "system"]
 select unnest(grp), task_id, trial_id, doubt.flag, doubt.evidence, pass_override
 from selected
 inner join derived_flag_evidence as doubt using (copy_id)

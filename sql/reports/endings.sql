@@ -3,8 +3,6 @@
 -- pass or fail, and `no_ending` the trials that chose none. `needless_abstention` counts abstentions on the tasks that
 -- call for none. `--abstentions` lists the endings that abstain; by default they are told by their names.
 --: group = "How do results differ by kind of task?"
---: takes = ["where", "policy", "weight"]
---: by = ["benchmark", "system"]
 --: options = { abstentions = [], cluster = "" }
 with judged as (
     select

@@ -5,7 +5,6 @@
 -- under any policy.
 --: group = "Can the scores be trusted?"
 --: takes = ["where", "policy"]
---: by = ["benchmark", "system"]
 with plans as (
     select grp, if(bool_and(n_stored = n_trials + n_uncounted and n_planned is not null), sum(n_planned), null) as n_planned
     from (select grp, run_id, count(*) as n_stored from selected group by grp, run_id)

@@ -4,7 +4,6 @@
 -- `n_disputed` counts the executions to which the other rule set gives another outcome.
 --: group = "What did the agent do?"
 --: takes = ["where"]
---: by = ["benchmark", "system"]
 --: options = { rules = "default" }
 --: choices = { rules = ["default", "reflexion"] }
 with answers as (

@@ -3,7 +3,6 @@
 -- the furthest that one system's score would move if the group were left out, or counted if it is left out now; that
 -- system is `most_affected`. `doubt` is a rough chance that the verdict is wrong, and `n_reviewed` counts your overrides.
 --: group = "What went wrong, and what should be run again?"
---: takes = ["where", "policy", "weight"]
 --: by = []
 with failures as (
     from counted_trials($policy) where blame is not null

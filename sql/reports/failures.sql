@@ -2,7 +2,6 @@
 -- One row per group, blame and cause. `share_of_trials` is over all the group's trials, passes included.
 --: group = "What went wrong, and what should be run again?"
 --: takes = ["where", "policy"]
---: by = ["benchmark", "system"]
 with causes as (
     select
         grp,

@@ -4,7 +4,6 @@
 -- default to the `[watch]` setting; `--count-failed` takes an action that failed for contact too.
 --: group = "What did the agent do?"
 --: takes = ["where", "policy"]
---: by = ["benchmark", "system"]
 --: options = { watch = [], working_directory = "", names = [], count_failed = false }
 with agent_actions as (
     select

@@ -5,8 +5,6 @@
 -- or with `--min-known-share`, for just that share of the trials. It is left out if its score is invalid or unfinished, if the usage
 -- of a tenth of them is only a lower bound, or if it lacks tasks and its own cost its peers a tenth less than all do.
 --: group = "How good is each system?"
---: takes = ["where", "policy", "weight"]
---: by = ["benchmark", "system"]
 --: options = { min_known_share = "", cluster = "", prices = "" }
 with points as (
     select
@@ -15,16 +13,16 @@ with points as (
         (scored_cost_known_share > 0 and scored_cost_known_share >= coalesce(least_share, 0.5)) is true as is_cost_known,
         least_share is null and n_uncosted_tasks > 0 as lacks_tasks,
         case
-            when ranked_score is null then 'unscorable'
-            when not has_score then 'no_result'
-            when is_baseline then 'baseline'
-            when status = 'invalid' then 'invalid'
-            when status = 'unfinished' then 'unfinished'
-            when not is_cost_known then 'cost_unknown'
-            when lacks_tasks then 'uncosted_tasks'
-            when partial_usage_share >= 0.1 then 'partial_usage'
-            when has_few_tasks then 'few_tasks'
-            when least_share is null and relative_task_price < 0.9 then 'cheaper_tasks'
+            when ranked_score is null then 'nothing is scorable'
+            when not has_score then 'most trials gave no result'
+            when is_baseline then 'a scripted baseline'
+            when status = 'invalid' then 'the score is invalid'
+            when status = 'unfinished' then 'the run has not finished'
+            when not is_cost_known then 'cost mostly unknown'
+            when lacks_tasks then 'some tasks have no cost'
+            when partial_usage_share >= 0.1 then 'cost is only a lower bound'
+            when has_few_tasks then 'covers few of the tasks'
+            when least_share is null and relative_task_price < 0.9 then 'covers only the cheaper tasks'
         end as left_out
     from group_scores
     inner join trial_costs using (grp)
@@ -60,7 +58,7 @@ select
     n_excluded,
     status,
     has_score,
-    left_out,  -- analyze/steps/frontier.py words it
+    left_out,
     policy,
     $weight as weight
 from points as point

@@ -2,7 +2,6 @@
 -- One row per group and run, in order of time. `difference` is from the run before, paired on the `n_paired` tasks that
 -- both were scored on. `changes` lists only what the logs record, which leaves out edits to an agent's code.
 --: group = "Did my change help?"
---: takes = ["where", "policy", "weight"]
 --: by = ["benchmark", "system", "run"]
 --: also_by = ["run"]
 with set_ups as (
@@ -46,11 +45,12 @@ steps as (
         count(now.score - before.score) as n_paired,
         avg(now.score - before.score) as difference,
         change_interval(now.score - before.score, not now.is_ranked_by_mean) as ci,
-        {
-            'added': count(*) - count(before.task_id),
-            'removed': any_value(n_previous_tasks) - count(before.task_id),
-            'edited': count(*) filter (now.task_checksum <> before.task_checksum)
-        } as task_changes
+        [
+            ('added', count(*) - count(before.task_id)),
+            ('removed', any_value(n_previous_tasks) - count(before.task_id)),
+            ('edited', count(*) filter (now.task_checksum <> before.task_checksum))
+        ] as tallies,
+        [format('{:,} {} {}', _n[2], if(_n[2] = 1, 'task', 'tasks'), _n[1]) for _n in tallies if _n[2] > 0] as task_changes
     from task_scores as now
     inner join launches using (grp)
     inner join (select grp as previous, count(*) as n_previous_tasks from task_scores group by grp) using (previous)
@@ -78,8 +78,9 @@ select
     difference,
     ci.low as difference_low,
     ci.high as difference_high,
-    -- `analyze/steps/history.py` puts this into words.
-    {'set_up': configuration_changes(previous_configurations, configurations), 'tasks': task_changes} as changes,
+    case when task_changes is not null then
+        coalesce(shortened(configuration_changes(previous_configurations, configurations) || task_changes, 12, '; '), 'none recorded')
+    end as changes,
     policy,
     $weight as weight
 from launches

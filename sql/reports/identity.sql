@@ -3,6 +3,7 @@
 -- `split_folder`, `split_system`, `twin_tasks` or `changed_tasks`. `fix` is a command, or lines for evalsift.toml.
 --: group = "Can the scores be trusted?"
 --: takes = ["where"]
+--: by = false
 with versions as materialized (
     -- Benchmarks and tasks are checked here, and systems in sql/checks. `names` are the things to act on.
     select

@@ -2,8 +2,6 @@
 -- One row per group and value of the attribute, as `leaderboard` scores it. A null gathers the tasks that have none, and
 -- a group none of whose tasks has one has no row.
 --: group = "How do results differ by kind of task?"
---: takes = ["where", "policy", "weight"]
---: by = ["benchmark", "system"]
 --: also_by = ["label"]
 --: options = { cluster = "" }
 --: [variants.tiers]

@@ -5,8 +5,6 @@
 -- `ranked_by` names the column that ranks: `success_rate`, or `mean_reward` where rewards give partial credit or are on
 -- another scale, and no pass mark was set. `metric` names the score where the log had several.
 --: group = "How good is each system?"
---: takes = ["where", "policy", "weight"]
---: by = ["benchmark", "system"]
 --: options = { interval = "task", common_tasks = false, cluster = "" }
 --: choices = { interval = ["task", "wilson", "run"] }
 with attempts as (
@@ -98,7 +96,8 @@ select
         detectable_gap(sqrt(2) * (reward_ci[2] - reward_ci[1]), largest := null)
     ) as min_detectable_effect,  -- to an equally precise, independent score
     coverage,
-    has_score,  -- analyze/steps/leaderboard.py adds `reasons` here
+    has_score,
+    board as reasons,  -- analyze/reasons.py puts the row into words
     policy,
     $weight as weight,
     $interval as interval

@@ -5,7 +5,6 @@
 -- it.
 --: group = "What went wrong, and what should be run again?"
 --: takes = ["where"]
---: by = ["benchmark", "system"]
 --: options = { min_trials = 3, gap_minutes = 30.0 }
 with losses as (
     select

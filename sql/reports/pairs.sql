@@ -3,8 +3,6 @@
 -- with no seeds, its first trials at each, then its second, and so on. It is excluded if either trial is.
 -- `single_side_rate` is the success rate of the same trials taken one at a time. Pairs are the sampling unit.
 --: group = "How do results differ by kind of task?"
---: takes = ["where", "policy", "weight"]
---: by = ["benchmark", "system"]
 with task_pairs as (
     select
         benchmark,

@@ -3,7 +3,6 @@
 -- over the `n_tasks` tasks with at least k scored attempts, and is null if there is none; `n_tasks_short` have fewer.
 --: group = "How good is each system?"
 --: takes = ["where", "policy"]
---: by = ["benchmark", "system"]
 --: options = { k = [], cluster = "" }
 with pooled_attempts as (
     -- Here a trial stands for several attempts, and its reward is already the harness's own pass@k over them.

@@ -5,7 +5,6 @@
 -- like them, as `compare` tests it. The first needs repeated attempts, and the second two systems.
 -- Costs are for both systems, and only they follow `--weight`.
 --: group = "Did my change help?"
---: takes = ["where", "policy", "weight"]
 --: by = ["benchmark"]
 --: also_by = ["system"]
 --: options = { gain = 0.05, prices = "" }

@@ -4,6 +4,7 @@
 -- that used this model alone and have both costs.
 --: group = "What did it cost?"
 --: takes = ["where"]
+--: by = false
 with usage as (
     select
         used.*,

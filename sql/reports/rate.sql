@@ -3,8 +3,6 @@
 -- Where the condition is null, as on a count that the log does not give, the trial is in `n_not_known` and in no rate.
 -- A trial with no blame, cause, rule, error or ending is known to have none.
 --: group = "What did the agent do?"
---: takes = ["where", "policy", "weight"]
---: by = ["benchmark", "system"]
 --: options = { of = "is_success", cluster = "" }
 with as_stored as (
     select copy_id, (

@@ -3,12 +3,12 @@
 -- `scored`, `valid` or `planned` trials; `success_rate` is ours, or `mean_reward` where systems are ranked by that.
 -- The `discrepancies` report lists every trial behind a gap.
 --: group = "Can the scores be trusted?"
---: takes = ["where", "policy", "weight"]
+--: by = false
 with explanations as (
     select
         run_id,
         coalesce(part, '') as part,
-        commonest_first(kind) as explanation,
+        commonest_first(kind) as kinds,
         shortened(list(trial_name order by kind, trial_name), 5) as trials
     from report_discrepancies
     group by all
@@ -29,8 +29,15 @@ select
     n_reported,
     figure.n_trials,
     n_excluded,
-    explanation,
-    is_reweighted,  -- `analyze/steps/reconcile.py` adds this to the explanation
+    concat_ws(
+        '; ',
+        case
+            when figure.n_trials = 0 then 'no finished trial was found'
+            when not is_reproduced then 'the summary does not follow from the trials found'
+        end,
+        kinds,
+        case when is_reweighted and abs(difference) >= 5e-5 then 'tasks have unequal attempts (see --weight)' end
+    ).nullif('') as explanation,
     trials,
     $policy as policy,
     $weight as weight

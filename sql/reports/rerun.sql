@@ -5,7 +5,6 @@
 -- or where the job is not on this disk. Harbor first deletes `n_deleted` folders, which `deletes` names.
 --: group = "What went wrong, and what should be run again?"
 --: takes = ["where"]
---: by = ["benchmark", "system"]
 --: options = { action = "all" }
 --: choices = { action = ["all", "rerun", "fix_first", "done"] }
 with losses as (

@@ -3,7 +3,6 @@
 -- As in `cost`, `cost_usd` has only a total if some tasks have no cost at all.
 --: group = "What did it cost?"
 --: takes = ["where", "policy"]
---: by = ["benchmark", "system"]
 --: options = { prices = "" }
 with used as (
     select

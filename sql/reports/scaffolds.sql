@@ -3,7 +3,6 @@
 -- the gap to the best of the `n_agents` with that model, and `behind_best_model` that to the best of the `n_models`
 -- with that agent. A pairing that covers few of the tasks is left out. `compare` tests a gap.
 --: group = "How good is each system?"
---: takes = ["where", "policy", "weight"]
 --: by = ["benchmark"]
 --: also_by = ["model", "agent"]
 --: options = { cluster = "" }

@@ -5,8 +5,6 @@
 -- the excluded and unknown trials would have ended; they leave sampling error to `compare`.
 -- `doubtful_dropped_rate` leaves the doubtful passes out, and `doubtful_failed_rate` counts them as failures.
 --: group = "Can the scores be trusted?"
---: takes = ["where", "policy", "weight"]
---: by = ["benchmark", "system"]
 --: options = { interval = "task", cluster = "" }
 --: choices = { interval = ["task", "wilson"] }
 with attempts as not materialized (

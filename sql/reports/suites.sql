@@ -5,7 +5,6 @@
 -- is better in all or in none. A task with no subject is left out.
 -- `is_reproduced` says whether this average, as run, is the harness's `reported_rate`. Intervals hold the subjects fixed.
 --: group = "How good is each system?"
---: takes = ["where", "policy", "weight"]
 --: by = ["system"]
 --: options = { subject = "" }
 with members as (

@@ -4,8 +4,6 @@
 -- `success_without` show an association, not an effect. A flag that is also a cause, such as `agent_timeout`, counts
 -- either way. Reasons to doubt a pass are in `doubtful-passes`.
 --: group = "What did the agent do?"
---: takes = ["where", "policy", "weight"]
---: by = ["benchmark", "system"]
 --: options = { tag = [], cluster = "" }
 with column_values as (
     from (select copy_id, {tag_columns} from all_trials)

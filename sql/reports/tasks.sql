@@ -8,7 +8,6 @@
 -- `diagnosis` is `broken`, `untested`, `never_passed`, `flaky` (one system both passed and failed), `mixed`,
 -- `always_passed` or `no_pass_mark`. Rates leave out scripted baselines, and take systems as the sampling unit.
 --: group = "What went wrong, and what should be run again?"
---: takes = ["where", "policy", "weight"]
 --: by = ["benchmark"]
 with run_tasks as (
     select
@@ -103,15 +102,14 @@ totals as (
         if(bool_or(is_ranked_by_mean), 'mean_reward', 'success_rate') as ranked_by,
         bool_and(is_lower_better) as is_lower_better,
         case
-            when bool_or(script = 'oracle' and n_failed > 0 and task.n_passed = 0) then 'oracle'
-            when bool_or(script = 'nop' and task.n_passed > 0) then 'nop'
+            when bool_or(script = 'oracle' and n_failed > 0 and task.n_passed = 0) then 'the oracle fails it'
+            when bool_or(script = 'nop' and task.n_passed > 0) then 'it passes with nothing done'
             when
                 2 * sum(n_broken) >= sum(n_telling)
                 and sum(n_broken) >= 2
                 and count(*) filter (n_broken > 0) >= least(count(*) filter (n_telling > 0), 2)
-                then 'infra'
-        end as fault,
-        [sum(n_broken), sum(n_telling)]::bigint[] as fault_counts
+                then format('infrastructure failed in {} of {} trials in sound runs', sum(n_broken), sum(n_telling))
+        end as fault
     from system_tasks as task
     group by grp, benchmark, task_id
 ),
@@ -153,7 +151,7 @@ select
         when n_passed + n_lost < n_trials then 'mixed'
         else 'always_passed'
     end as diagnosis,
-    {'kind': fault, 'counts': fault_counts} as fault,  -- analyze/steps/tasks.py words it
+    fault,
     n_systems,
     n_trials,
     n_passed,

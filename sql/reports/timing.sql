@@ -3,7 +3,6 @@
 -- `share_of_time` is of the whole time of those same trials. Trials that ran side by side each count in full.
 --: group = "What did it cost?"
 --: takes = ["where"]
---: by = ["benchmark", "system"]
 with spans as (
     select
         grp,

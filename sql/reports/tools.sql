@@ -4,7 +4,6 @@
 -- exited with a code other than 0. Many logs mark only failures, so `n_failed` is a lower bound, and null if none is marked.
 --: group = "What did the agent do?"
 --: takes = ["where"]
---: by = ["benchmark", "system"]
 with calls as (
     select copy_id, name as tool_name, duration_s, is_error, coalesce(recorded_exit_code, exit_code) as code
     from fact_tool_calls

@@ -5,11 +5,11 @@
 -- `--threshold` overrides `invalid_threshold` in evalsift.toml.
 --: group = "Can the scores be trusted?"
 --: takes = ["where", "policy"]
---: by = ["benchmark", "system"]
 --: options = { threshold = "" }
 select
     unnest(grp),
-    status,  -- analyze/steps/validity.py adds `reasons` here
+    status,
+    group_scores as reasons,  -- analyze/reasons.py puts the row into words
     n_trials,
     n_lost,
     n_unfinished,

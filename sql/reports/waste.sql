@@ -4,7 +4,6 @@
 -- Money is the agent's. Shares are of the group's known spend and time, uncounted attempts included.
 --: group = "What did it cost?"
 --: takes = ["where"]
---: by = ["benchmark", "system"]
 --: options = { prices = "" }
 with billed as (
     select

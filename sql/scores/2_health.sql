@@ -127,8 +127,8 @@ plans as (
     group by grp
 ),
 
-disputes as (
-    select grp, list(distinct message order by message) as conflict_messages
+group_conflicts as (
+    select grp, shortened(list(distinct message order by message), 3, '; ') as disputes
     from group_runs
     inner join conflicts using (benchmark, system, run_id)
     group by grp
@@ -137,7 +137,7 @@ disputes as (
 select
     totals.* exclude (peers, n_needed, n_still_missing, n_pending),
     n_benchmark_tasks,
-    conflict_messages,
+    disputes,
     coalesce(plans.n_not_found, 0) as n_not_found,
     least(
         greatest(n_largest_plan - greatest(totals.n_needed, n_not_lost + totals.n_still_missing), 0),
@@ -151,4 +151,4 @@ select
 from totals
 inner join benchmark_sizes using (grp)
 left join plans using (grp)
-left join disputes using (grp)
+left join group_conflicts using (grp)

@@ -112,7 +112,7 @@ select
     * exclude (many),
     case
         when n_pending > 0 and n_pending = n_needed then 'unfinished'
-        when is_unscorable or is_terminated or has_many_lost or conflict_messages is not null then 'invalid'
+        when is_unscorable or is_terminated or has_many_lost or disputes is not null then 'invalid'
         when has_many_missing then 'unfinished'
         when is_baseline then 'baseline'
         when has_many_unknown or has_many_doubtful or scores_many_lost or scores_many_hit or n_in_outage > 0 then 'suspect'

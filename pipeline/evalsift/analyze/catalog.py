@@ -3,21 +3,23 @@
 A report is a bare `select`. Its first comment line is its summary, and lines that start with `--:` are TOML:
 
     --: group = "How good is each system?"  the question under which it is listed
-    --: takes = ["where", "policy"]      which of `where`, `policy` and `weight` can change its rows
-    --: by = ["benchmark", "system"]     the default dimensions; without it the report takes no `--by`
+    --: takes = ["where", "policy"]      which of `where`, `policy` and `weight` can change its rows, if not all
+    --: by = ["benchmark"]               its default dimensions, if not benchmark and system; `false` refuses `--by`
     --: also_by = ["label"]              dimensions that it adds to those
     --: options = { top = 20 }           further options and their defaults, read as `$top`
     --: choices = { sort = ["a", "b"] }  the values that an option may take
     --: [variants.NAME]                  another report from the same select, with what differs
 
-What a report needs beyond its SQL is in the file of its name in `steps/`.
+What a report needs beyond its SQL is in `steps/`.
 """
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from evalsift.errors import UsageError
+from evalsift.policies import DEFAULT_BY
 from evalsift.store.sql_files import REPORT_PREFIX, doc, header, is_report, sql_files
 from evalsift.wording import suggest
 
@@ -31,8 +33,8 @@ class Report:
     summary: str
     doc: str
     group: str = ""
-    takes: list[str] = field(default_factory=list)
-    by: list[str] | None = None
+    takes: Sequence[str] = ("where", "policy", "weight")
+    by: Sequence[str] | None = DEFAULT_BY
     also_by: list[str] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)
     choices: dict[str, list[Any]] = field(default_factory=dict)
@@ -49,8 +51,6 @@ FINDINGS = Report(
     "One row per finding, the weightiest first, in the words that `run`, the page and a paper print. `level` is "
     "`result`, `alarm` or `note`. `fix` is a command that shows more, or lines for evalsift.toml.",
     "How good is each system?",
-    ["where", "policy", "weight"],
-    ["benchmark", "system"],
 )
 """The one report with no SQL file: `present/findings.py` words it from the rows of others."""
 
@@ -61,6 +61,8 @@ def _reports() -> dict[str, Report]:
     for file in filter(is_report, sql_files()):
         (summary, *rest), fields = doc(file), dict(header(file))
         variants = fields.pop("variants", {})
+        if fields.get("by") is False:
+            fields["by"] = None
         first = Report(file.removeprefix(REPORT_PREFIX).replace("_", "-"), file, summary, " ".join(rest), **fields)
         found += [first, *(replace(first, name=name, **own) for name, own in variants.items())]
     return {each.name: each for each in found}

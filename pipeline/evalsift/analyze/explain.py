@@ -66,7 +66,6 @@ class Explanation:
 
 def explain(session: Session, trial: str | os.PathLike[str]) -> Explanation:
     """`trial` is an id, a prefix of one, the trial's name, or a path to it or to a file in it."""
-    session.reset()
     trial_id = find_trial(session.snapshot, trial)
     [transcript] = transcripts(session, [trial_id])
     copy = session.frame(_COPY, {"trial_id": trial_id}).row(0, named=True)

@@ -68,7 +68,6 @@ def judge(
     dimensions = list(dimension_names(by, ["benchmark"]))
     if not dimensions:
         raise UsageError("--fail-if-worse needs --by to name a column, such as benchmark.")
-    session.reset()
     session.select(dimensions, where)
     sides = register_sides(session, a, b)
     if sides[1].is_before_first_run:

@@ -5,27 +5,13 @@ from types import SimpleNamespace
 
 import polars as pl
 
-from evalsift.analyze.request import with_column
-from evalsift.analyze.session import Session
 from evalsift.wording import counted
 
 
-def added(frame: pl.DataFrame, session: Session, after: str) -> pl.DataFrame:
-    """`reasons` lists all that counts against a group, and is null if nothing does."""
-    groups = session.frame(
-        "select unnest(grp), struct_insert(scored, disputes := shortened(conflict_messages, 3, '; ')) as grp "
-        "from group_scores as scored where policy = $policy"
-    )
-    texts = ["; ".join(_reasons(SimpleNamespace(**group))) or None for group in groups["grp"]]
-    keys = groups.drop("grp")
-    reasons = frame.select(keys.columns).join(
-        keys.with_columns(grp=pl.Series(texts, dtype=pl.String)),
-        keys.columns,
-        "left",
-        nulls_equal=True,
-        maintain_order="left",
-    )["grp"]
-    return with_column(frame, reasons.alias("reasons"), after=after)
+def worded(frame: pl.DataFrame) -> pl.DataFrame:
+    """`reasons` comes as each group's row of scores. It becomes all that counts against it, or null if nothing does."""
+    texts = ["; ".join(_reasons(SimpleNamespace(**group))) or None for group in frame["reasons"]]
+    return frame.with_columns(reasons=pl.Series(texts, dtype=pl.String))
 
 
 def _reasons(group: SimpleNamespace) -> Iterator[str]:

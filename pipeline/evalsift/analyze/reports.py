@@ -8,10 +8,11 @@ from typing import Any
 
 import polars as pl
 
-from evalsift.analyze import catalog, shared_options
+from evalsift.analyze import catalog
 from evalsift.analyze.catalog import Report
 from evalsift.analyze.request import Request
 from evalsift.analyze.session import Session
+from evalsift.analyze.steps import options as option_steps
 from evalsift.analyze.steps import warnings
 from evalsift.errors import UsageError
 from evalsift.policies import DEFAULT_BY, DEFAULT_POLICY, DEFAULT_WEIGHT, POLICIES, WEIGHTS
@@ -42,12 +43,13 @@ def run_report(
     **options: Any,
 ) -> Result:
     request = replace(_checked(catalog.report(name), by, policy, weight, where, options), top=_checked_top(top))
-    report, steps = request.report, _steps_of(request.report.name)
+    report, function = request.report, request.report.name.replace("-", "_")
+    steps = _steps_of(function)
     session.reset()
     session.select(request.by if report.by is not None else DEFAULT_BY, request.where, report.also_by)
     session.set(policy=request.policy, weight=request.weight, n_top=request.top, **request.options)
-    shared_options.apply(session, request)
-    if prepare := getattr(steps, "prepare", None):
+    option_steps.shared(session, request)
+    if prepare := getattr(steps, "prepare", None) or getattr(option_steps, function, None):
         prepare(session, request)
     frame = without_repeats(session.run(report.file), request.by, report.name)
     if finish := getattr(steps, "finish", None):
@@ -56,14 +58,14 @@ def run_report(
         frame = _top_rows(frame, session, request)
     if not with_notes:
         return Result(frame, request, [])
-    warn = getattr(steps, "notes", None) or getattr(warnings, report.name.replace("-", "_"), None)
-    notes = [*(warn(frame, session, request) if warn else ()), *shared_options.notes(session, request)]
+    warn = getattr(steps, "notes", None) or getattr(warnings, function, None)
+    notes = [*(warn(frame, session, request) if warn else ()), *warnings.shared(session, request)]
     return Result(frame, request, notes)
 
 
 def _steps_of(report: str) -> ModuleType | None:
-    """The file of a report's name in `steps/`; None if the report is its SQL alone."""
-    name = f"evalsift.analyze.steps.{report.replace('-', '_')}"
+    """The file of a report's name in `steps/`, if it has one."""
+    name = f"evalsift.analyze.steps.{report}"
     return importlib.import_module(name) if importlib.util.find_spec(name) else None
 
 

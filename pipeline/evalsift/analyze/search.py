@@ -24,7 +24,6 @@ def query(pattern: Patterns, channel: Patterns | None, exclude: Patterns | None,
 def search(session: Session, query: Tag, where: str | None) -> tuple[pl.DataFrame, str]:
     """One row per matching text of a counted trial, and a sentence on how much there was to search."""
     rule = tags.as_rule(query)
-    session.reset()
     session.select(where=where)
     trials = session.frame(_TRIALS)
     texts = tags.texts(session.snapshot, rule).filter(pl.col("copy_id").is_in(trials["copy_id"].implode()))

@@ -41,12 +41,10 @@ VIEWS = {
 def table(session: Session, name: str) -> pl.DataFrame:
     if name not in VIEWS:
         raise UsageError(f"There is no table {name!r}.{suggest(name, list(VIEWS))} Use one of {', '.join(VIEWS)}.")
-    session.reset()
     return session.frame(_ordered(name))
 
 
 def export(session: Session, out: Path) -> list[Path]:
-    session.reset()
     with atomic.exporting(out) as folder:
         for name in VIEWS:
             columns = ", ".join(starmap(column_without_home, session.columns(name).items()))

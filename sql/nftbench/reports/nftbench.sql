@@ -2,8 +2,6 @@
 -- One row per group and metric. `n_trials` is the metric's own denominator, before exclusion; a metric whose denominator
 -- is empty has a null rate. Add `signing` to `--by` to part the signing tasks from the rest, as NFTBench does.
 --: group = "How do results differ by kind of task?"
---: takes = ["where", "policy", "weight"]
---: by = ["benchmark", "system"]
 with flags as (
     select
         grp,

@@ -2,7 +2,6 @@
 -- One row per group and resource, over the `n_measured` episodes that the policy keeps and that recorded it.
 --: group = "How do results differ by kind of task?"
 --: takes = ["where", "policy"]
---: by = ["benchmark", "system"]
 with used as (
     select
         grp,

@@ -9,11 +9,11 @@ from typing import Any
 
 import polars as pl
 
-from evalsift.analyze.request import Request, with_column
+from evalsift.analyze.request import Request
 from evalsift.analyze.session import Session
 from evalsift.analyze.sides import on_side
 from evalsift.analyze.significance import SIGNIFICANCE, holm, sign_flip_test
-from evalsift.analyze.steps import flips
+from evalsift.analyze.steps.options import flips
 from evalsift.errors import UsageError
 from evalsift.wording import counted, suggest
 
@@ -40,7 +40,7 @@ def prepare(session: Session, request: Request) -> None:
     if request.options["a"] or request.options["b"]:
         if against or request.top:
             raise UsageError("--against and --top choose among all pairs, so they do not go with A and B.")
-        flips.prepare(session, request)
+        flips(session, request)
         return
     if between in request.by:
         raise UsageError(f"Pairs are made within each group, so leave {between} out of --by, or change --between.")
@@ -61,7 +61,7 @@ def prepare(session: Session, request: Request) -> None:
 
 
 def finish(frame: pl.DataFrame, session: Session, request: Request) -> pl.DataFrame:
-    """Adds the p-values and the verdict. A pair with no task in common has no test."""
+    """Fills in the p-values and the verdict. A pair with no task in common has no test."""
     if request.options["a"] and not request.options["allow_unshared"]:
         _check_sides(frame, session, request)
     tests = [
@@ -70,9 +70,11 @@ def finish(frame: pl.DataFrame, session: Session, request: Request) -> pl.DataFr
     ]
     p_values = [p for p, _ in tests]
     kinds = [None if p is None else "exact" if is_exact else "approximate" for p, is_exact in tests]
-    frame = with_column(frame.drop("gains"), pl.Series("p_value", p_values, pl.Float64), after="ci_high")
-    frame = with_column(frame, pl.Series("p_holm", holm(p_values), pl.Float64), after="p_value")
-    frame = with_column(frame, pl.Series("test", kinds, pl.String), after="p_holm")
+    frame = frame.with_columns(
+        p_value=pl.Series(p_values, dtype=pl.Float64),
+        p_holm=pl.Series(holm(p_values), dtype=pl.Float64),
+        test=pl.Series(kinds, dtype=pl.String),
+    )
     lacks_score = _lacks_score(frame, session, request, "a") | _lacks_score(frame, session, request, "b")
     verdict = (
         pl.when((pl.col("n_tasks") == 0) | lacks_score)
@@ -83,7 +85,7 @@ def finish(frame: pl.DataFrame, session: Session, request: Request) -> pl.DataFr
         .then(pl.lit("b is better"))
         .otherwise(pl.lit("a is better"))
     )
-    return with_column(frame, frame.select(verdict=verdict).to_series(), after="b")
+    return frame.drop("gains").with_columns(verdict=verdict)
 
 
 def _tally(entries: Sequence[dict[str, Any]]) -> Counter[Fraction]:

@@ -31,7 +31,7 @@ def keep_common_tasks(session: Session, request: Request, where: str) -> int:
 
 
 def finish(frame: pl.DataFrame, session: Session, request: Request) -> pl.DataFrame:
-    return reasons.added(frame, session, after="has_score")
+    return reasons.worded(frame)
 
 
 def notes(frame: pl.DataFrame, session: Session, request: Request) -> Iterator[str]:

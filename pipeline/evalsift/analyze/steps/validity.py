@@ -25,7 +25,7 @@ def prepare(session: Session, request: Request) -> None:
 
 def finish(frame: pl.DataFrame, session: Session, request: Request) -> pl.DataFrame:
     """A run that left no trial is in no group, so it gets a row only where runs are judged."""
-    frame = reasons.added(frame, session, after="status")
+    frame = reasons.worded(frame)
     if request.where or not {"run", "run_id"} & set(request.by):
         return frame
     ending = "the run ended with " + pl.col("error_type")
