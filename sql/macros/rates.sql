@@ -68,6 +68,36 @@ from task_hits as task
 left join task_intervals('task_hits') using (cell)
 group by cell, rate, ci_low, ci_high;
 
+-- The same for several metrics at once. One row per `grp` and metric, even one that applies to no trial.
+-- `rows_name` has `grp` and `metrics` in place of `cell` and `is_hit`: a map from each metric to whether the trial counts
+-- towards it, or to null where it does not apply.
+create or replace macro metric_rates(rows_name, weighting) as table
+with answers as (
+    select
+        {'grp': grp, 'position': generate_subscripts(map_keys(metrics), 1), 'metric': unnest(map_keys(metrics))} as cell,
+        benchmark,
+        task_id,
+        unnest(map_values(metrics)) as is_hit,
+        is_excluded
+    from query_table(rows_name)
+),
+
+hits as (
+    select * from answers where is_hit is not null
+)
+
+select
+    unnest(cell),
+    coalesce(n_trials, 0) as n_trials,
+    coalesce(n_excluded, 0) as n_excluded,
+    coalesce(n_hits, 0) as n_counted,
+    rate,
+    ci_low,
+    ci_high,
+    as_run_rate
+from (select distinct cell from answers)
+left join hit_rates('hits', weighting) using (cell);
+
 -- What is the chance that k of a task's `n` attempts, drawn without replacement, include one of the `n_passed`?
 -- That is the unbiased pass@k (Chen et al., 2021): 1 - C(n - n_passed, k) / C(n, k). Null if there were fewer than k.
 create or replace macro any_of_k(n, n_passed, k) as

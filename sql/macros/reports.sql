@@ -71,6 +71,9 @@ map_from_entries(list_concat(
     prefixed_entries('limits.', trial.limits)
 ));
 
+-- In which ways were these trials set up? An aggregate that gives a list of those maps.
+create or replace macro configurations_of(trial) as [configuration_of(_trial) for _trial in list(distinct trial)];
+
 -- What differs between two lists of those maps? A list of texts such as `limits.cpus: 2 -> 4`.
 create or replace macro values_of(key, configurations) as
 list_sort(list_distinct([coalesce(_one[key], 'unset') for _one in configurations]));

@@ -26,7 +26,9 @@ with audited_trials as (
     left join trial_labels using (trial_id)
 ),
 
-stratum_counts as (
+-- A stratum's labelled failures are a random sample of it, and speak for the `n_open` others. With no label, our
+-- verdict stands as the estimate, and the interval allows anything.
+strata as (
     select
         grp,
         stratum,
@@ -34,21 +36,13 @@ stratum_counts as (
         count(is_agreed) as n_labelled,
         n_failures - n_labelled as n_open,
         avg(is_agreed::int) as agreed_share,
-        coalesce(avg(is_left_out::int) filter (is_agreed is not null), avg(is_left_out::int)) as left_out_share
-    from audited_trials
-    where stratum is not null
-    group by grp, stratum
-),
-
--- A stratum's labelled failures are a random sample of it, and speak for the `n_open` others. With no label, our
--- verdict stands as the estimate, and the interval allows anything.
-strata as (
-    select
-        *,
+        coalesce(avg(is_left_out::int) filter (is_agreed is not null), avg(is_left_out::int)) as left_out_share,
         -- The share among just these open failures is less certain than the rate behind it, so fewer draws are claimed.
         wilson_interval(agreed_share, n_labelled * n_open / n_failures) as agreed_ci,
         if(n_labelled = 0, {'low': 0, 'high': 1}, wilson_interval(left_out_share, n_labelled)) as left_out_ci
-    from stratum_counts
+    from audited_trials
+    where stratum is not null
+    group by grp, stratum
 ),
 
 agreements as (

@@ -11,11 +11,12 @@
 --: options = { a = "", b = "", between = "system", against = "", allow_unshared = false, cluster = "" }
 --: choices = { between = ["system", "run", "model", "agent"] }
 with set_ups as (
-    select distinct
+    select
         grp, side_place, side_name,
-        struct_pack(agent, agent_version, model, provider, environment, settings, limits) as trial
+        configurations_of(struct_pack(agent, agent_version, model, provider, environment, settings, limits)) as configurations
     from counted_trials($policy)
     inner join sides using (copy_id)
+    group by grp, side_place, side_name
 ),
 
 side_totals as (
@@ -30,8 +31,7 @@ side_totals as (
         sum(n_ungraded) / sum(n_trials) as ungraded_share,
         any_value(configurations) as configurations
     from side_counts
-    inner join (select * exclude (trial), list(configuration_of(trial)) as configurations from set_ups group by all)
-        using (grp, side_place, side_name)
+    inner join set_ups using (grp, side_place, side_name)
     group by grp, side_place, side_name, side
 ),
 

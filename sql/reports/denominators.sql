@@ -5,27 +5,17 @@
 --: group = "How good is each system?"
 --: takes = ["where"]
 --: options = { planned = 0 }
-with counts as (
-    select
-        grp,
-        if(bool_and(has_pass_mark), count(*) filter (is_counted and is_success), null) as n_passed,
-        coalesce(nullif($planned, 0), count(*) filter (is_expected))::bigint as n_planned,
-        count(*) filter (is_counted) as n_attempted,
-        count(*) filter (is_counted and reward is not null) as n_graded
-    from selected
-    group by grp
-)
-
 select
     unnest(grp),
-    n_passed,
-    n_planned,
-    n_attempted,
-    n_graded,
+    if(bool_and(has_pass_mark), count(*) filter (is_counted and is_success), null) as n_passed,
+    coalesce(nullif($planned, 0), count(*) filter (is_expected))::bigint as n_planned,
+    count(*) filter (is_counted) as n_attempted,
+    count(*) filter (is_counted and reward is not null) as n_graded,
     -- A run that awaits grading has no score yet, which is not a score of 0.
     case when n_planned >= n_attempted and n_attempted > 0 then n_passed / n_planned end as planned_rate,
     n_passed / nullif(n_attempted, 0) as attempted_rate,
     n_passed / nullif(n_graded, 0) as graded_rate
-from counts
-where n_planned > 0 or n_attempted > 0
+from selected
+group by grp
+having n_planned > 0 or n_attempted > 0
 order by grp

@@ -5,15 +5,7 @@
 --: group = "How do results differ by kind of task?"
 --: options = { abstentions = [], cluster = "" }
 with judged as (
-    select
-        grp,
-        benchmark,
-        task_id,
-        is_excluded_under($policy, blame, is_forgeable, reward) as is_excluded,
-        ending_taken,
-        right_ending,
-        is_abstention(ending_taken, $abstentions::varchar[]) as abstains,
-        is_abstention(right_ending, $abstentions::varchar[]) as should_abstain
+    select grp, benchmark, task_id, blame, is_forgeable, reward, ending_taken, right_ending
     from ended_trials
     where has_endings and right_ending is not null
 ),
@@ -29,41 +21,35 @@ vocabularies as (
     group by benchmark
 ),
 
-hits as (
-    select {'grp': grp, 'metric': metric.name} as cell, benchmark, task_id, metric.is_hit, is_excluded
+flags as (
+    select
+        grp,
+        benchmark,
+        task_id,
+        is_excluded_under($policy, blame, is_forgeable, reward) as is_excluded,
+        is_abstention(ending_taken, $abstentions::varchar[]) as abstains,
+        map {
+            'right_ending': ending_taken = right_ending,
+            'needless_abstention': case when not list_contains(abstentions, right_ending) then abstains end,
+            'no_ending': ending_taken = 'no_ending'
+        } as metrics
     from judged
     left join vocabularies using (benchmark)
-    cross join unnest([
-        {'name': 'right_ending', 'is_hit': ending_taken = right_ending},
-        {'name': 'needless_abstention', 'is_hit': case when abstentions is not null and not should_abstain then abstains end},
-        {'name': 'no_ending', 'is_hit': ending_taken = 'no_ending'}
-    ]) as metrics (metric)
-    where metric.is_hit is not null
 ),
 
-cells as (
-    select
-        {'grp': grp, 'metric': metric} as cell,
-        array_to_string(list_sort(list_distinct(flatten(list(abstentions)))), '; ') as abstentions
+group_vocabularies as (
+    select grp, array_to_string(list_sort(list_distinct(flatten(list(abstentions)))), '; ') as abstentions
     from (select distinct grp, benchmark from judged)
-    left join vocabularies using (benchmark)
-    cross join unnest(['right_ending', 'needless_abstention', 'no_ending']) as metrics (metric)
-    group by all
+    inner join vocabularies using (benchmark)
+    group by grp
 )
 
 select
-    unnest(cell.grp),
-    cell.metric,
-    coalesce(n_trials, 0) as n_trials,
-    coalesce(n_excluded, 0) as n_excluded,
-    coalesce(n_hits, 0) as n_counted,
-    rate,
-    ci_low,
-    ci_high,
-    as_run_rate,
-    case when cell.metric = 'needless_abstention' then nullif(abstentions, '') end as abstentions,
+    unnest(grp),
+    rates.* exclude (grp, position),
+    case when rates.metric = 'needless_abstention' then nullif(abstentions, '') end as abstentions,
     $policy as policy,
     $weight as weight
-from cells
-left join hit_rates('hits', $weight) using (cell)
-order by cell.grp, list_position(['right_ending', 'needless_abstention', 'no_ending'], cell.metric)
+from metric_rates('flags', $weight) as rates
+left join group_vocabularies using (grp)
+order by grp, rates.position

@@ -2,29 +2,17 @@
 -- One row per group, blame and cause. `share_of_trials` is over all the group's trials, passes included.
 --: group = "What went wrong, and what should be run again?"
 --: takes = ["where", "policy"]
-with causes as (
-    select
-        grp,
-        blame,
-        cause,
-        count(*) as n_trials,
-        count(*) filter (is_excluded) as n_excluded,
-        count(*) filter (evidence_level = 'none') as n_unchecked,
-        count(*) / sum(count(*)) over (partition by grp) as share_of_trials
-    from counted_trials($policy)
-    group by grp, blame, cause
-)
-
 select
     unnest(grp),
     blame,
     cause,
-    n_trials,
-    n_trials / sum(n_trials) over (partition by grp) as share_of_failures,
-    share_of_trials,
-    n_excluded,
-    n_unchecked,
+    count(*) as n_trials,
+    count(*) / sum(count(blame)) over (partition by grp) as share_of_failures,
+    count(*) / sum(count(*)) over (partition by grp) as share_of_trials,
+    count(*) filter (is_excluded) as n_excluded,
+    count(*) filter (evidence_level = 'none') as n_unchecked,
     $policy as policy
-from causes
-where blame is not null
+from counted_trials($policy)
+group by grp, blame, cause
+qualify blame is not null
 order by grp, n_trials desc, blame, cause

@@ -6,20 +6,6 @@
 --: takes = ["where", "policy"]
 --: by = ["benchmark"]
 --: options = { a = "", b = "" }
-with examples as (
-    select
-        grp, benchmark, task_id, side_place,
-        arg_min(trial_id, (is_excluded, metric_value, trial_id)) as lowest,
-        arg_min(trial_id, (is_excluded, -metric_value, trial_id)) as highest
-    from counted_trials($policy)
-    inner join (select copy_id, side_place from sides) using (copy_id)
-    group by all
-),
-
-side_tasks as (
-    from side_counts inner join examples using (grp, benchmark, task_id, side_place)
-)
-
 select
     unnest(grp),
     task_id,
@@ -41,8 +27,8 @@ select
     if(coalesce(a.rate, a.as_run_rate) > coalesce(b.rate, b.as_run_rate), a.highest, a.lowest) as trial_id_a,
     if(coalesce(b.rate, b.as_run_rate) > coalesce(a.rate, a.as_run_rate), b.highest, b.lowest) as trial_id_b,
     $policy as policy
-from side_tasks as a
-inner join side_tasks as b using (grp, benchmark, task_id)
+from side_counts as a
+inner join side_counts as b using (grp, benchmark, task_id)
 where a.side_place = 1 and b.side_place = 2 and (
     round(a.rate - b.rate, 12) <> 0 or round(a.as_run_rate - b.as_run_rate, 12) <> 0
 )

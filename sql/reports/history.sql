@@ -4,27 +4,18 @@
 --: group = "Did my change help?"
 --: by = ["benchmark", "system", "run"]
 --: also_by = ["run"]
-with set_ups as (
-    select
-        grp,
-        struct_pack(agent, agent_version, model, provider, environment, settings, limits, harness_version) as trial,
-        min(started_at) as started_at,
-        min(base_system) as base_system
-    from counted_trials($policy)
-    left join (select run_id, harness_version from runs) using (run_id)
-    group by grp, trial
-),
-
-group_runs as (
+with group_runs as (
     select
         grp,
         to_json(grp) ->> 'system' as variant,
         json_merge_patch(to_json(grp), '{"run": null, "run_id": null, "system": null}')::varchar as others,
         (others, if(variant is not null, min(base_system), null)) as series,
         min(started_at) as launched_at,
-        list(configuration_of(trial)) as configurations,
+        configurations_of(struct_pack(agent, agent_version, model, provider, environment, settings, limits, harness_version))
+            as configurations,
         count(*) over (partition by series, grp.run) as n_variants
-    from set_ups
+    from counted_trials($policy)
+    left join (select run_id, harness_version from runs) using (run_id)
     group by grp
 ),
 

@@ -7,7 +7,7 @@
 --: group = "Can the scores be trusted?"
 --: options = { interval = "task", cluster = "" }
 --: choices = { interval = ["task", "wilson"] }
-with attempts as not materialized (
+with attempts as (
     select
         *,
         is_excluded_under(policy, blame, is_forgeable, reward) as is_excluded,
@@ -36,6 +36,7 @@ uncertain as (
         count(*) filter (is_unknown) as n_unsure,
         count(*) filter (is_hit_pass) as n_hit,
         count(*) filter (is_doubtful) as n_doubtful,
+        list(run_id) filter (is_excluded) as lost_in,
         coalesce(sum(metric_value) filter (not is_excluded and blame is distinct from 'unknown'), 0) as earned,
         coalesce(sum(metric_value) filter (is_hit_pass), 0) as earned_when_hit
     from attempts
@@ -68,14 +69,10 @@ what_ifs as (
     group by grp, policy
 ),
 
-losses as (
-    select grp, policy, benchmark, task_id, list(distinct run_id) as lost_in from attempts where is_excluded group by all
-),
-
 -- Elsewhere is every unscripted system in the store, whatever `--where` says, less the runs that lost the task.
 elsewhere as (
     select grp, policy, sum(n_kept)::bigint as n_elsewhere, sum(n_passed) / sum(n_kept) as elsewhere_rate
-    from losses
+    from (from uncertain where len(lost_in) > 0)
     inner join (
         select benchmark, task_id, run_id, count(*) as n_kept, count(*) filter (is_success) as n_passed
         from trials

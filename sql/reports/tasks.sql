@@ -28,16 +28,10 @@ with run_tasks as (
         count(*) filter (blame = 'unknown') as n_unknown,
         count(*) filter (blame = 'model') as n_failed,
         count(*) filter (is_lost) as n_lost,
-        count(*) filter (blame = 'infra' and cause not in ('rate_limit', 'provider_error', 'cancelled')) as n_broken
-    from counted_trials($policy)
-    group by all
-),
-
-placed_tasks as (
-    select
-        *,
+        count(*) filter (blame = 'infra' and cause not in ('rate_limit', 'provider_error', 'cancelled')) as n_broken,
         coalesce(2 * sum(n_lost) over rest_of_run < sum(n_trials) over rest_of_run, true) as is_in_sound_run
-    from run_tasks
+    from counted_trials($policy)
+    group by grp, benchmark, task_id, system, run_id, script
     window rest_of_run as (
         partition by run_id, system rows between unbounded preceding and unbounded following exclude current row
     )
@@ -55,7 +49,7 @@ system_tasks as (
         bool_or(columns('^is_(ranked_by_mean|lower_better)$')),
         sum(if(is_in_sound_run, n_broken, 0)) as n_broken,
         sum(if(is_in_sound_run, n_trials - n_lost + n_broken, 0)) as n_telling
-    from placed_tasks
+    from run_tasks
     group by grp, benchmark, task_id, system, script
 ),
 

@@ -18,7 +18,10 @@ select
     total / nullif(n_scored, 0) as rate,
     avg(metric_value) as as_run_rate,
     min(task_checksum) as task_checksum,
-    commonest_first(blame || '/' || cause) as failures
+    -- Only a comparison of A with B names failures and trials.
+    commonest_first(if(side_place > 0, blame || '/' || cause, null)) as failures,
+    arg_min(trial_id, (is_excluded, metric_value, trial_id)) filter (side_place > 0) as lowest,
+    arg_min(trial_id, (is_excluded, -metric_value, trial_id)) filter (side_place > 0) as highest
 from counted_trials($policy)
-inner join sides using (copy_id)
+inner join (select copy_id, side_place, side_name from sides) using (copy_id)
 group by grp, side_place, side_name, benchmark, task_id

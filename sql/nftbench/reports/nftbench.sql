@@ -39,34 +39,8 @@ with flags as (
         } as metrics
     from counted_trials($policy) as trial
     inner join nftbench_episodes as episode using (copy_id)
-),
-
-answers as (
-    select
-        {'grp': grp, 'position': generate_subscripts(map_keys(metrics), 1), 'metric': unnest(map_keys(metrics))} as cell,
-        benchmark,
-        task_id,
-        unnest(map_values(metrics)) as is_hit,
-        is_excluded
-    from flags
-),
-
-hits as (
-    select * from answers where is_hit is not null
 )
 
-select
-    unnest(cell.grp),
-    cell.metric,
-    coalesce(n_trials, 0) as n_trials,
-    coalesce(n_excluded, 0) as n_excluded,
-    coalesce(n_hits, 0) as n_counted,
-    rate,
-    ci_low,
-    ci_high,
-    as_run_rate,
-    $policy as policy,
-    $weight as weight
-from (select distinct cell from answers)
-left join hit_rates('hits', $weight) using (cell)
-order by cell
+select unnest(grp), rates.* exclude (grp, position), $policy as policy, $weight as weight
+from metric_rates('flags', $weight) as rates
+order by grp, rates.position
