@@ -29,7 +29,7 @@ played_twice as (
 
 episodes as (
     select
-        *,
+        benchmark, system, run_id, path, recorded_task, tier, seed, details, slot_id,
         case when trial_id in (from played_twice) then parse_dirpath(path) else run end as part
     from rivals
     where reason is distinct from 'duplicate' or trial_id in (from played_twice)

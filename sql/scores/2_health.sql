@@ -109,7 +109,7 @@ run_shortfalls as (
         count(*) as n_stored,
         n_planned - count(*) filter (reason = 'not_scored') as n_to_score,
         n_planned - count(distinct coalesce(slot_id, trial_name, trial_id)) as n_missing
-    from derived_resolved
+    from (select {columns} from derived_resolved)  -- not the user's own, which could be called `n_planned`
     inner join (select run_id, n_planned from runs where n_trials < n_planned) using (run_id)
     group by run_id, n_planned
     having n_missing > 0

@@ -2,6 +2,7 @@
 
 import re
 
+import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -41,6 +42,12 @@ def test_no_attribute_changes_a_report_whatever_it_is_called(store, tmp_path):
     assert "n_passed" in store.table("trials").columns
     for name in reports:
         assert_frame_equal(store.result(name, with_notes=False).frame, before[name])
+
+
+def test_a_field_of_the_records_may_have_the_name_of_a_count_of_runs(ingest):
+    own = dict.fromkeys(("n_planned", "n_missing", "n_stored"), 7)
+    store = ingest(pl.DataFrame({"task_id": ["a", "b"], "success": [True, False], **own}))
+    assert store.report("leaderboard", by="n_planned").select("n_planned", "status").rows() == [(7, "valid")]
 
 
 def test_an_attribute_with_a_taken_name_is_offered_under_its_own(store, tmp_path):
