@@ -21,4 +21,4 @@ def read(unit: Unit, out: Output) -> None:
     out.add(seed.run(trials))
 
 
-READER = Reader("nftbench", "a seed directory, whose run.json has a `tier`", find, read, priority=25, version=2)
+READER = Reader("nftbench", "a seed directory, whose run.json has a `tier`", find, read, priority=25, version=3)
