@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evalsift.errors import StoreError, UsageError
@@ -96,8 +97,12 @@ class Database:
 
     def register(self, name: str, frame: pl.DataFrame) -> None:
         """Make a frame available to queries and SQL files under `name`."""
+        import polars as pl
+
         self._drop_from(next((place for place, made in enumerate(self._made) if made.name == name), len(self._made)))
-        self._connection.register(name, frame.to_arrow())
+        # Given the frame itself, DuckDB would import pyarrow, which is slow. It cannot stream a column with no type.
+        stream = frame.cast({pl.Null: pl.String}).__arrow_c_stream__
+        self._connection.register(name, SimpleNamespace(__arrow_c_stream__=stream))
         self._made = [*(made for made in self._made if made.name != name), _Made("view", name, {}, {})]
 
     def set(self, **values: Any) -> None:
