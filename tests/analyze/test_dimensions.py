@@ -8,6 +8,7 @@ from polars.testing import assert_frame_equal
 
 import evalsift
 from evalsift.analyze import catalog
+from evalsift.analyze.reading import scores_with
 from evalsift.ingestion.task_sources import _ID_COLUMNS, _SYNONYMS
 from evalsift.store import sql_files
 from support import EXAMPLES, cli
@@ -48,6 +49,15 @@ def test_a_field_of_the_records_may_have_the_name_of_a_count_of_runs(ingest):
     own = dict.fromkeys(("n_planned", "n_missing", "n_stored"), 7)
     store = ingest(pl.DataFrame({"task_id": ["a", "b"], "success": [True, False], **own}))
     assert store.report("leaderboard", by="n_planned").select("n_planned", "status").rows() == [(7, "valid")]
+
+
+def test_no_field_of_the_records_changes_a_brief_or_what_a_label_would_do(ingest):
+    records = {"task_id": ["a", "b"], "success": [True, False], "elsewhere": 7, "is_labelled": False}
+    store = ingest(pl.DataFrame(records | {"was_scored": False}))
+    [failed] = store.table("trials").filter(task_id="b")["trial_id"]
+    assert "Of the 2 trials of this run, 1 passed" in store.brief(failed)
+    scores = store._read(lambda session: scores_with(session, {failed: "infra"}, [failed]))
+    assert scores["before", "after"].rows() == [(0.5, 1.0)]
 
 
 def test_an_attribute_with_a_taken_name_is_offered_under_its_own(store, tmp_path):

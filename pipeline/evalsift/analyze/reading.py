@@ -55,7 +55,7 @@ elsewhere as (
 
 select
     trial_id, environment_setup_s, agent_setup_s, verifier_s, has_reply, output_tokens, agent_exit_code, stop_reason,
-    n_last_requests_failed, waiting_error, has_test_results, elsewhere,
+    n_last_requests_failed, waiting_error, has_test_results, elsewhere.elsewhere,
     coalesce(agent_error, last_words) as program_error, limits,
     (select max(text) from fact_signals where copy_id = mine.copy_id and channel = 'traceback') as traceback,
     (
@@ -71,7 +71,7 @@ with judged as (
         benchmark, system, task_id, metric_value, is_ranked_by_mean, label.blame is not null as is_labelled,
         not is_excluded_under($policy, trials.blame, is_forgeable, reward) as was_scored,
         if(is_labelled, not is_excluded_under($policy, label.blame, false, reward), was_scored) as is_scored
-    from all_trials as trials
+    from selected as trials
     left join given_labels as label using (trial_id)
     where is_counted
     qualify bool_or(trial_id in (select unnest($trial_ids::varchar[]))) over (partition by benchmark, system)
@@ -110,4 +110,5 @@ def scores_with(session: Session, blames: Mapping[str, str], trial_ids: Sequence
     """The score of each system that ran one of these trials, `before` and `after` the `blames`; most moved first."""
     labels = pl.DataFrame(list(blames.items()), {"trial_id": pl.String, "blame": pl.String}, orient="row")
     session.register("given_labels", labels)
+    session.select()
     return session.frame(_SCORES, {"trial_ids": list(trial_ids)})

@@ -17,7 +17,7 @@ _FEW_LABELS = 10
 _UNUSED = """
 select
     count(*) filter (drawn.blame is null or trials.blame is null),
-    count(*) filter (is_override),
+    count(*) filter (drawn.is_override),
     count(*) filter (drawn.blame <> trials.blame)
 from trial_labels left join drawn_verdicts as drawn using (trial_id) left join trials using (trial_id)
 """
