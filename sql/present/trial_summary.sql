@@ -55,7 +55,7 @@ select
     has_labels or has_tiers as has_attributes,
     has_labels and count(ending) > 0 as has_endings,
     count(distinct (system, benchmark, task_id)) < n_trials as has_repeats,
-    count(n_tool_calls) filter (is_success) > 0 as has_tool_calls,
+    count(*) filter (is_success and n_tool_calls > 0) > 0 as has_tool_calls,
     count(input_tokens) > 0 as has_tokens,
     count(cost_usd) > 0 as has_costs,
     has_tokens or has_costs as has_usage

@@ -67,3 +67,10 @@ def test_a_later_export_keeps_what_still_holds_and_what_the_author_wrote(hostile
         (tmp_path / "tables" / name).write_text("mine")
     hostile.export_paper(tmp_path, tables="validity", where="task_id <> 't00'")
     assert tables() == {"mine.tex", "failures.tex", "validity.tex", "validity.md"}
+
+
+def test_questions_and_answers_get_no_curve_of_tool_calls(ingest, tmp_path):
+    records = {"task_id": ["a", "b"], "success": [True, False]}
+    for n_calls, is_drawn in ((0, False), (2, True)):
+        page = ingest(pl.DataFrame(records | {"n_tool_calls": n_calls})).export_html(tmp_path)
+        assert ("chart-budget-curve" in page_text(page)) == is_drawn
