@@ -40,6 +40,8 @@ def redact_frames(frames: Mapping[Table, pl.DataFrame]) -> None:
 
 def _series(column: Column, values: list[Any]) -> pl.Series:
     dtype = pl.Float64() if column.kind == INSTANT else column.dtype
+    if values[0] is None and values.count(None) == len(values):  # most columns, in most formats
+        return pl.Series(column.name, [], dtype).clear(len(values))
     try:
         series = pl.Series(column.name, values, dtype)
     except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):

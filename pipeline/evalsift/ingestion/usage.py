@@ -21,6 +21,7 @@ class Usage(NamedTuple):
 
 _UNKNOWN = Usage()
 _values_of = attrgetter(*Usage._fields)
+_BARE_COUNTS = {"prompt_tokens", "completion_tokens", "total_tokens"}
 _STANDARD_TIERS = ("", "standard", "default", "auto", "on_demand")
 _LITELLM_WRITES = "cache_creation_token_details"
 _SMALLEST_PROMPT = 100  # tokens
@@ -64,6 +65,8 @@ def from_provider(raw: Any) -> Usage:
     """A provider's own usage object: OpenAI Chat or Responses, Anthropic, Gemini, Bedrock, OpenRouter, DeepSeek,
     xAI, vLLM or LiteLLM. What it does not hold is None."""
     usage = as_dict(raw)
+    if usage.keys() <= _BARE_COUNTS:  # most of them, read several times faster so
+        return Usage(count(usage.get("prompt_tokens")), output_tokens=count(usage.get("completion_tokens")))
     if "prompt_tokens" not in usage and "input_tokens" not in usage:
         if "promptTokenCount" in usage or "prompt_token_count" in usage:
             return _from_gemini(usage)

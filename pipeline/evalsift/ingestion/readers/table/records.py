@@ -27,6 +27,7 @@ Record = dict[str, Any]
 
 _CONVERSATION_NAMES = ("messages", "conversation", "transcript", "trajectory", "history", "chat", "completion")
 _PROMPT_NAMES = ("prompt", "input")
+_TEXT_NAMES = (*_CONVERSATION_NAMES, *_PROMPT_NAMES)
 _NOT_SETTINGS = ("*.seed",)
 _HELD_BYTES = 2**22
 
@@ -72,10 +73,11 @@ class Records:
                 self.side = load_json(side)
         except UnreadableError as error:
             sheet.complain(f"{error}, so it was read without that file")
-        self._file_keys = {"_file"} if self._side_lines is not None else {"_file", "_side"}
+        file_keys = {"_file"} if self._side_lines is not None else {"_file", "_side"}
         for name, path in options.get("let", {}).items():
-            if top_fields(path) <= self._file_keys:
-                self._file_keys.add(name)
+            if top_fields(path) <= file_keys:
+                file_keys.add(name)
+        self._is_of_file = functools.cache(lambda path: top_fields(path) <= file_keys)
 
     def value(self, key: str, record: Record) -> Any:
         """What the first of the key's paths that finds anything gives. `false`, which a failed `&&` leaves, is not."""
@@ -104,7 +106,7 @@ class Records:
         """A path that reads nothing of the record itself is followed once for each file."""
         if path.isidentifier():
             return record.get(path)
-        if not top_fields(path) <= self._file_keys:
+        if not self._is_of_file(path):
             return value_at(path, record)
         if (key := (path, record["_file"]["path"])) not in self._file_values:
             self._file_values[key] = value_at(path, record)
@@ -186,7 +188,7 @@ class Records:
         mark = self.value("fingerprint", record)
         fingerprint = content_id(mark) if mark or mark == 0 else None
         if "preset" in self.options:
-            transcript = {key: value for key, value in record.items() if key not in self.added_keys}
+            transcript = _without_keys(record, self.added_keys)
         content = content_id(transcript) if transcript else None
         settings, limits = self._settings("settings", record), self._settings("limits", record)
         file = record["_file"]
@@ -206,15 +208,14 @@ class Records:
 
     def _own_fields(self, record: Record) -> tuple[Record, Any]:
         """A record as a flat row, without its transcript and what was added to it, and that transcript."""
-        held = [key for key in (*_CONVERSATION_NAMES, *_PROMPT_NAMES) if key in record]
-        conversations = [key for key in held if holds_conversation(record[key])]
+        conversations = [key for key in _TEXT_NAMES if key in record and holds_conversation(record[key])]
         self._conversation_keys.update(conversations)
-        kept = {key: value for key, value in record.items() if key not in self.added_keys and key not in conversations}
+        kept = _without_keys(record, (*self.added_keys, *conversations))
         if "completion" in conversations:
             self.options.setdefault("prompt", list(_PROMPT_NAMES))
         for key in ("messages", "prompt"):
             for path in self.options.get(key, ()):
-                kept = _without(kept, path.partition("[")[0].split("."))
+                kept = kept if path in conversations else _without(kept, path.partition("[")[0].split("."))
         return add_flat(kept, {}), self.value("messages", record) or [record[key] for key in conversations]
 
 
@@ -223,8 +224,16 @@ def _id_keys(*keys: str) -> list[str]:
     return [key for key in keys if key.endswith(("id", "_index"))]
 
 
+def _without_keys(record: Record, keys: Iterable[str]) -> Record:
+    kept = record.copy()
+    for key in keys:
+        kept.pop(key, None)
+    return kept
+
+
 def _without(value: Record, keys: list[str]) -> Record:
+    """`value` without the field that `keys` lead to."""
     if len(keys) == 1:
-        return {key: item for key, item in value.items() if key != keys[0]}
+        return _without_keys(value, keys)
     inner = value.get(keys[0])
     return {**value, keys[0]: _without(inner, keys[1:])} if isinstance(inner, dict) else value
