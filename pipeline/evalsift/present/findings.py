@@ -1,6 +1,7 @@
 """The `findings` report: what a reader should know first. The terminal, the page and the paper all print its rows."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -90,24 +91,27 @@ def _fields(scope: Scope) -> list[pl.DataFrame]:
 
 
 def _leads(scope: Scope) -> Iterator[Finding]:
+    tested = defaultdict(list)
+    for pair in scope.leads.drop_nulls("p_value").iter_rows(named=True):
+        tested[pair["benchmark"]].append(pair)
     for field in _fields(scope):
-        first, *others = field.head(2).iter_rows(named=True)
-        rivals = scope.leads.filter(pl.col("benchmark").eq_missing(first["benchmark"])).drop_nulls("p_value")
+        first, *others = systems = field.to_dicts()
+        rivals = tested[first["benchmark"]]
         score = f"a {measures.name(first)} of {_score(first, is_whole=True)}"
         if not others:
             text = f"{_marked(first)} has {score}."
         elif others[0]["rank"] == first["rank"]:
-            tied = listed(map(_marked, field.filter(rank=first["rank"]).iter_rows(named=True)), _MOST_NAMED)
+            tied = listed((_marked(row) for row in systems if row["rank"] == first["rank"]), _MOST_NAMED)
             text = f"{tied} tie for first. {_marked(first)} has {score}."
         else:
             text = f"{_marked(first)} leads with {score}, ahead of {_marked(others[0])} with {_score(others[0])}."
-            text += "".join(map(_lead, rivals.filter(other=others[0]["system"]).iter_rows(named=True)))
+            text += "".join(_lead(pair) for pair in rivals if pair["other"] == others[0]["system"])
         yield _about("lead", "result", first, first["system"], text)
-        if rivals.height > 1:
-            close = rivals.filter(~pl.col("is_significant"))["other"]
-            text = f"{first['system']} is better than {rivals.height - len(close) or 'none'} of the {rivals.height:,} "
+        if len(rivals) > 1:
+            close = [pair["other"] for pair in rivals if not pair["is_significant"]]
+            text = f"{first['system']} is better than {len(rivals) - len(close) or 'none'} of the {len(rivals):,} "
             text += f"other systems at the {SIGNIFICANCE:.0%} level"
-            if 0 < len(close) < rivals.height:
+            if 0 < len(close) < len(rivals):
                 text += f", and cannot be told apart from {listed(close, _MOST_NAMED)}"
             yield _about("rivals", "result", first, first["system"], f"{text}.")
 
