@@ -122,6 +122,18 @@ def test_a_secret_is_removed():
     assert [text for text in after if "Zq" in text] == []
 
 
+@pytest.mark.parametrize(
+    "form", ["pw = {}", 'pw="{}"', "http -a me:{} localhost", "https POST h/x --auth=me:{}", "net user me {} /add"]
+)
+def test_a_chosen_password_goes_from_a_short_name_and_from_a_command(form):
+    assert redact_series(pl.Series([form.format("Sunshine42!")])).item() == form.format("[REDACTED]")
+
+
+@pytest.mark.parametrize("text", ["pw = getpass()", "net user me /delete", "cp -a host:/data/files .", "pw = width"])
+def test_what_only_resembles_those_stays(text):
+    assert redact_series(pl.Series([text])).item() == text
+
+
 def test_a_numeric_password_goes_and_a_count_stays():
     text = json.dumps({"password": 12345678, "token": 123456789, "max_tokens": 12345678})
     assert json.loads(redacted(text)) == {"password": "[REDACTED]", "token": 123456789, "max_tokens": 12345678}

@@ -118,7 +118,7 @@ _GAP = (
 _USER = r"[A-Za-z0-9_.@-]+"
 # A short name with its value, or a sentence: `pw = `, `--pass `, `the password for the archive is `.
 _IN_WORDS = (
-    rf"(?:(?i-u:pwd|psk|creds|credentials?|(?:\b|_)pass|_pw){_IS}|--(?:pass|pwd) "
+    rf"(?:(?i-u:pwd|psk|creds|credentials?|(?:\b|_)pass|_pw){_IS}|--(?:pass|pwd) |(?-u:\b)pw ?[=:] ?"
     rf"|{_PASSWORD}(?: (?:for|of|to)(?: {_USER}){{1,3}})?(?: is:?|:)?[ \t])"
 )
 
@@ -146,8 +146,10 @@ _PASSWORD_ARGUMENTS = {
     "xfreerdp": "/p:",
 }
 _PROGRAMS = [rf"(?:{names})(?:[ ,\x22'\\]{_GOES_ON})??{_NEXT}{lead}" for names, lead in _PASSWORD_ARGUMENTS.items()]
+_HTTPIE_LOGIN = rf" (?:-a |--auth[ =])(?:{_QUOTE})?{_USER}:"
 _COMMANDS = (
     rf"(?-u:\b)(?:{'|'.join(_PROGRAMS)})",
+    rf"(?-u:\b)(?:https?|xh)(?: {_GOES_ON})??{_HTTPIE_LOGIN}",
     rf"(?:docker|podman|az|oc|cf|registry) login{_GOES_ON} -p ?",
     rf"(?:htpasswd -[a-zA-Z]*b[a-zA-Z]* [A-Za-z0-9_./-]+|rabbitmqctl add_user) {_USER} ",
     r"(?:-pass(?:in|out)? pass:|--with-token <<< ?|ConvertTo-SecureString (?:-String )?)",
@@ -174,7 +176,7 @@ BY_PLACE = (
     r"((?i-u:bearer) +)[A-Za-z0-9._~+/=-]{16,}",
     rf"([?&](?i-u:key|sig|(?:x-amz-|x-goog-)?signature|[a-z_-]*{SECRET_NAME})=)[A-Za-z0-9%._~+/=-]{{16,}}",
     rf"((?:{'|'.join(_COMMANDS)})(?:{_QUOTE})?){_SHORT_VALUE}",
-    rf"((?:(?:wandb|vault|cli|hf auth) login (?:--[a-z-]+ )*|{_AFTER_A_USER})(?:{_QUOTE})?)"
+    rf"((?:(?:wandb|vault|cli|hf auth) login (?:--[a-z-]+ )*|net user {_USER} |{_AFTER_A_USER})(?:{_QUOTE})?)"
     rf"(?:{_RANDOM}|{NO_WORD}){_REST}",
     rf"(echo (?:-n )?(?:{_QUOTE})?){_VALUE}"
     rf"(?<tail>(?:{_QUOTE})? ?\|{_GOES_ON}(?:--password-stdin|--with-token|chpasswd|passwd --stdin|sudo -S))",
@@ -223,7 +225,7 @@ HINTS = (
     *("|".join(_KEY_SHAPES[start : start + 6]) for start in range(0, len(_KEY_SHAPES), 6)),
     "|".join(rest for _, rest in _KEY_MIDDLES),
     r"""-----(?:BEGIN|END) [A-Z ]*PRIVATE|://(?:[^\s"\\]|\\u)*@|hooks\.slack\.com/|discord\.com/api/"""
-    r"| login |\.login\(",
+    rf"| login |\.login\(|net user |pw ?[=:]|{_HTTPIE_LOGIN}",
     r"htpasswd|add_user|-pass(?:in|out)? pass:|password-stdin|with-token|sudo -S|Credential\("
     rf"|(?:ENV|setenv|setx|set -[a-zA-Z]+|define) [A-Z0-9_]*{_SURE_NAME}|PASSWORD |password "
     r"|IDENTIFIED |identified by",
