@@ -165,6 +165,13 @@ def test_each_ending_gets_its_cause_and_a_look_alike_does_not(trials, cases):
     assert {task: trials[task]["cause"] for task in cases} == {task: cause for task, (cause, _) in cases.items()}
 
 
+def test_a_rule_that_fired_on_the_error_is_listed_though_it_also_guessed_at_an_ending(ingest, tmp_path):
+    lost = record("a", error_type="session_lost", info={"failure_kind": "session_lost"})
+    (tmp_path / "records.jsonl").write_text(events(lost, record("b", reward=1)))
+    hits = ingest(tmp_path / "records.jsonl").table("rule_hits")
+    assert hits.filter(rule="unrecognized_error")["channel"].to_list() == ["exception"]
+
+
 def test_an_ending_that_the_passes_share_explains_no_failure(trials):
     assert trials["noise-0"]["cause"] == "wrong_answer"
 

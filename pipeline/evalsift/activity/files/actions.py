@@ -106,5 +106,5 @@ def tidy(path: str) -> str:
 
 
 def join(directory: str, path: str) -> str:
-    """`tidy_path` in `sql/macros/sandbox_paths.sql` does the same when a report runs, and a test holds the two equal."""
+    """`tidy_path` in `sql/macros/sandbox_paths.sql` does the same in reports, and a test holds the two equal."""
     return tidy(path if is_anchored(path) else f"{directory}/{path}")
