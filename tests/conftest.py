@@ -15,15 +15,6 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 MARKED_BY_FIXTURE = {"corpus_store": "corpus", "browser": "browser", "ingest": "slow", "crowd": "slow"}
-SLOW_FILES = {
-    f"test_{name}.py"
-    for names in (
-        "cluster crashes discovery harbor_counting incremental limits older_readers third_party versions",
-        "audit dimensions file_activity_report flags gate identity labelled_reports losses naming scales session spend",
-        "charts commands docs manual notebooks overview page paper transcripts verdicts",
-    )
-    for name in names.split()
-}
 
 
 def pytest_addoption(parser):
@@ -36,8 +27,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         for fixture in MARKED_BY_FIXTURE.keys() & item.fixturenames:
             item.add_marker(MARKED_BY_FIXTURE[fixture])
-        if item.path.name in SLOW_FILES:
-            item.add_marker("slow")
         if item.get_closest_marker("corpus") and not SHARED.is_dir():
             item.add_marker(pytest.mark.skip(reason="the corpus of real runs is not beside this checkout"))
 

@@ -8,11 +8,14 @@ import tomllib
 from itertools import chain
 from pathlib import Path
 
+import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from evalsift.present.charts import CHARTS
 from support import EXAMPLES, REPOSITORY, cli
+
+pytestmark = pytest.mark.slow
 
 DOCS = REPOSITORY / "docs"
 

@@ -13,6 +13,8 @@ import evalsift
 from outcomes import row_of, write_job
 from support import REPOSITORY, agent_step, cli, write_trial
 
+pytestmark = pytest.mark.slow
+
 ODD_IDS = ["1234e567", "007", "=cmd|calc", "2026-03-01", "mar-1"]
 
 

@@ -13,6 +13,8 @@ from evalsift.ingestion.task_sources import _ID_COLUMNS, _SYNONYMS
 from evalsift.store import sql_files
 from support import EXAMPLES, cli
 
+pytestmark = pytest.mark.slow
+
 MEANINGFUL = {"in_full_run", "pair_type", *_ID_COLUMNS, *(name for names in _SYNONYMS.values() for name in names)}
 
 

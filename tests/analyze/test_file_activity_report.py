@@ -11,6 +11,8 @@ import evalsift
 from evalsift.activity.files.actions import join
 from support import agent_step, cli, write_trial
 
+pytestmark = pytest.mark.slow
+
 FAILED = "Exit code 1\nno"
 OUTAGE = ("RateLimitError", "Error code: 429 - rate limit exceeded")
 RELATIONS = {

@@ -8,6 +8,8 @@ from evalsift.errors import UsageError
 from outcomes import write_job
 from support import cli, write_json
 
+pytestmark = pytest.mark.slow
+
 GOOD = "P" * 14 + "F"
 NIGHTS = {
     "fell": ("P" * 6 + "F" * 9, "regression", "53.3 points below A on 15 shared tasks (p = 0.008)"),

@@ -9,6 +9,8 @@ import evalsift
 from outcomes import write_job
 from support import cli, write_trial
 
+pytestmark = pytest.mark.slow
+
 
 def apply(store, fix):
     """Do as the fix says, and return the leaderboard."""

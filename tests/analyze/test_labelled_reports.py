@@ -10,6 +10,8 @@ import pytest
 import evalsift
 from support import cli, write_trial
 
+pytestmark = pytest.mark.slow
+
 REPORTS = (
     *("confusion", "labels", "tiers", "tier-labels", "balanced", "endings"),
     *("pairs", "budget-curve", "authors", "resources", "coverage"),

@@ -11,6 +11,8 @@ import evalsift
 from outcomes import KINDS, row_of, write_job
 from support import write_json, write_trial
 
+pytestmark = pytest.mark.slow
+
 BUCKETS = ["duplicate", "superseded", "never_attempted", "unreadable", "unfinished", "excluded", "scored"]
 
 

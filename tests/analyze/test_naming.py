@@ -8,6 +8,8 @@ import pytest
 import evalsift
 from support import cli, write_trial
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def runs(tmp_path):

@@ -10,6 +10,8 @@ import evalsift
 from outcomes import row_of
 from support import cli, write_trial
 
+pytestmark = pytest.mark.slow
+
 MARKS = {"low": [2, 5, 3, 6, 4, 1, 5, 3], "high": [7, 9, 4, 8, 10, 6, 8, 5]}
 LOST = "RateLimitError: Error code: 429 - rate limit exceeded"
 

@@ -13,6 +13,8 @@ import evalsift
 from evalsift.analyze import catalog, reports
 from support import EXAMPLES
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):

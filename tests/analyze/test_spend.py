@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 import evalsift
 from support import EXAMPLES, agent_step, write_json, write_trial
 
+pytestmark = pytest.mark.slow
+
 OUTAGE = ("ApiRateLimitError", "HTTP 429 Too Many Requests")
 TOTALS = ["n_trials", "input_tokens", "cache_read_tokens", "output_tokens", "cost_usd", "grader_tokens"]
 

@@ -11,6 +11,8 @@ import evalsift
 from outcomes import row_of
 from support import agent_step, cli, write_trial
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = "<script>alert(1)</script> ```` \x1b]0;title\x07"
 PROMPT = {"source": "user", "message": "Total the column. You may pip install."}
 TRIALS = {

@@ -11,6 +11,8 @@ from evalsift.classify.flags.record import wording
 from outcomes import row_of
 from support import SHARED, agent_step, needs_corpus, write_json, write_trial
 
+pytestmark = pytest.mark.slow
+
 REJECTED = "Please always provide EXACTLY ONE action in triple backticks, found 2 actions."
 TIMED_OUT = ("AgentTimeoutError", "Agent execution timed out after 900.0 seconds")
 WORK = [agent_step("echo 'print(1)' > /app/a.py"), agent_step("python /app/a.py", "1")]

@@ -8,6 +8,8 @@ import pytest
 import evalsift
 from support import agent_step, cli, write_trial
 
+pytestmark = pytest.mark.slow
+
 TIMED_OUT = ("AgentTimeoutError", "Agent execution timed out after 900.0 seconds")
 TESTED = "===== 1 failed in 0.1s ====="
 GONE = "Error: The Sandbox is unavailable. It may have already shut down."

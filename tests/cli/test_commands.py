@@ -14,6 +14,8 @@ from evalsift.analyze import catalog
 from evalsift.analyze.views import VIEWS
 from support import EXAMPLES, cli, write_json, write_trial
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):

@@ -9,6 +9,8 @@ import evalsift
 from evalsift.ingestion import run
 from support import EXAMPLES
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed", reason="the cluster extra is not installed")
 
 

@@ -14,7 +14,7 @@ from evalsift.ingestion import run
 from evalsift.store import manifest
 from support import cli, write_trial
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals and limits")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals and limits")]
 
 
 def python(script, *arguments):

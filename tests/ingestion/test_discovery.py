@@ -14,6 +14,8 @@ from evalsift.ingestion.discover import Discovery
 from evalsift.store.settings import Settings
 from support import EXAMPLES, agent_step, cli, write_json, write_trial
 
+pytestmark = pytest.mark.slow
+
 HOME_MADE = [
     ("result.json", {"job_name": "mine", "tasks": [{"task_name": "a", "trial_name": "a__1", "status": "PASS"}]}),
     ("result.json", {"summary": {"n_total_trials": 3}, "accuracy": 0.5}),

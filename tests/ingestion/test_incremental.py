@@ -19,6 +19,8 @@ from evalsift.store.manifest import read_manifest
 from evalsift.store.settings import Settings
 from support import EXAMPLES, agent_step, cli, write_json, write_trial
 
+pytestmark = pytest.mark.slow
+
 TRIALS = "(from derived_resolved where reason is null)"
 COUNTED = f"select trial_id, run_id, path, task_id, attempt, reward, n_tool_calls from {TRIALS} order by trial_id"
 

@@ -13,6 +13,8 @@ from evalsift.formats import limits
 from evalsift.formats.documents import decode_json, json_lines, load_yaml
 from support import EXAMPLES, agent_step, cli, write_trial
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def ingest(tmp_path_factory):

@@ -3,6 +3,7 @@
 import dataclasses
 
 import polars as pl
+import pytest
 from msgspec.structs import replace
 
 import evalsift
@@ -11,6 +12,8 @@ from evalsift.ingestion.readers import all_readers
 from evalsift.store.manifest import read_manifest, write_manifest
 from evalsift.store.tables import Trial
 from support import write_json, write_trial
+
+pytestmark = pytest.mark.slow
 
 EVERY_ROW = "select trial_id, root, task_id, reward, reason from all_trials order by all"
 

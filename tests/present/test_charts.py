@@ -19,6 +19,8 @@ from evalsift.present.charts.files import save
 from evalsift.present.options import WIDTHS
 from support import EXAMPLES, cli
 
+pytestmark = pytest.mark.slow
+
 OPTIONS = {"confusion": {"columns": "blame"}, "file-activity": {"watch": "/app", "working_directory": "/app"}}
 WHATEVER_THE_POLICY = ("ranks", "blame", "causes", "tokens", "outages", "file-activity")
 LARGE, MINI = "pilot / aurora-large", "tinker / aurora-mini"

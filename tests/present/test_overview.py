@@ -18,6 +18,8 @@ from evalsift.present.terminal import table_lines
 from outcomes import write_job
 from support import cli
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def overview(capsys, tmp_path):

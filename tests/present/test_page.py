@@ -16,6 +16,8 @@ from evalsift.present.scope import Scope
 from present.browser import LAPTOP, PHONE, Chromium, Firefox
 from support import cli, page_parts
 
+pytestmark = pytest.mark.slow
+
 BOARD = "#table-leaderboard"
 LEADER = "pilot / aurora-large on shell-chores"
 BOTH = pytest.mark.parametrize("browser", [Chromium, Firefox], indirect=True)

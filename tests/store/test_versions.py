@@ -17,6 +17,8 @@ from bare_stores import rows
 from evalsift.store.manifest import FORMAT_VERSION, read_manifest, write_manifest
 from support import write_trial
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 
 

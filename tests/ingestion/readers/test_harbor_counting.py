@@ -15,6 +15,8 @@ from evalsift.pricing.price_list import _listed
 from evalsift.store.tables import Trial
 from support import CORPUS, agent_step, needs_corpus, write_json, write_trial
 
+pytestmark = pytest.mark.slow
+
 AGENT = {"name": "pkg:Agent", "model_name": "acme/model"}
 OVERLOADED = {"exception_type": "ApiOverloadedError", "exception_message": "529 overloaded"}
 

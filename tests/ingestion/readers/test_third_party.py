@@ -7,7 +7,11 @@ import subprocess
 import sys
 import tomllib
 
+import pytest
+
 from support import REPOSITORY
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_documented_reader_works_through_its_entry_point(tmp_path):
