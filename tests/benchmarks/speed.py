@@ -99,6 +99,14 @@ def small_runs(options):
     race("200 synthetic lm-eval runs of 100 documents", options.repeats, contestants)
 
 
+def growth(options):
+    contestants = {}
+    for n in (1_000, 10_000):
+        runs = built(options.work / f"files-{n}", lambda out, n=n: records.write_runs(out, n, 10))
+        contestants[f"`ingest` of {n:,}"] = ingesting(runs, options)
+    race("Files of ten synthetic records, in one folder", options.repeats, contestants)
+
+
 def many_records(options):
     runs = built(options.work / "records", lambda out: records.write_runs(out, 1, 200_000))
     contestants = {"Parse only": ([*BASELINE, runs],), "`ingest`": ingesting(runs, options)}
@@ -225,7 +233,7 @@ def memory(options):
 
 
 CASES = {
-    None: (small, small_runs, many_records, nftbench),
+    None: (small, small_runs, growth, many_records, nftbench),
     "harbor": (harbor, update, atif, million, memory),
     "inspect": (inspect,),
 }
