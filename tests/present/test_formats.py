@@ -14,7 +14,7 @@ from rich.cells import cell_len
 
 from evalsift.present.cells import Column, percent
 from evalsift.present.formats import render
-from evalsift.present.terminal import layout, table_lines
+from evalsift.present.terminal import layout, table_lines, wrap
 from present.names import HOSTILE, LATEX_NAME, compile_latex, needs_latex
 
 texts = st.lists(st.text(), min_size=1, max_size=5)
@@ -105,6 +105,17 @@ def test_a_wide_table_fits_the_terminal_with_every_number_whole(width):
     assert words.count("49.3%") == 6 and words.count("unknown") == 7
     assert {"1,234,567", "$12,345.68"} <= set(words)
     assert lines[-1].endswith("policy: strict")
+
+
+def test_a_long_name_breaks_between_its_parts():
+    assert wrap("20250825_swe-agent-mini_claude-4-sonnet", 30) == ["20250825_swe-agent-mini_", "claude-4-sonnet"]
+
+
+@given(st.text("ab_-/ 中", max_size=60), st.integers(2, 20))
+def test_wrapping_loses_nothing_but_spaces(text, width):
+    lines = wrap(text, width)
+    assert "".join(lines).replace(" ", "") == text.replace(" ", "")
+    assert max(map(cell_len, lines)) <= width
 
 
 def test_a_piped_table_has_one_line_for_each_row():

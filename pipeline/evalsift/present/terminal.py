@@ -70,13 +70,13 @@ def layout(columns: Sequence[Column], width: int | None, headings: Sequence[str]
 
 
 def wrap(text: str, width: int | None) -> list[str]:
-    """Lines that break at spaces, or inside a word that is longer than a line."""
+    """Lines that break at spaces. A name that is longer than a line breaks between its parts, if it has any."""
     if width is None or cell_len(text) <= width:
         return [text]
-    lines = textwrap.wrap(text, max(width, 2), break_on_hyphens=False)
-    return [piece for line in lines for piece in chop_cells(line, max(width, 2))] or [
-        ""
-    ]  # some characters take two cells
+    width = max(width, 2)  # some characters take two cells
+    lines = textwrap.wrap(text, width, break_on_hyphens=False, break_long_words=False)
+    pieces = re.findall(rf"(?m).{{1,{width}}}(?:$|(?<=[_/-]))|.{{{width}}}", "\n".join(lines))
+    return [line for piece in pieces for line in chop_cells(piece, width)] or [""]
 
 
 def hanging(lead: str, text: str, width: int | None, style: str = "") -> list[str]:
