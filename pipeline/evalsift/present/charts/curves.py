@@ -136,6 +136,8 @@ def _curves(canvas: Canvas, points: pl.DataFrame, x_title: str, interpolate: str
         chart = {"data": lines.pop("data"), "spec": lines | {"width": panel, "height": panel * 0.6}}
         chart |= {"facet": word("series", header=header), "columns": n_columns}
         chart |= {"spacing": {"column": font * 1.6, "row": font * 2}}
+        if len(names) % n_columns:  # a shared axis would also be drawn under the empty places
+            chart |= {"resolve": {"axis": {"x": "independent"}}}
         return chart, [canvas.colour(system, "score") for system in systems.values()]
 
     own_looks = canvas.looks(systems.values())
