@@ -5,6 +5,8 @@ import gzip
 import io
 import lzma
 import shutil
+import subprocess
+import sys
 import tarfile
 import zipfile
 
@@ -149,3 +151,17 @@ def test_the_corpus_gives_the_same_trials_from_an_archive(tmp_path, ingest, corp
     with tarfile.open(tmp_path / "corpus.tar", "w") as archive:
         archive.add(CORPUS, "corpus")
     assert every_copy(ingest(tmp_path / "corpus.tar")) == every_copy(corpus_store(""))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["job", "job.zip"])
+def test_a_python_built_without_bz2_and_lzma_reads_what_needs_neither(tmp_path, name):
+    write_trial(tmp_path / "job", "a", 1)
+    pack(tmp_path / "job", tmp_path / "job.zip")
+    program = (
+        "import sys; sys.modules.update(bz2=None, lzma=None); import evalsift;"
+        "print(evalsift.ingest(*sys.argv[1:]).table('trials')['reward'].to_list())"
+    )
+    command = [sys.executable, "-c", program, tmp_path / name, tmp_path / "store"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.stdout == "[1.0]\n", done.stderr

@@ -1,9 +1,6 @@
 """Unpack archives and compressed files, within limits and never outside the folder that is given."""
 
-import bz2
 import functools
-import gzip
-import lzma
 import os
 import posixpath
 import sys
@@ -60,6 +57,10 @@ def split_suffix(name: str) -> tuple[str, str]:
 
 def decompress(path: str, suffix: str, target: IO[bytes], n_bytes: int | None = None) -> None:
     """Write the content of one compressed file to `target`, or only its first `n_bytes`."""
+    import bz2  # here, since Python may be built without bz2 and lzma
+    import gzip
+    import lzma
+
     opener: Any = {".gz": gzip, ".bz2": bz2, ".xz": lzma}.get(suffix) or _modules()[0]
     with _reporting_damage(f"a {suffix} file"), opener.open(path) as content:
         if n_bytes is None:
@@ -159,14 +160,20 @@ def _modules() -> tuple[Any, Any, Any]:
     return zstd, zipfile, tarfile
 
 
+def _damage() -> tuple[type[Exception], ...]:
+    import lzma
+
+    zstd, zipfile, tarfile = _modules()
+    own = (zstd.ZstdError, zipfile.BadZipFile, tarfile.TarError, lzma.LZMAError, zlib.error)
+    return (*own, OSError, EOFError, ValueError, RuntimeError)  # the last is for a password or an unknown method
+
+
 @contextmanager
 def _reporting_damage(what: str) -> Iterator[None]:
     """Turn each library's errors into a `DamagedError`. The system's own, such as a full disk, stay what they are."""
-    zstd, zipfile, tarfile = _modules()
-    own = (zstd.ZstdError, zipfile.BadZipFile, tarfile.TarError, lzma.LZMAError, zlib.error)
     try:
         yield
-    except (*own, OSError, EOFError, ValueError, RuntimeError) as error:  # the last: a password or an unknown method
+    except _damage() as error:
         if isinstance(error, TooLargeError) or (isinstance(error, OSError) and error.errno):
             raise
         cause = str(error).partition("\n")[0].rstrip(":") or type(error).__name__
