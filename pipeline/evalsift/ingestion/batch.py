@@ -19,6 +19,7 @@ from evalsift.ingestion.clocks import drop_unset_times
 from evalsift.ingestion.discover import Found, reader_versions
 from evalsift.ingestion.readers import all_readers
 from evalsift.ingestion.served_models import note_served_models
+from evalsift.ingestion.side_files import problem_of
 from evalsift.ingestion.unchanged import hash64
 from evalsift.ingestion.usage import is_input_too_small, note_repair, settle
 from evalsift.store.manifest import Part
@@ -170,10 +171,10 @@ def _read(found: Found, sink: Sink) -> bool:
     except (StoreError, UsageError):
         raise
     except UnreadableError as error:
-        sink.add(Problem(error.path, error.reason))
+        sink.add(problem_of(error))
         return not isinstance(error.__cause__, OSError)
-    except MemoryError:
-        sink.add(Problem(found.unit.path, "too large for this machine's memory"))
+    except MemoryError as error:
+        sink.add(problem_of(error, found.unit.path))
         return False
     except OSError as error:
         sink.add(Problem(found.unit.path, os.strerror(error.errno) if error.errno else str(error)))

@@ -6,8 +6,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from evalsift.formats.files import Listing, list_folder
 from evalsift.ingestion.shapes import path_parts
+from evalsift.ingestion.side_files import names_in
 
 MODEL_NAME = re.compile(
     r"(?i)(?<![a-z])(?:gpt|claude|sonnet|opus|haiku|gemini|gemma|llama|qwen|deepseek|mi[sx]tral|grok|kimi|glm|phi-?\d|"
@@ -83,7 +83,7 @@ def logs_of(paths: Sequence[str]) -> dict[str, list[str]]:
     logs: dict[str, list[str]] = defaultdict(list)
     for folder, trials in in_folder.items():
         by_stem = {os.path.basename(path).partition(".")[0]: path for path in trials}
-        for name in sorted(filter(_LOG.fullmatch, _names_in(folder).files)):
+        for name in sorted(filter(_LOG.fullmatch, names_in(folder).files)):
             trial = trials[0] if len(trials) == 1 < len(in_folder) else by_stem.get(name.partition(".")[0])
             if trial:
                 logs[trial].append(os.path.join(folder, name))
@@ -99,7 +99,7 @@ def nearby_files(paths: Sequence[str], is_per_file: bool, root: str, is_shared: 
     folder, ours, suffix = folder_of(paths), set(paths), os.path.splitext(paths[0])[1]
     own_words = _words(folder if is_per_file else os.path.splitext(paths[0])[0])
     while True:
-        about, data = _sorted_names(_names_in(folder).files)
+        about, data = _sorted_names(names_in(folder).files)
         others = (name for name in data if name.endswith(suffix) and os.path.join(folder, name) not in ours)
         is_alone = is_per_file or is_shared or not any(others)
         named = (name for name, subject in about if (subject or is_alone) and subject <= own_words)
@@ -126,17 +126,9 @@ def _sorted_names(names: frozenset[str]) -> tuple[list[tuple[str, set[str]]], li
 
 def _holds_other_runs(above: str, folder: str) -> bool:
     """One that cannot be listed may."""
-    names = _names_in(above).folders
-    others = (_names_in(other) for name in names if (other := os.path.join(above, name)) != folder)
+    names = names_in(above).folders
+    others = (names_in(other) for name in names if (other := os.path.join(above, name)) != folder)
     return not names or any(each.folders or any(name.endswith(_DATA) for name in each.files) for each in others)
-
-
-def _names_in(folder: str) -> Listing:
-    """`side_files.listing` would copy the names of all the runs for each of them."""
-    try:
-        return list_folder(folder)
-    except OSError:
-        return Listing(frozenset(), frozenset())
 
 
 def _words(name: str) -> set[str]:

@@ -5,19 +5,24 @@ from typing import TypeVar
 
 from evalsift.errors import UnreadableError
 from evalsift.formats.documents import load_json
-from evalsift.formats.files import list_folder
+from evalsift.formats.files import Listing, list_folder
 from evalsift.ingestion.reader import Output
 from evalsift.store.tables import Problem
 
 T = TypeVar("T")
 
 
-def listing(path: str) -> tuple[set[str], set[str]]:
+def names_in(path: str) -> Listing:
     """The names of a folder's files and subfolders; none if it cannot be listed."""
     try:
-        names = list_folder(path)
+        return list_folder(path)
     except OSError:
-        return set(), set()
+        return Listing(frozenset(), frozenset())
+
+
+def listing(path: str) -> tuple[set[str], set[str]]:
+    """A copy of those names that the caller may change."""
+    names = names_in(path)
     return set(names.files), set(names.folders)
 
 

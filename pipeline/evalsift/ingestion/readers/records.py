@@ -27,7 +27,7 @@ from evalsift.ingestion.readers.table.mapping import (
 )
 from evalsift.ingestion.runs_of_files import without_summaries
 from evalsift.ingestion.shapes import is_lines, records_of
-from evalsift.ingestion.side_files import listing, peek
+from evalsift.ingestion.side_files import names_in, peek
 
 _LINES = (".jsonl", ".ndjson")
 _WHOLE_LINE = re.compile(rb"[^\n]*\}\s*\n")
@@ -43,7 +43,7 @@ def find(folder: Folder, is_first: bool = False) -> Iterator[Unit]:
     mappings = _mappings(folder)
     if is_first:
         mappings = {name: mappings[name] for name, keys in folder.settings.mappings.items() if "files" in keys}
-    beside = frozenset(listing(folder.path)[0] if folder.is_file_named else folder.files)
+    beside = names_in(folder.path).files if folder.is_file_named else frozenset(folder.files)
     found = {name: match for name in names if (match := _recognised(folder, name, beside, mappings))}
     for name in sorted(found, key=len):
         mapping, record = found[name]

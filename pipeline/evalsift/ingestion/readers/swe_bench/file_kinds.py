@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 from evalsift.formats.files import sniff
@@ -41,7 +42,7 @@ class Piece(NamedTuple):
         return os.path.dirname(folder) if os.path.basename(folder) == self.instance else folder
 
 
-def pieces_in(folder: str, names: set[str]) -> list[Piece]:
+def pieces_in(folder: str, names: Collection[str]) -> list[Piece]:
     """The files among `names` that belong to a run."""
     pieces = []
     folder_name = os.path.basename(folder)
@@ -78,7 +79,7 @@ def is_generic(name: str) -> bool:
     return _GENERIC_FOLDER.fullmatch(name) is not None
 
 
-def _is_copy(name: str, folder: str, names: set[str]) -> bool:
+def _is_copy(name: str, folder: str, names: Collection[str]) -> bool:
     """Whether a trajectory lies beside the one that its instance's folder, or its own name, says is the original."""
     plain = without_copy_mark(_TRAJECTORY_SUFFIX.sub("", name))
     stem = os.path.basename(folder) if _INSTANCE.fullmatch(os.path.basename(folder)) else plain

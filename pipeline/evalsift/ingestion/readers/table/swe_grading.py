@@ -20,7 +20,7 @@ _LEVELS_DOWN = 4
 
 def grading_of(folder: str, names: Collection[str], stem: str, task: str, is_only_run: bool) -> Unit | None:
     """The reports named after the records. For a folder's only run, also any report that lists `task`, and the logs."""
-    pieces = [piece for piece in pieces_in(folder, set(names)) if piece.kind in ("report", "predictions")]
+    pieces = [piece for piece in pieces_in(folder, names) if piece.kind in ("report", "predictions")]
     own = [piece for piece in pieces if os.path.basename(piece.path).startswith(f"{stem}.")]
     if is_only_run:
         outcomes = {piece: _outcomes(piece) for piece in pieces if piece.kind == "report"}
@@ -51,7 +51,7 @@ def _outcomes(report: Piece) -> Collection[str]:
 
 
 def _below(folder: str, n_levels: int) -> Iterator[Piece]:
-    files, folders = listing(folder)[:2]
+    files, folders = listing(folder)
     yield from (piece for piece in pieces_in(folder, files) if piece.kind in GRADING_FILES.values())
     for name in sorted(folders) if n_levels else ():
         yield from _below(os.path.join(folder, name), n_levels - 1)
