@@ -8,6 +8,7 @@ import re
 import types
 import typing
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any, BinaryIO, TypeVar, overload
 
 import msgspec
@@ -28,6 +29,9 @@ from evalsift.formats.files import (
 from evalsift.formats.text import valid_unicode
 
 T = TypeVar("T")
+Block = dict[int, dict[str, Any]]
+"""Records that follow one another, by their numbers."""
+BLOCK_BYTES = 2**18
 _WHOLE_FILE_BYTES = 16 * 2**20
 _KEY_OR_BRACKET = re.compile(rb'"([^"\\]*+(?:\\.[^"\\]*+|)*+)(?:"\s*(:)?|\\?\Z)|([\[{])|[\]}]')
 BETWEEN_OBJECTS = re.compile(rb"(?<=\n\})\s*(?=\{)")
@@ -86,7 +90,12 @@ def is_whole_json(head: bytes) -> bool:
 
 
 def json_lines(path: str, on_error: Callable[[UnreadableError], None], shape: Any = Any) -> Iterator[Any]:
-    """The records of a JSON Lines file, one at a time. Blank lines are skipped, and bad ones go to `on_error`."""
+    """The records of a JSON Lines file. Blank lines are skipped, and bad ones go to `on_error`."""
+    return chain.from_iterable(_line_blocks(path, on_error, shape))
+
+
+def _line_blocks(path: str, on_error: Callable[[UnreadableError], None], shape: Any = Any) -> Iterator[list[Any]]:
+    """The blocks start at one line and double up to `BLOCK_BYTES`, so a caller that wants a few waits for few."""
     with open_binary(path) as file:
         lines: BinaryIO = file
         head = file.read(2**16)
@@ -95,16 +104,24 @@ def json_lines(path: str, on_error: Callable[[UnreadableError], None], shape: An
             lines = io.BytesIO(decode_text(read_bytes(path)).replace("\r\n", "\n").replace("\r", "\n").encode())
         read_line = functools.partial(lines.readline, limits.MAX_DOCUMENT_BYTES + 1)
         decode = _decoder(shape).decode
+        block: list[Any] = []
+        n_read = block_end = 0
         for number, line in enumerate(iter(read_line, b""), start=1):
-            check_size(path, len(line), limits.MAX_DOCUMENT_BYTES)
+            if len(line) > limits.MAX_DOCUMENT_BYTES:
+                yield block
+                check_size(path, len(line), limits.MAX_DOCUMENT_BYTES)
             try:
-                yield decode(line)
+                block.append(decode(line))
             except (msgspec.MsgspecError, UnicodeError, RecursionError):
                 try:
                     if line.removeprefix(codecs.BOM_UTF8).strip(b" \t\r\n\x1a"):
-                        yield decode_json(line, path, shape)
+                        block.append(decode_json(line, path, shape))
                 except UnreadableError as error:
                     on_error(UnreadableError(path, f"line {number}: {error.reason}"))
+            if (n_read := n_read + len(line)) > block_end:
+                yield block
+                block, block_end = [], n_read + min(n_read, BLOCK_BYTES)
+        yield block
 
 
 def load_appended(path: str) -> Any:
@@ -120,17 +137,27 @@ def load_appended(path: str) -> Any:
 
 def json_records(path: str, complain: Callable[[str], None]) -> Iterator[tuple[int, dict[str, Any]]]:
     """The objects in a file of JSON Lines or in one array, numbered from 1."""
+    return chain.from_iterable(block.items() for block in record_blocks(path, complain))
+
+
+def record_blocks(path: str, complain: Callable[[str], None]) -> Iterator[Block]:
+    """The same, as many at a time as are in memory together."""
     first_line = sniff(path).lstrip().split(b"\n", 1)[0].strip()
     if first_line.startswith(b"[") or first_line == b"{":
         document = load_appended(path)
-        records = iter(document if isinstance(document, list) else [document])
+        blocks = iter([document if isinstance(document, list) else [document]])
     else:
-        records = json_lines(path, lambda error: complain(error.reason))
-    for number, record in enumerate(records, start=1):
-        if not isinstance(record, dict):
-            complain(f"record {number} is not a JSON object")
-        elif record:
-            yield number, record
+        blocks = _line_blocks(path, lambda error: complain(error.reason))
+    n_before = 0
+    for values in blocks:
+        block = {}
+        for number, record in enumerate(values, start=n_before + 1):
+            if not isinstance(record, dict):
+                complain(f"record {number} is not a JSON object")
+            elif record:
+                block[number] = record
+        n_before += len(values)
+        yield block
 
 
 def all_json_lines(path: str, on_error: Callable[[UnreadableError], None], shape: Any) -> Iterator[Any]:

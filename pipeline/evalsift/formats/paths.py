@@ -3,12 +3,15 @@
 import functools
 import hashlib
 import re
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import compress, repeat
 from typing import Any
 
 import jmespath
 import msgspec
 from jmespath.exceptions import JMESPathError, JMESPathTypeError
-from jmespath.functions import Functions, signature
+from jmespath.functions import TYPES_MAP, Functions, signature
 from jmespath.parser import ParsedResult
 from jmespath.visitor import TreeInterpreter
 
@@ -21,6 +24,11 @@ _CHAINS = ("subexpression", "index_expression", "projection", "value_projection"
 
 
 class _Functions(Functions):
+    def _type_check_single(self, current: Any, types: list[str], function_name: str) -> None:
+        """The library takes longer to see that a type is right than most functions take."""
+        if TYPES_MAP.get(type(current).__name__) not in types:
+            super()._type_check_single(current, types, function_name)  # type: ignore[misc]
+
     @signature({"types": ["object"]}, {"types": []})
     def _func_get(self, value: dict[str, Any], key: str | None) -> Any:
         return value.get(key) if isinstance(key, str) else None
@@ -114,16 +122,8 @@ def _scalar(text: str) -> Any:
         return text
 
 
-class _Interpreter(TreeInterpreter):
-    def visit(self, node: Any, value: Any) -> Any:
-        """Most nodes are plain fields, for which the library's way to find a method costs more than the method."""
-        if node["type"] == "field":
-            return value.get(node["value"]) if isinstance(value, dict) else None
-        return _VISITS[node["type"]](self, node, value)
-
-
-_VISITS = {name.removeprefix("visit_"): method for name, method in vars(TreeInterpreter).items()}
-_interpreter = _Interpreter(jmespath.Options(custom_functions=_Functions()))
+_functions = _Functions()
+_interpreter = TreeInterpreter(jmespath.Options(custom_functions=_functions))
 
 
 @functools.cache
@@ -141,11 +141,11 @@ def is_path(text: str) -> bool:
 
 @functools.cache
 def top_fields(path: str) -> frozenset[str]:
-    """The keys of a record that a path reads, with `@` for the record as a whole."""
+    """The keys of a record that a path reads, with `@` for the record as a whole. A bare `null` is meant as none."""
 
     def read_by(node: Any) -> set[str]:
         if node["type"] in ("field", "current", "identity"):
-            return {node.get("value", "@")}
+            return {node.get("value", "@")} - {"null"}
         children = node["children"][:1] if node["type"] in _CHAINS else node["children"]
         return set() if node["type"] == "expref" else set().union(*map(read_by, children))
 
@@ -162,3 +162,48 @@ def value_at(path: str, record: Any) -> Any:
         return None
     except (JMESPathError, re.error) as error:
         raise UsageError(f"In the settings, the path `{path}` cannot be followed: {error}.") from None
+
+
+def values_at(path: str, records: list[Any]) -> list[Any]:
+    """`value_at` for each record. Each step of the path is taken for all of them at once, which is much quicker."""
+    if len(records) > 1 and (parsed := _parsed(path)):
+        with suppress(JMESPathError, TypeError, re.error):
+            return _followed(parsed.parsed, records)
+    return [value_at(path, record) for record in records]
+
+
+def filled_in(
+    found: list[Any], is_open: list[bool], records: list[Any], find: Callable[[list[Any]], list[Any]]
+) -> list[Any]:
+    """`found`, but where it `is_open`, what `find` gives for those records."""
+    if not any(is_open):
+        return found
+    if all(is_open):
+        return find(records)
+    later = iter(find(list(compress(records, is_open))))
+    return [next(later) if each else value for value, each in zip(found, is_open, strict=True)]
+
+
+def _followed(node: Any, values: list[Any]) -> list[Any]:
+    """Only the common kinds of step are known here. The library takes the others."""
+    kind, children, name = node["type"], node["children"], node.get("value")
+    if kind == "field":
+        return [value.get(name) if type(value) is dict else None for value in values]
+    if kind in ("subexpression", "index_expression", "pipe"):
+        return functools.reduce(lambda found, child: _followed(child, found), children, values)
+    if kind in ("and_expression", "or_expression"):
+        first, is_or = _followed(children[0], values), kind == "or_expression"
+        goes_on = [(not each and type(each) not in (int, float)) == is_or for each in first]  # 0 is true in JMESPath
+        return filled_in(first, goes_on, values, functools.partial(_followed, children[1]))
+    if kind == "index":
+        return [value[name] if type(value) is list and -len(value) <= name < len(value) else None for value in values]
+    if kind == "literal":
+        return [name] * len(values)
+    if kind == "comparator" and name in ("eq", "ne"):
+        return list(map(_interpreter.COMPARATOR_FUNC[name], *(_followed(child, values) for child in children)))
+    if kind == "multi_select_list" and None not in values:
+        return list(map(list, zip(*(_followed(child, values) for child in children), strict=True)))
+    if kind == "function_expression" and children:
+        arguments = zip(*(_followed(child, values) for child in children), strict=True)
+        return list(map(_functions.call_function, repeat(name), arguments))
+    return list(map(getattr(_interpreter, f"visit_{kind}"), repeat(node), values))

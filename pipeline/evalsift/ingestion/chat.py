@@ -109,9 +109,9 @@ class Chat:
         """Set the trial's counts, and return the transcript's rows."""
         replies = [call for call in self.model_calls if call.role == "agent"]
         trial.n_messages = len(self.messages)
-        trial.n_tool_calls = sum(call.actor == "agent" for call in self.tool_calls)
-        trial.n_model_calls = len(replies) or sum(message.role == "assistant" for message in self.messages)
-        trial.usage_repairs = ",".join(sorted(self.repairs)) or None
+        trial.n_tool_calls = [call.actor for call in self.tool_calls].count("agent")
+        trial.n_model_calls = len(replies) or [message.role for message in self.messages].count("assistant")
+        trial.usage_repairs = ",".join(sorted(self.repairs)) if self.repairs else None
         return [*self.messages, *self.tool_calls, *self.model_calls, *stop_signals(replies)]
 
 

@@ -127,28 +127,21 @@ def ending_signals(record: Any, skip: Collection[str] = (), step: str | None = N
     if not isinstance(record, dict):
         return []
     fields = {key: value for key, value in record.items() if key not in skip} if skip else record
-    return [
-        Signal(
-            "ending",
-            text,
-            place + path,
-            "verifier" if _GRADER.search(path) or _OF_A_JUDGE.match(text) else "agent",
-            step,
-        )
-        for path, text in dict.fromkeys((*_endings(fields, ""), *_caught_errors(fields)))
-    ]
+    found = list(_endings(fields, ""))
+    for key in _free_text_keys(*fields):
+        # Free text counts if it opens as only a model's client or a harness would write.
+        if isinstance(text := fields[key], str) and _CAUGHT.match(text) and not _is_event(fields):
+            found.append((_kind_of(key)[0], text))
+    signals = []
+    for path, text in dict.fromkeys(found) if found else ():
+        phase = "verifier" if _GRADER.search(path) or _OF_A_JUDGE.match(text) else "agent"
+        signals.append(Signal("ending", text, place + path, phase, step))
+    return signals
 
 
-def _caught_errors(fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """Free text that opens as only a model's client or a harness would write."""
-    for key, value in fields.items():
-        if isinstance(value, str) and _is_free_text(key) and _CAUGHT.match(value) and not _is_event(fields):
-            yield _kind_of(key)[0], value
-
-
-@functools.lru_cache(maxsize=4096)
-def _is_free_text(key: object) -> bool:
-    return bool(_FREE_TEXT.fullmatch(_kind_of(key)[0]))
+@functools.lru_cache(maxsize=256)
+def _free_text_keys(*keys: str) -> list[str]:
+    return [key for key in keys if _FREE_TEXT.fullmatch(_kind_of(key)[0])]
 
 
 def stop_signals(replies: Sequence[ModelCall]) -> list[Signal]:
@@ -237,7 +230,7 @@ def _endings(fields: dict[str, Any], prefix: str, is_error: bool = False) -> Ite
                 said.setdefault("stop", []).append((name, name))
         elif kind in _PASSED_OVER or (kind == "error" and _HISTORY.search(name) and _ended_well(fields)):
             continue
-        elif isinstance(value, dict | list):
+        elif isinstance(value, (dict, list)):
             yield from _nested(value, prefix + name, "error" if is_error else kind)
         elif kind and (isinstance(value, str) or kind == "code") and not _NORMAL.fullmatch(text := str(value).strip()):
             said.setdefault(kind, []).append((name, text))

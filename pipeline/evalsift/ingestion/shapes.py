@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from evalsift.errors import UnreadableError
-from evalsift.formats.documents import json_records, load_appended, load_json
+from evalsift.formats.documents import Block, json_records, load_appended, load_json, record_blocks
 from evalsift.formats.files import HEAD_BYTES, is_file, read_bytes, sniff
 from evalsift.formats.paths import value_at
 from evalsift.formats.tables import holds_json, read_sheet
@@ -18,9 +18,12 @@ _INDENTED = re.compile(rb"\{[ \t]*[\r\n]")
 _NEXT_LINE = re.compile(rb"\}[ \t]*[\r\n]\s*\{")
 
 
-def records_of(
-    path: str, options: Mapping[str, Any], complain: Callable[[str], None]
-) -> Iterator[tuple[int, dict[str, Any]]]:
+def records_of(path: str, options: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """A file's records, for a first look that reports nothing."""
+    return (record for block in blocks_of(path, options, lambda reason: None) for record in block.values())
+
+
+def blocks_of(path: str, options: Mapping[str, Any], complain: Callable[[str], None]) -> Iterator[Block]:
     """A file's records, numbered from 1. `_beside` holds the files that the mapping's `beside` names, by stem."""
     beside = {}
     for other in files_beside(path, options):
@@ -29,11 +32,12 @@ def records_of(
         except UnreadableError as error:
             complain(f"{error}, so it was read without that file")
     if options.get("records") or is_bare_result(path):
-        records: Iterator[tuple[int, dict[str, Any]]]
-        records = enumerate(records_at(document(path, complain), options.get("records") or ["[@]"]), start=1)
+        records = records_at(document(path, complain), options.get("records") or ["[@]"])
+        blocks = iter([dict(enumerate(records, start=1))])
     else:
-        records = json_records(path, complain)
-    return ((number, record | {"_beside": beside}) for number, record in records) if beside else records
+        blocks = record_blocks(path, complain)
+    for block in blocks:
+        yield {number: record | {"_beside": beside} for number, record in block.items()} if beside else block
 
 
 def files_beside(path: str, options: Mapping[str, Any]) -> list[str]:

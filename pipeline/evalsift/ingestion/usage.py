@@ -19,7 +19,7 @@ class Usage(NamedTuple):
     reported_cost_usd: float | None = None
 
 
-_UNKNOWN = Usage()
+UNKNOWN = Usage()
 _values_of = attrgetter(*Usage._fields)
 _BARE_COUNTS = {"prompt_tokens", "completion_tokens", "total_tokens"}
 _STANDARD_TIERS = ("", "standard", "default", "auto", "on_demand")
@@ -55,7 +55,7 @@ def total_of(calls: Iterable[ModelCall]) -> Usage:
 def total(usages: Iterable[tuple[Any, ...]]) -> Usage:
     """The sum of each column; None where no part has a value."""
     if len(parts := list(usages)) < 2:
-        return Usage._make(parts[0]) if parts else _UNKNOWN
+        return Usage._make(parts[0]) if parts else UNKNOWN
     columns = zip(*parts, strict=True)
     sums: list[Any] = [None if column.count(None) == len(parts) else sum(filter(None, column)) for column in columns]
     return Usage(*sums)
@@ -66,7 +66,7 @@ def from_provider(raw: Any) -> Usage:
     xAI, vLLM or LiteLLM. What it does not hold is None."""
     usage = as_dict(raw)
     if usage.keys() <= _BARE_COUNTS:  # most of them, read several times faster so
-        return Usage(count(usage.get("prompt_tokens")), output_tokens=count(usage.get("completion_tokens")))
+        return Usage(count(usage.get("prompt_tokens")), None, None, count(usage.get("completion_tokens")))
     if "prompt_tokens" not in usage and "input_tokens" not in usage:
         if "promptTokenCount" in usage or "prompt_token_count" in usage:
             return _from_gemini(usage)
@@ -116,7 +116,7 @@ def settle(row: Trial | ModelCall | ModelUsage, *, is_zero_unknown: bool = True)
     if _is_sound(row):
         return []
     usage = _values_of(row)
-    if usage == _UNKNOWN:
+    if usage == UNKNOWN:
         return []
     repairs = []
     if any(value is not None and value < 0 for value in usage):

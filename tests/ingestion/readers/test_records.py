@@ -607,3 +607,29 @@ def test_openhands_bills_each_attempt_once_and_at_what_its_proxy_charged():
 def test_a_key_of_a_preset_can_be_changed():
     write("output.jsonl", openhands(1, test_result={"f1": 0.5}))
     assert Read(mappings={"openhands": {"reward": "test_result.f1"}})("source", "reward") == [("openhands", 0.5)]
+
+
+def test_a_file_too_large_to_hold_gives_the_trials_that_its_parts_do():
+    """Its records come in blocks and are read twice, and those late in the file have fields that the first lack."""
+    records = [
+        {
+            "task_id": f"t{n}",
+            "model": "m",
+            "correct": n % 3 == 0,
+            "messages": [{"role": "user", "content": "x" * 9_000}, {"role": "assistant", "content": f"reply {n}"}],
+            **({"usage": {"prompt_tokens": n, "completion_tokens": 1}} if n > 300 else {}),
+            **({"error": "Timeout"} if n == 499 else {}),
+        }
+        for n in range(500)
+    ]
+    records.insert(250, {"model": "m", "correct": True})
+    whole = Read(write("whole/run.jsonl", *records))
+    parts = [Read(write(f"{start}/run.jsonl", *records[start : start + 300])) for start in (0, 300)]
+
+    def facts(*reads):
+        trials = [(t.task, t.reward, t.input_tokens, t.error_message) for read in reads for t in read.trials]
+        return trials, [text for read in reads for text in read.of(Message, "text")]
+
+    assert facts(whole) == facts(*parts)
+    assert len(whole.trials) == 500
+    assert facts(whole)[0][-1] == ("t499", 0.0, 499, "Timeout")

@@ -8,10 +8,10 @@ from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
 from evalsift.errors import UnreadableError
-from evalsift.formats.documents import json_records
+from evalsift.formats.documents import record_blocks
 from evalsift.formats.files import GIT_LFS_REASON, GIT_LFS_START, open_binary, sniff
 from evalsift.formats.tables.delimited import read_delimited
-from evalsift.formats.tables.records import add_flat
+from evalsift.formats.tables.records import flat_columns
 from evalsift.formats.tables.sheet import Sheet, column_name
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def read_sheet(
 
         read_workbook(sheet, {column_name(name) for name in expected})
     elif holds_json(path):
-        sheet.fill((place, add_flat(record, {})) for place, record in json_records(path, sheet.complain))
+        sheet.fill((block, flat_columns([*block.values()])) for block in record_blocks(path, sheet.complain))
     else:
         read_delimited(sheet, {column_name(name) for name in expected})
     return sheet

@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import re
 import unicodedata
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import compress, islice
 from typing import TYPE_CHECKING, Any
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 _SHOWN_CHARS = 40
 _LARGEST_COUNT = 2**48
-_MAX_COLUMNS = 2_000
+MAX_COLUMNS = 2_000
 
 
 @functools.lru_cache(maxsize=4096)
@@ -51,19 +51,16 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
     _texts: dict[str, list[str | None]] = field(default_factory=dict)
 
-    def fill(self, rows: Iterable[tuple[int, dict[str, Any]]]) -> None:
-        """Take the flat records of a JSON file, each with its place. They need not have the same keys."""
-        columns, self.place_word, self.decimal = self.columns, "record", "."
-        for place, row in rows:
-            if row.keys() != columns.keys():
-                columns |= {name: [None] * len(self.places) for name in row if name not in columns}
-                row = dict.fromkeys(columns) | row
-                if len(columns) > _MAX_COLUMNS:
-                    reason = f"not a table: its records have over {_MAX_COLUMNS:,} different keys"
-                    raise UnreadableError(self.path, reason)
-            for name, value in row.items():
-                columns[name].append(value)
-            self.places.append(place)
+    def fill(self, blocks: Iterable[tuple[Collection[int], dict[str, list[Any]]]]) -> None:
+        """Take the records of a JSON file, as the places and columns of one block after another."""
+        self.place_word, self.decimal = "record", "."
+        for places, columns in blocks:
+            self.columns |= {name: [None] * len(self.places) for name in columns if name not in self.columns}
+            if len(self.columns) > MAX_COLUMNS:
+                raise UnreadableError(self.path, f"not a table: its records have over {MAX_COLUMNS:,} different keys")
+            for name, values in self.columns.items():
+                values += columns.get(name) or [None] * len(places)
+            self.places += places
         if not self.places:
             raise UnreadableError(self.path, "it holds no records")
 

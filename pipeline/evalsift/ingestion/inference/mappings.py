@@ -285,7 +285,7 @@ def _context(table: Table, task: str, shared: dict[str, Any], root: str) -> dict
         beside = sorted(name for name in listing(folder)[0] - {own} if name.endswith(".json"))[:_N_LOOKED_BESIDE]
         rows = Rows(rows)
         for place, path in enumerate(table.paths[:_N_LOOKED_BESIDE] if beside else ()):
-            rows[place] = rows[place] | flat(next(records_of(path, {"beside": beside}, lambda reason: None))[1])
+            rows[place] = rows[place] | flat(next(records_of(path, {"beside": beside})))
     held = {part for path in rows.paths for part in (path, path.rpartition(".")[0])}
     found = {key: path for key, path in shared.items() if held.issuperset(path if key == "settings" else [path])}
     if not found or any(not key.startswith("error") for key in shared.keys() - found.keys()):

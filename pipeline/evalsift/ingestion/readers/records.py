@@ -114,8 +114,7 @@ def _first_records(folder: Folder, name: str) -> Iterator[dict[str, Any]]:
 
 def _leading_records(path: str, options: Options) -> Iterator[dict[str, Any]]:
     with suppress(UnreadableError):
-        for _, record in itertools.islice(records_of(path, options, lambda reason: None), _N_LEADING_RECORDS):
-            yield record
+        yield from itertools.islice(records_of(path, options), _N_LEADING_RECORDS)
 
 
 def _unit(folder: Folder, name: str, beside: frozenset[str], options: Options, record: dict[str, Any]) -> Unit:

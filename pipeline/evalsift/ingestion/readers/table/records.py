@@ -1,25 +1,30 @@
 """Apply a mapping to JSON records. Plain values become a sheet's columns; scores and transcripts are kept apart.
 
-Large files are read twice, so that no more than one transcript is ever in memory.
+The work is done a column at a time, on blocks of records. Large files are read twice, so that only one block's
+transcripts are ever in memory.
 """
 
 import functools
+import math
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import compress, groupby
+from operator import itemgetter
 from typing import Any
 
+import msgspec
+
 from evalsift.errors import UnreadableError
-from evalsift.formats.documents import json_records, load_json
-from evalsift.formats.paths import is_path, top_fields, value_at
+from evalsift.formats.documents import BLOCK_BYTES, Block, json_records, load_json
+from evalsift.formats.paths import filled_in, is_path, top_fields, value_at, values_at
 from evalsift.formats.tables import Sheet, column_name
-from evalsift.formats.tables.records import add_flat
+from evalsift.formats.tables.records import Columns, add_column, flat_columns
 from evalsift.ingestion.dialects import holds_conversation
 from evalsift.ingestion.readers.table.columns import OBVIOUS_NAMES, OUTCOME_FIELDS
 from evalsift.ingestion.readers.table.fields import METADATA
-from evalsift.ingestion.readers.table.mapping import Source, file_facts
-from evalsift.ingestion.shapes import records_of
+from evalsift.ingestion.readers.table.mapping import Source, file_facts, first_value
+from evalsift.ingestion.shapes import blocks_of
 from evalsift.ingestion.trial_settings import settings_json
 from evalsift.ingestion.values import as_dict, as_list, content_id
 
@@ -27,31 +32,31 @@ Record = dict[str, Any]
 
 _CONVERSATION_NAMES = ("messages", "conversation", "transcript", "trajectory", "history", "chat", "completion")
 _PROMPT_NAMES = ("prompt", "input")
-_TEXT_NAMES = (*_CONVERSATION_NAMES, *_PROMPT_NAMES)
 _NOT_SETTINGS = ("*.seed",)
 _HELD_BYTES = 2**22
 
 
-@dataclass(slots=True)
-class Entry:
-    """What is kept of a record besides its row. `index` counts the records of all the files, from 0.
+class Entry(msgspec.Struct, gc=False):
+    """What is kept of a record besides its row. `file` is what paths see as `_file`.
 
     `fingerprint` is a digest of what the mapping gives for that, and `content` of the transcript, or under a preset
     of the whole record.
     """
 
-    index: int
-    path: str
-    is_retry: bool
+    file: dict[str, Any]
     fingerprint: str | None
     content: str | None
     settings: str | None
     limits: str | None
     scores: dict[str, Any]
 
+    @property
+    def is_retry(self) -> bool:
+        return "retries" in self.file
+
 
 class Records:
-    """The records of one run's files. `entries` is keyed by the sheet's places, and `first` is the first record."""
+    """The records of one run's files. `entries` is keyed by the sheet's places."""
 
     def __init__(self, sheet: Sheet, source: Source) -> None:
         options, side = source.options, source.side
@@ -61,179 +66,215 @@ class Records:
         self.side: Any = None
         self.added_keys = {"_file", "_side", "_repeat", "_item", "_key", "_parent", "_beside", *options.get("let", ())}
         self._sheet = sheet
+        self._paths = [(key, path) for key in OBVIOUS_NAMES for path in options.get(key, ()) if is_path(path)]
+        self._sizes = [os.path.getsize(path) if os.path.isfile(path) else math.inf for path in self.paths]
         self._side_lines: dict[str, Any] | None = None
         self._conversation_keys: set[str] = set()
-        self._held: list[tuple[int, Record]] | None = None
+        self._held: list[Block] | None = None
         self._described: dict[str, tuple[Any, str | None]] = {}
         self._file_values: dict[tuple[str, str], Any] = {}
+        self._file_keys: set[str] = set()
+        self._scores_by_task: dict[str, dict[str, Any]] = {}
+        self._first_files: dict[str, str] = {}
         try:
             if side and side.endswith(".jsonl"):
-                self._side_lines = {self._task(line): line for _, line in json_records(side, sheet.complain)}
+                lines = [line for _, line in json_records(side, sheet.complain)]
+                self._side_lines = dict(zip(self._tasks(lines), lines, strict=True))
             elif side:
                 self.side = load_json(side)
         except UnreadableError as error:
             sheet.complain(f"{error}, so it was read without that file")
-        file_keys = {"_file"} if self._side_lines is not None else {"_file", "_side"}
+        self._file_keys = {"_file"} if self._side_lines is not None else {"_file", "_side"}
         for name, path in options.get("let", {}).items():
-            if top_fields(path) <= file_keys:
-                file_keys.add(name)
-        self._is_of_file = functools.cache(lambda path: top_fields(path) <= file_keys)
+            if top_fields(path) <= self._file_keys:
+                self._file_keys.add(name)
 
-    def value(self, key: str, record: Record) -> Any:
-        """What the first of the key's paths that finds anything gives. `false`, which a failed `&&` leaves, is not."""
-        for path in self.options.get(key, ()):
-            if (value := self._at(path, record)) is not None and value is not False:
-                return value
-        return None
+    def value(self, key: str) -> Any:
+        """What the mapping gives for the run as a whole, from its first record."""
+        return first_value(self.options, key, self.first)
+
+    def values(self, key: str, records: list[Record]) -> list[Any]:
+        """`first_value` for each record."""
+        return self._first_of(self.options.get(key, ()), records)
 
     def read(self) -> None:
         """Fill the sheet."""
-        if all(map(os.path.isfile, self.paths)) and sum(map(os.path.getsize, self.paths)) < _HELD_BYTES:
-            self._held = list(self._each(self._sheet.complain))
-        self._sheet.fill(self._rows())
+        if sum(self._sizes) < _HELD_BYTES:
+            self._held = list(self._blocks(self._sheet.complain))
+        self._sheet.fill(map(self._columns, self._held or self._blocks(self._sheet.complain)))
         if conversations := [key for key in _CONVERSATION_NAMES if key in self._conversation_keys]:
             self.options.setdefault("messages", conversations)
         if "preset" not in self.options:
             self.options.setdefault("usage", ["usage"])
 
-    def again(self, entries: Iterable[Entry]) -> Iterator[Record]:
-        """The records of these entries, in order."""
-        records = enumerate(self._held or self._each(lambda reason: None))
-        wanted = {entry.index for entry in entries}
-        return (record for index, (_, record) in records if index in wanted)
+    def again(self) -> Iterator[list[Record]]:
+        """The records that are still in the sheet, in order and in blocks."""
+        wanted = set(self._sheet.places)
+        for block in self._held or self._blocks(lambda reason: None):
+            yield [record for place, record in block.items() if place in wanted]
 
-    def _at(self, path: str, record: Record) -> Any:
+    def _first_of(self, paths: Sequence[str], records: list[Record]) -> list[Any]:
+        if not paths:
+            return [None] * len(records)
+        found = self._at(paths[0], records)
+        is_open = [value is None or value is False for value in found]
+        return filled_in(found, is_open, records, functools.partial(self._first_of, paths[1:]))
+
+    def _at(self, path: str, records: list[Record]) -> list[Any]:
         """A path that reads nothing of the record itself is followed once for each file."""
-        if path.isidentifier():
-            return record.get(path)
-        if not self._is_of_file(path):
-            return value_at(path, record)
-        if (key := (path, record["_file"]["path"])) not in self._file_values:
-            self._file_values[key] = value_at(path, record)
-        return self._file_values[key]
+        if not (self._file_keys and top_fields(path) <= self._file_keys):
+            return values_at(path, records)
+        values = []
+        for file, [first, *others] in groupby(records, itemgetter("_file")):
+            if (key := (path, file["path"])) not in self._file_values:
+                self._file_values[key] = value_at(path, first)
+            values += [self._file_values[key]] * (1 + len(others))
+        return values
 
-    def _each(self, complain: Callable[[str], None]) -> Iterator[tuple[int, Record]]:
-        """Every record with its place, counted through all the files, and with what paths may refer to."""
-        offset = place = 0
+    def _tasks(self, records: list[Record]) -> list[str]:
+        return list(map(str, self._first_of(self.options.get("task_id", OBVIOUS_NAMES["task_id"]), records)))
+
+    def _blocks(self, complain: Callable[[str], None]) -> Iterator[Block]:
+        """Every record by its place, counted through all the files, and with what paths may refer to."""
         n_seen: Counter[str] = Counter()
-        names = self.options.get("let", {}).items()
-        for path in self.paths:
-            added = {"_file": {**file_facts(path, self.options), "path": path}, "_side": self.side, "_repeat": 0}
-            for number_in_file, line in self._lines(path, complain):
-                # A program that passed the records through a data frame may have written the id 12 as 12.0.
-                for key in _id_keys(*line):
-                    line[key] = int(value) if type(value := line[key]) is float and value % 1 == 0 else value
-                line |= added
-                if self._side_lines is not None:
-                    line["_side"] = self._side_lines.get(self._task(line), {})
-                if "scores_under" in self.options:
-                    line["_repeat"] = n_seen[task := self._task(line)]
+        n_extra = 0
+        for block in self._lines(complain):
+            records = list(block.values())
+            # A program that passed the records through a data frame may have written the id 12 as 12.0.
+            for key in (key for key in set().union(*records) if key.endswith(("id", "_index"))):
+                for record in records:
+                    if type(value := record.get(key)) is float and value % 1 == 0:
+                        record[key] = int(value)
+            if self._side_lines is not None:
+                for record, task in zip(records, self._tasks(records), strict=True):
+                    record["_side"] = self._side_lines.get(task, {})
+            if "scores_under" in self.options:
+                for record, task in zip(records, self._tasks(records), strict=True):
+                    record["_repeat"] = n_seen.setdefault(task, 0)
                     n_seen[task] += 1
-                items = as_list(self.value("each", line)) if "each" in self.options else ()
-                for record in [line | {"_item": item} for item in items] if items else (line,):
-                    for name, path_of_value in names:
-                        record[name] = self._at(path_of_value, record)
-                    place = max(offset + number_in_file, place + 1)
-                    yield place, record
-            offset = place
+            if "each" in self.options:
+                lines, block = zip(block.items(), self.values("each", records), strict=True), {}
+                for (place, line), items in lines:
+                    own = [line | {"_item": item} for item in as_list(items)] or [line]
+                    block.update(enumerate(own, start=place + n_extra))
+                    n_extra += len(own) - 1
+                records = list(block.values())
+            for name, path in self.options.get("let", {}).items():
+                for record, value in zip(records, self._at(path, records), strict=True):
+                    record[name] = value
+            yield block
 
-    def _lines(self, path: str, complain: Callable[[str], None]) -> Iterator[tuple[int, Record]]:
-        """Of several files, one that cannot be read loses nothing else."""
-        try:
-            yield from records_of(path, self.options, complain)
-        except UnreadableError as error:
-            if len(self.paths) == 1:
-                raise
-            complain(str(error))
+    def _lines(self, complain: Callable[[str], None]) -> Iterator[Block]:
+        """Small files share a block. Of several files, one that cannot be read loses nothing else."""
+        waiting: Block = {}
+        n_bytes, place = 0.0, 0
+        for path, size in zip(self.paths, self._sizes, strict=True):
+            added = {"_file": {**file_facts(path, self.options), "path": path}, "_side": self.side, "_repeat": 0}
+            n_bytes, offset = size + (n_bytes if waiting else 0), place
+            try:
+                for block in blocks_of(path, self.options, complain):
+                    for number, line in block.items():
+                        line |= added
+                        waiting[place := offset + number] = line
+                    if waiting and n_bytes > BLOCK_BYTES:
+                        yield waiting
+                        waiting = {}
+            except UnreadableError as error:
+                if len(self.paths) == 1:
+                    raise
+                complain(str(error))
+        yield waiting
 
-    def _task(self, record: Record) -> str:
-        values = (value_at(path, record) for path in self.options.get("task_id", OBVIOUS_NAMES["task_id"]))
-        return str(next((value for value in values if value is not None), None))
+    def _columns(self, block: Block) -> tuple[list[int], Columns]:
+        """The places and columns of those records that are trials. Their entries are noted."""
+        options, is_preset, records = self.options, "preset" in self.options, list(block.values())
+        self.first = self.first or next(iter(records), {})
+        columns, contents = ({}, self._without_added(records)) if is_preset else self._own_fields(records)
+        for key, path in self._paths:
+            values = self._at(path, records)
+            if is_preset or column_name(path) not in columns or values.count(None) < len(values):
+                add_column(columns, path, values)
+                if key not in OUTCOME_FIELDS and "&&" in path:
+                    columns[path] = [None if value is False else value for value in columns[path]]
+        entries = list(
+            map(
+                Entry,
+                map(itemgetter("_file"), records),
+                [content_id(mark) if mark or mark == 0 else None for mark in self.values("fingerprint", records)],
+                [content_id(content) if content else None for content in contents],
+                self._settings("settings", records),
+                self._settings("limits", records),
+                map(as_dict, self.values("scores", records)),
+            )
+        )
+        is_kept = self._are_first_lines(entries, records) if "scores_under" in options else [True] * len(entries)
+        if len(self.paths) > 1 and "retries" in options.get("file", ""):
+            is_kept = list(map(min, is_kept, self._are_first_copies(entries, columns)))
+        if "metadata" in options:
+            columns |= flat_columns(list(map(as_dict, self.values("metadata", records))), METADATA)
+        self.entries.update(compress(zip(block, entries, strict=True), is_kept))
+        return list(compress(block, is_kept)), {name: list(compress(each, is_kept)) for name, each in columns.items()}
 
-    def _rows(self) -> Iterator[tuple[int, Record]]:
-        options, is_preset = self.options, "preset" in self.options
-        paths = [(path, key) for key in OBVIOUS_NAMES for path in options.get(key, ()) if is_path(path)]
-        scored: dict[str, Entry] = {}
-        first_files: dict[str, str] = {}
-        for index, (place, record) in enumerate(self._held or self._each(self._sheet.complain)):
-            self.first = self.first or record
-            scores = as_dict(self.value("scores", record))
-            if "scores_under" in options:
-                under = self.value("scores_under", record)
-                scores = {f"{name},{under}": value for name, value in scores.items()}
-                earlier = scored.get(self._task(record))
-                # The same line again is padding, which a run over several devices adds.
-                if earlier and all(earlier.scores.get(name, value) == value for name, value in scores.items()):
-                    earlier.scores |= scores
-                    continue
-            row, transcript = ({}, None) if is_preset else self._own_fields(record)
-            for path, key in paths:
-                value = self._at(path, record)
-                if is_preset or value is not None or column_name(path) not in row:
-                    row[path] = None if value is False and key not in OUTCOME_FIELDS and "&&" in path else value
-            entry = self._entry(index, record, transcript, scores)
-            # A harness may write one attempt to several of a run's files.
-            if len(self.paths) > 1 and "retries" in options.get("file", ""):
-                first_file = first_files.setdefault(entry.fingerprint or content_id(row), entry.path)
-                if entry.is_retry and first_file != entry.path:
-                    continue
-            if "scores_under" in options:
-                scored[self._task(record)] = entry
-            self.entries[place] = entry
-            if "metadata" in options:
-                add_flat(as_dict(self.value("metadata", record)), row, METADATA)
-            yield place, row
+    def _are_first_lines(self, entries: list[Entry], records: list[Record]) -> list[bool]:
+        """A later line about the same task only adds its scores to the first, unless it contradicts them."""
+        are_first = []
+        for entry, task, under in zip(entries, self._tasks(records), self.values("scores_under", records), strict=True):
+            entry.scores = scores = {f"{name},{under}": value for name, value in entry.scores.items()}
+            earlier = self._scores_by_task.get(task)
+            # The same line again is padding, which a run over several devices adds.
+            if earlier is not None and all(earlier.get(name, value) == value for name, value in scores.items()):
+                earlier |= scores
+            else:
+                self._scores_by_task[task] = scores
+            are_first.append(self._scores_by_task[task] is scores)
+        return are_first
 
-    def _entry(self, index: int, record: Record, transcript: Any, scores: dict[str, Any]) -> Entry:
-        mark = self.value("fingerprint", record)
-        fingerprint = content_id(mark) if mark or mark == 0 else None
-        if "preset" in self.options:
-            transcript = _without_keys(record, self.added_keys)
-        content = content_id(transcript) if transcript else None
-        settings, limits = self._settings("settings", record), self._settings("limits", record)
-        file = record["_file"]
-        return Entry(index, file["path"], "retries" in file, fingerprint, content, settings, limits, scores)
+    def _are_first_copies(self, entries: list[Entry], columns: Columns) -> Iterator[bool]:
+        """A harness may write one attempt to several of a run's files."""
+        for row, entry in enumerate(entries):
+            mark = entry.fingerprint or content_id({n: c[row] for n, c in columns.items() if c[row] is not None})
+            yield self._first_files.setdefault(mark, entry.file["path"]) == entry.file["path"] or not entry.is_retry
 
-    def _settings(self, key: str, record: Record) -> str | None:
+    def _settings(self, key: str, records: list[Record]) -> Iterator[str | None]:
         """Every path counts here, and not only the first."""
-        if key not in self.options:
-            return None
-        merged: dict[str, Any] = {}
-        for path in self.options[key]:
-            value = self._at(path, record)
-            merged |= value if isinstance(value, dict) else {} if value is False else {path: value}
-        if key not in self._described or self._described[key][0] != merged:
-            self._described[key] = merged, settings_json(merged, _NOT_SETTINGS)
-        return self._described[key][1]
+        paths = self.options.get(key, ())
+        last, text = self._described.get(key, ((), None))
+        for values in zip(*(self._at(path, records) for path in paths), strict=True) if paths else [()] * len(records):
+            if values != last:
+                merged: dict[str, Any] = {}
+                for path, value in zip(paths, values, strict=True):
+                    merged |= value if isinstance(value, dict) else {} if value is False else {path: value}
+                last, text = self._described[key] = values, settings_json(merged, _NOT_SETTINGS)
+            yield text
 
-    def _own_fields(self, record: Record) -> tuple[Record, Any]:
-        """A record as a flat row, without its transcript and what was added to it, and that transcript."""
-        conversations = [key for key in _TEXT_NAMES if key in record and holds_conversation(record[key])]
-        self._conversation_keys.update(conversations)
-        kept = _without_keys(record, (*self.added_keys, *conversations))
-        if "completion" in conversations:
+    def _own_fields(self, records: list[Record]) -> tuple[Columns, list[Any]]:
+        """The records as flat columns, without their transcripts and what was added to them, and those transcripts."""
+        is_said = {
+            key: marks
+            for key in (*_CONVERSATION_NAMES, *_PROMPT_NAMES)
+            if any(marks := [key in record and holds_conversation(record[key]) for record in records])
+        }
+        self._conversation_keys.update(is_said)
+        if "completion" in is_said:
             self.options.setdefault("prompt", list(_PROMPT_NAMES))
-        for key in ("messages", "prompt"):
-            for path in self.options.get(key, ()):
-                kept = kept if path in conversations else _without(kept, path.partition("[")[0].split("."))
-        return add_flat(kept, {}), self.value("messages", record) or [record[key] for key in conversations]
+        texts = [path.partition("[")[0] for key in ("messages", "prompt") for path in self.options.get(key, ())]
+        skipped, kept = {*self.added_keys, *(path for path in texts if "." not in path)}, records
+        for path in {*texts, *is_said} - skipped:
+            marks = is_said.get(path) or [True] * len(kept)
+            kept = [_without(each, path.split(".")) if mark else each for each, mark in zip(kept, marks, strict=True)]
+        transcripts = [
+            given or [records[row][key] for key, marks in is_said.items() if marks[row]]
+            for row, given in enumerate(self.values("messages", records))
+        ]
+        return flat_columns(kept, skip=skipped), transcripts
 
-
-@functools.lru_cache(maxsize=64)
-def _id_keys(*keys: str) -> list[str]:
-    return [key for key in keys if key.endswith(("id", "_index"))]
-
-
-def _without_keys(record: Record, keys: Iterable[str]) -> Record:
-    kept = record.copy()
-    for key in keys:
-        kept.pop(key, None)
-    return kept
+    def _without_added(self, records: list[Record]) -> Iterable[Record]:
+        return ({key: record[key] for key in record.keys() - self.added_keys} for record in records)
 
 
 def _without(value: Record, keys: list[str]) -> Record:
     """`value` without the field that `keys` lead to."""
     if len(keys) == 1:
-        return _without_keys(value, keys)
+        return {key: item for key, item in value.items() if key != keys[0]}
     inner = value.get(keys[0])
     return {**value, keys[0]: _without(inner, keys[1:])} if isinstance(inner, dict) else value

@@ -32,13 +32,13 @@ def add_runs(
             run.started_at = trial.started_at
     for run in runs.values():
         if records and len(runs) == 1:
-            run.started_at = instant(records.value("run_started_at", records.first)) or run.started_at
-            run.n_planned = count(records.value("n_planned", records.first))
-            run.harness_version = records.value("harness_version", records.first)
-            given = records.value("reported_score", records.first)
+            run.started_at = instant(records.value("run_started_at")) or run.started_at
+            run.n_planned = count(records.value("n_planned"))
+            run.harness_version = records.value("harness_version")
+            given = records.value("reported_score")
             for figure in _reported(mean if given is None else given, run, scores):
                 out.add(figure)
-            for figure in _suites(as_dict(records.value("suites", records.first)), run, scores.names if scores else []):
+            for figure in _suites(as_dict(records.value("suites")), run, scores.names if scores else []):
                 out.add(figure)
         out.add(run)
 

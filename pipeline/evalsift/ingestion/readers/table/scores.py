@@ -22,10 +22,10 @@ class Scores:
         self.chosen: str | None = None
         numeric = {name for name, value in given if is_number(value)}
         self._numeric = [name for name in self.names if name in numeric]
-        self._figures = as_dict(records.value("reported_score", records.first))
-        not_means = as_list(records.value("not_means", records.first))
+        self._figures = as_dict(records.value("reported_score"))
+        not_means = as_list(records.value("not_means"))
         self._not_means = {name for name in self.names if _metric(name) in not_means}
-        directions = as_dict(records.value("higher_is_better", records.first))
+        directions = as_dict(records.value("higher_is_better"))
         # For a perplexity, lm-eval logs each document's log-likelihood, which is better when higher.
         self._likelihoods = {name for name in self._not_means if "perplexity" in name}
         self._is_lower_better = {
@@ -78,7 +78,7 @@ class Scores:
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, int | float) or number(value) is not None
+    return isinstance(value, (int, float)) or number(value) is not None
 
 
 def _metric(name: str) -> str:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from evalsift.ingestion.chat import Chat
 from evalsift.ingestion.dialects import add_conversation
-from evalsift.ingestion.usage import Usage, from_provider, set_billing, set_usage, usage_of
+from evalsift.ingestion.usage import UNKNOWN, from_provider, set_billing, set_usage, usage_of
 from evalsift.ingestion.values import as_dict, as_list, elapsed, instant, split_model, text_or_none
 from evalsift.store.tables import ModelUsage, Row, Signal, Trial
 
@@ -26,20 +26,24 @@ def transcript_rows(trial: Trial, transcript: Transcript, service_tier: str | No
     n_unread = 0
     if messages is not None or usage or calls:
         chat = Chat()
-        n_unread = add_conversation(chat, prompt, "user") if messages is not None else 0
-        n_given = len(chat.messages), len(chat.tool_calls)
-        chat.end_reply()
-        n_unread += add_conversation(chat, messages, "assistant", dialect) if messages is not None else 0
-        if listed := [*({"usage": each} for each in as_list(usage)), *as_list(calls)]:
-            _add_calls(chat, listed)
+        n_given = 0, 0
+        if messages is not None:
+            if prompt is not None:
+                n_unread = add_conversation(chat, prompt, "user")
+                n_given = len(chat.messages), len(chat.tool_calls)
+                chat.end_reply()
+            n_unread += add_conversation(chat, messages, "assistant", dialect)
+        if calls or type(usage) is list:
+            _add_calls(chat, [*({"usage": each} for each in as_list(usage)), *as_list(calls)])
         _set_usage(trial, chat, usage)
         stated = trial.n_messages, trial.n_model_calls, trial.n_tool_calls
         if chat.messages or chat.model_calls:
             rows = _finish(trial, chat, *n_given, is_whole=not n_unread)
         elif messages == [] and trial.input_tokens == 0:
             trial.n_model_calls = 0
-        counted = trial.n_messages, trial.n_model_calls, trial.n_tool_calls
-        trial.n_messages, trial.n_model_calls, trial.n_tool_calls = map(_either, stated, counted)
+        if stated != (None, None, None):
+            counted = trial.n_messages, trial.n_model_calls, trial.n_tool_calls
+            trial.n_messages, trial.n_model_calls, trial.n_tool_calls = map(_either, stated, counted)
         for call in chat.model_calls:
             call.service_tier = call.service_tier or (service_tier if call.role == "agent" else None)
     if service_tier or (isinstance(usage, dict) and "cache_creation" in usage):
@@ -52,11 +56,12 @@ def transcript_rows(trial: Trial, transcript: Transcript, service_tier: str | No
 def _finish(trial: Trial, chat: Chat, n_given: int, n_given_calls: int, *, is_whole: bool) -> list[Row]:
     """The transcript's rows. The replies and tool calls in a prompt are examples, and not the model's."""
     rows = chat.finish(trial)
-    requests = [call for call in chat.model_calls if call.role == "agent"]
-    if requests and requests[-1].error and not trial.error_message:  # a harness may stop there, and record no error
-        rows.append(Signal("ending", requests[-1].error, "last_call.error", "agent"))
-    n_replies = sum(message.role == "assistant" for message in chat.messages[n_given:])
-    trial.n_model_calls = sum(not call.error for call in requests) if requests else n_replies
+    if requests := [call for call in chat.model_calls if call.role == "agent"]:
+        trial.n_model_calls = sum(not call.error for call in requests)
+        if requests[-1].error and not trial.error_message:  # a harness may stop there, and record no error
+            rows.append(Signal("ending", requests[-1].error, "last_call.error", "agent"))
+    elif n_given:
+        trial.n_model_calls = [message.role for message in chat.messages[n_given:]].count("assistant")
     trial.n_tool_calls = (trial.n_tool_calls or 0) - n_given_calls
     # Replies that could not be read, or were not kept, must not look like a model that never answered.
     if not trial.n_model_calls and (not is_whole or trial.output_tokens):
@@ -87,12 +92,12 @@ def _set_usage(trial: Trial, chat: Chat, usage: Any) -> None:
     for call in chat.model_calls:
         if trial.model and call.role == "agent" and call.model in (None, call.served_model):
             call.provider, call.model = trial.provider, trial.model
-    found = from_provider(usage) if isinstance(usage, dict) else chat.usage() if chat.model_calls else Usage()
-    stated = usage_of(trial)
-    cost = _either(stated.reported_cost_usd, found.reported_cost_usd)
-    has_tokens = stated.input_tokens is not None or stated.output_tokens is not None
-    is_stated = has_tokens and (stated.input_tokens or stated.output_tokens or not found.input_tokens)
-    set_usage(trial, (stated if is_stated else found)._replace(reported_cost_usd=cost))
+    found = from_provider(usage) if isinstance(usage, dict) else chat.usage() if chat.model_calls else UNKNOWN
+    cost = _either(trial.reported_cost_usd, found.reported_cost_usd)
+    has_tokens = trial.input_tokens is not None or trial.output_tokens is not None
+    if not (has_tokens and (trial.input_tokens or trial.output_tokens or not found.input_tokens)):
+        set_usage(trial, found)
+    trial.reported_cost_usd = cost
 
 
 def _either(first: Any, second: Any) -> Any:

@@ -19,7 +19,7 @@ from evalsift.ingestion.readers.table.run import add_runs, set_aside_ungraded, s
 from evalsift.ingestion.readers.table.scores import FIRST_SCORE, Scores
 from evalsift.ingestion.readers.table.transcripts import Transcript, transcript_rows
 from evalsift.ingestion.side_files import read_or_report
-from evalsift.ingestion.values import make_id
+from evalsift.ingestion.values import as_dict, make_id
 from evalsift.store.tables import FACTS, Message, Problem, Trial
 from evalsift.store.tables.resolved import RESERVED
 
@@ -79,7 +79,7 @@ def read_trials(source: Source, out: Output) -> None:
 def _identify(trials: list[Trial], run_names: Sequence[str | None], sheet: Sheet, records: Records | None) -> None:
     entries = [records.entries[place] for place in sheet.places] if records else []
     for trial, entry in zip(trials, entries, strict=False):
-        trial.path, trial.settings, trial.limits = entry.path, entry.settings or trial.settings, entry.limits
+        trial.path, trial.settings, trial.limits = entry.file["path"], entry.settings or trial.settings, entry.limits
     if records and "fingerprint" in records.options:
         set_fingerprint_ids(trials, entries, records)
         return
@@ -134,11 +134,8 @@ def _recorded(
         yield from ((Transcript(), dict(zip(names, row, strict=True))) for row in cells)
         return
     options, skipped = records.options, read | records.added_keys
-    keys = options.keys() & {"prompt", "messages", "usage", "calls"}
-    for record in records.again(records.entries[place] for place in sheet.places):
-        parts = {key: records.value(key, record) for key in keys}
-        endings = (records.value("endings", record) or {}) if "endings" in options else record
-        yield (
-            Transcript(**parts, dialect=options.get("dialect")),
-            {k: v for k, v in endings.items() if k not in skipped},
-        )
+    for block in records.again():
+        parts = (records.values(key, block) for key in ("prompt", "messages", "usage", "calls"))
+        endings = records.values("endings", block) if "endings" in options else block
+        kept = ({key: value for key, value in as_dict(each).items() if key not in skipped} for each in endings)
+        yield from zip(map(Transcript, *parts, repeat(options.get("dialect"))), kept, strict=True)
