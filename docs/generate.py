@@ -6,16 +6,13 @@ Usage: python docs/generate.py
 import tempfile
 from pathlib import Path
 
-import typer.main
-
 import evalsift
 from evalsift.analyze import catalog
 from evalsift.analyze.views import VIEWS
 from evalsift.classify import rule as rules
 from evalsift.classify.engine import cause_table
 from evalsift.classify.rule_files import built_in
-from evalsift.cli import load_commands
-from evalsift.cli.app import app
+from evalsift.cli import app
 from evalsift.policies import LOST
 from evalsift.store.tables import DERIVED, FACTS
 from evalsift.store.tables.resolved import RESOLVED
@@ -84,14 +81,13 @@ default options.
 
 
 def commands(store):
-    load_commands()
     seen = set()
     text = f"""{NOTICE}# Commands
 
 Data goes to standard output, and progress and warnings to standard error. The exit code is 0 on success, even if some
 files became `problems`; 1 when a check fails or nothing could be read; and 2 for wrong usage.
 """
-    waiting = list(typer.main.get_command(app).commands.items())
+    waiting = list(app.commands.items())
     while waiting:
         name, command = waiting.pop(0)
         if hasattr(command, "commands"):

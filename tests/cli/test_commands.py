@@ -91,7 +91,7 @@ def test_one_reports_options_do_not_reach_the_next(store):
         (["report", "leaderboard", "--policy", "lenient"], "as-run, exclude-infra"),
         (["report", "leaderboard", "--where", "nonsense = 1"], "Cannot use --where"),
         (["report", "leaderboard", "--where", "true); select (1"], "one condition"),
-        (["report", "leaderboard", "--colour", "red"], "no option --colour"),
+        (["report", "leaderboard", "--colour", "red"], "No such option '--colour'"),
         (["report", "leaderboard", "--format", "xml"], "xml"),
         (["report", "problems", "--by", "system"], "does not take --by"),
         (["sql", "select * from nowhere"], "nowhere"),
@@ -133,7 +133,7 @@ def test_a_page_needs_no_altair(tmp_path):
 
 def test_help_imports_nothing_heavy():
     imported, output = imports_and_output("--help")
-    assert "typer" in imported and "ingest" in output
+    assert "click" in imported and "ingest" in output
     assert not imported & {"polars", "duckdb", "pyarrow", "altair", "numpy", "genai_prices", "jinja2"}
 
 

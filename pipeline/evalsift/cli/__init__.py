@@ -1,14 +1,49 @@
 """The command line. A command imports what it needs when it runs, so that `evalsift --help` starts at once."""
 
-import functools
 import gc
 import logging
 import os
 import sys
+from typing import Any
 
+import click
+
+import evalsift
 from evalsift.cli import auditing, drawing, ingesting, reporting, transcripts
-from evalsift.cli.app import ChartCommand, ReportCommand, app, export_app, say, with_groups
+from evalsift.cli.common import say
 from evalsift.errors import EvalsiftError
+
+_INTERRUPTED = 130
+
+
+class _Group(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(_INTERRUPTED)
+
+
+_EXPORTS = (reporting.tables, reporting.html, drawing.paper, reporting.nftbench)
+app = _Group(
+    commands=[
+        *(ingesting.run, ingesting.ingest, ingesting.classify, ingesting.prune),
+        *(reporting.report, drawing.chart, reporting.sql, reporting.explain, reporting.check, reporting.compare),
+        *(auditing.review, auditing.judge, auditing.audit),
+        *(transcripts.show, transcripts.search, transcripts.tag, transcripts.annotate, transcripts.untag),
+        _Group("export", _EXPORTS, help="Write tables, a report page or a paper's figures to a folder."),
+    ],
+    help="Find out whose fault each failure was, and what the score is once broken trials are set aside.",
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 110,
+        "token_normalize_func": lambda flag: flag.replace("_", "-"),
+    },
+)
+click.version_option(evalsift.__version__, message="evalsift %(version)s", help="Print the version.")(app)
 
 
 class _WarningPrinter(logging.Handler):
@@ -16,24 +51,8 @@ class _WarningPrinter(logging.Handler):
         say(f"Warning: {record.getMessage()}")
 
 
-@functools.cache
-def load_commands() -> None:
-    """Add the commands to `app`, in the order of its help."""
-    kinds = {"report": ReportCommand, "chart": ChartCommand}
-    for command in (
-        *(ingesting.run, ingesting.ingest, ingesting.classify, ingesting.prune),
-        *(reporting.report, drawing.chart, reporting.sql, reporting.explain, reporting.check, reporting.compare),
-        *(auditing.review, auditing.judge, auditing.audit),
-        *(transcripts.show, transcripts.search, transcripts.tag, transcripts.annotate, transcripts.untag),
-    ):
-        app.command(cls=kinds.get(command.__name__))(with_groups(command))
-    for export in (reporting.tables, reporting.html, drawing.paper, reporting.nftbench):
-        export_app.command()(with_groups(export))
-
-
 def main(arguments: list[str] | None = None) -> None:
     """Run one command and exit: 0 on success, 1 if the work or a check failed, 2 for wrong usage."""
-    load_commands()
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")

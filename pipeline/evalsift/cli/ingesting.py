@@ -3,57 +3,52 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 import evalsift
-from evalsift.cli.app import FormatOption, Location, OutOption, PolicyOption, WeightOption, print_frame, say
+from evalsift.cli.common import (
+    FORMAT,
+    SCORING,
+    Location,
+    argument,
+    command,
+    option,
+    print_frame,
+    repeatable,
+    say,
+    switch,
+)
 
 if TYPE_CHECKING:
     from evalsift.analyze.session import Session
 
-Rules = Annotated[
-    list[str] | None,
-    typer.Option("--rules", metavar="NAME_OR_FILE", help="default, deepagents, vero, or your own rule file."),
-]
-Overrides = Annotated[
-    str | None, typer.Option("--overrides", metavar="FILE", help="A CSV of per-trial verdicts, added to any before.")
-]
-_TASKS = "A table, folder or bank of task attributes."
-_DEPTH = "Name each system after the Nth folder below PATH."
 _THRESHOLD = "The least reward that passes.  [default: 1, where rewards run from 0 to 1]"
+_JUDGING = (
+    repeatable("--rules", "NAME_OR_FILE", "default, deepagents, vero, or your own rule file."),
+    option("--overrides", "FILE", "A CSV of per-trial verdicts, added to any before."),
+)
+_READING = (
+    repeatable("--tasks", "PATH", "A table, folder or bank of task attributes."),
+    option("--system-depth", "N", "Name each system after the Nth folder below PATH.", int),
+    option("--benchmark", "NAME", "The benchmark of all under PATH."),
+    option("--scorer", "NAME", "The scorer, or scorer/key, to use."),
+    option("--pass-threshold", "X", _THRESHOLD, lambda text: text and float(text)),
+    option("--workers", "N", "Processes to read with.", int),
+    option("--scheduler", "ADDRESS", "Read on this Dask cluster."),
+)
 
 
-@dataclass(frozen=True)
-class Reading:
-    """How the logs are read."""
-
-    tasks: Annotated[list[str] | None, typer.Option(metavar="PATH", help=_TASKS)] = None
-    system_depth: Annotated[int | None, typer.Option(metavar="N", help=_DEPTH)] = None
-    benchmark: Annotated[str | None, typer.Option(metavar="NAME", help="The benchmark of all under PATH.")] = None
-    scorer: Annotated[str | None, typer.Option(metavar="NAME", help="The scorer, or scorer/key, to use.")] = None
-    pass_threshold: Annotated[
-        float | None, typer.Option(metavar="X", parser=lambda text: text and float(text), help=_THRESHOLD)
-    ] = None
-    workers: Annotated[int | None, typer.Option(metavar="N", help="Processes to read with.")] = None
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Read on this Dask cluster.")] = None
-
-
+@command(
+    argument("paths", "Folders, files, archives or addresses of runs.", metavar="PATH...", nargs=-1, required=True),
+    option("--out", "DIR", "The folder to write to.", Path, default="evalsift-report"),
+    *_JUDGING,
+    *SCORING,
+    FORMAT,
+    *_READING,
+)
 def run(
-    location: Location,
-    reading: Reading,
-    paths: Annotated[
-        list[str], typer.Argument(metavar="PATH...", help="Folders, files, archives or addresses of runs.")
-    ],
-    out: OutOption = Path("evalsift-report"),
-    rules: Rules = None,
-    overrides: Overrides = None,
-    policy: PolicyOption = None,
-    weight: WeightOption = None,
-    format: FormatOption = "table",
+    location: Location, out: Path, rules: Any, overrides: Any, policy: Any, weight: Any, format: str, **reading: Any
 ) -> None:
     """Read runs, classify their failures, print the leaderboard and write a report page.
 
@@ -72,7 +67,7 @@ def run(
     folder = output_folder(out)
     show_only = named_store(location.store, location.config) is None
     with _progress() as progress:
-        opened = evalsift.ingest(paths, **vars(location), **vars(reading), show_only=show_only, progress=progress)
+        opened = evalsift.ingest(**location._asdict(), **reading, show_only=show_only, progress=progress)
     if rules or overrides is not None:
         opened.classify(rules or opened.settings.rules, overrides)
 
@@ -91,24 +86,22 @@ def run(
         say(f"Report: {page}")
 
 
-def ingest(
-    location: Location,
-    reading: Reading,
-    paths: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="PATH...", help="Folders, files, archives or addresses; with none, options change."),
-    ] = None,
-) -> None:
+@command(
+    argument("paths", "Folders, files, archives or addresses; with none, options change.", metavar="PATH...", nargs=-1),
+    *_READING,
+)
+def ingest(location: Location, **reading: Any) -> None:
     """Read new and changed runs of any known format, at any depth, into the store.
 
     Example: evalsift ingest jobs/ logs/ --tasks labels.csv
     """
     with _progress() as progress:
-        opened = evalsift.ingest(paths or [], **vars(location), **vars(reading), progress=progress)
+        opened = evalsift.ingest(**location._asdict(), **reading, progress=progress)
     _say_contents(opened)
 
 
-def classify(location: Location, rules: Rules = None, overrides: Overrides = None) -> None:
+@command(*_JUDGING)
+def classify(location: Location, rules: list[str] | None, overrides: str | None) -> None:
     """Give every failure a blame and a cause. Later reports use the rules chosen here.
 
     Example: evalsift classify --rules my-rules.toml
@@ -120,10 +113,8 @@ def classify(location: Location, rules: Rules = None, overrides: Overrides = Non
     say(opened._read(describe_verdicts))
 
 
-def prune(
-    location: Location,
-    force: Annotated[bool, typer.Option("--force", help="Also those whose disk may only be unmounted.")] = False,
-) -> None:
+@command(switch("--force", "Also those whose disk may only be unmounted."))
+def prune(location: Location, force: bool) -> None:
     """Forget the runs whose logs were wholly deleted.
 
     Example: evalsift prune

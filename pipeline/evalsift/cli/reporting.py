@@ -3,12 +3,11 @@
 import dataclasses
 import json
 import sys
-from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
 
-import typer
-
-from evalsift.cli.app import Format, FormatOption, Location, OutOption, Selection, print_frame, say
-from evalsift.cli.drawing import Top
+from evalsift.cli import common
+from evalsift.cli.common import Location, argument, choice, command, option, print_frame, say, switch
 from evalsift.errors import EvalsiftError, UsageError
 from evalsift.wording import counted, group_name, inert
 
@@ -19,29 +18,28 @@ _MOST_NAMED = 20
 _SIDE_HELP = "A system, a run, a path, SYSTEM@latest or SYSTEM@previous, or several joined by commas."
 
 
-def report(
-    location: Location,
-    selection: Selection,
-    context: typer.Context,
-    name: Annotated[str | None, typer.Argument(help="The report. Without one, the main ones are listed.")] = None,
-    top: Top = None,
-    show_all: Annotated[bool, typer.Option("--all", help="List every report, or show every column of one.")] = False,
-    format: FormatOption = "table",
-) -> None:
+@command(
+    argument("name", "The report. Without one, the main ones are listed.", required=False),
+    common.TOP,
+    switch("--all", "List every report, or show every column of one."),
+    common.FORMAT,
+    *common.SELECTION,
+    cls=common.ReportCommand,
+)
+def report(location: Location, name: str | None, all: bool, format: str, **options: Any) -> None:
     """Print one report, or list the main ones. `evalsift report NAME --help` describes one, and its own options.
 
     Example: evalsift report leaderboard --by system,tier --policy strict
     """
     if name is None:
-        _list_reports(format, None if show_all or format != "table" else _main_reports(location))
+        _list_reports(format, None if all or format != "table" else _main_reports(location))
         return
     from evalsift.present.tables import main_columns
 
-    arguments = selection.arguments | {"top": top} | context.obj
-    result = location.open().result(name, **arguments)
+    result = location.open().result(name, **common.given(**options))
     frame, request = result.frame, result.request
-    shown = frame.columns if show_all or format != "table" else main_columns(frame, request.report.name, request.by)
-    if name == "failure-groups" and format == "table" and not show_all:
+    shown = frame.columns if all or format != "table" else main_columns(frame, request.report.name, request.by)
+    if name == "failure-groups" and format == "table" and not all:
         frame = frame.filter(frame["signature_kind"] != "none")
         if n_alone := result.frame.height - frame.height:
             say(f"--all also lists {counted(n_alone, 'failure')} with no detail, each a group of its own.")
@@ -68,7 +66,7 @@ def _main_reports(location: Location) -> list[str]:
     return [name for name in main if available[REPORTS[name].needs]] or ["problems"]
 
 
-def _list_reports(format: Format, names: list[str] | None) -> None:
+def _list_reports(format: str, names: list[str] | None) -> None:
     from evalsift.analyze.reports import list_reports
     from evalsift.present.cells import Column
     from evalsift.present.terminal import layout, terminal_width
@@ -87,11 +85,8 @@ def _list_reports(format: Format, names: list[str] | None) -> None:
     say(f"{more}`evalsift report NAME --help` describes a report and its options.")
 
 
-def sql(
-    location: Location,
-    query: Annotated[str, typer.Argument(help="A DuckDB query over the views.")],
-    format: FormatOption = "table",
-) -> None:
+@command(argument("query", "A DuckDB query over the views."), common.FORMAT)
+def sql(location: Location, query: str, format: str) -> None:
     """Run any query over the views.
 
     Example: evalsift sql "select cause, count(*) from trials group by all"
@@ -99,11 +94,8 @@ def sql(
     print_frame(location.open().sql(query), format)
 
 
-def explain(
-    location: Location,
-    trial: Annotated[str, typer.Argument(help="The trial's id, the start of its id, its name or its path.")],
-    format: Annotated[Literal["table", "json"], typer.Option("--format", help="Text, or one JSON object.")] = "table",
-) -> None:
+@command(common.TRIAL, choice("--format", "Text, or one JSON object.", "table", "json"))
+def explain(location: Location, trial: str, format: str) -> None:
     """Show one trial's verdict, its evidence, the rules that lost, its last steps and its file timeline.
 
     Example: evalsift explain 3f893e
@@ -117,78 +109,65 @@ def explain(
         print(explanation.to_text(terminal_width()))
 
 
-def check(
-    location: Location,
-    selection: Selection,
-    runs: Annotated[bool, typer.Option("--runs", help="Judge each run, not each system after its reruns.")] = False,
-    threshold: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="The lost share that invalidates.  [default: 0.1]")
-    ] = None,
-    fail_on: Annotated[
-        Literal["invalid", "suspect", "partial"], typer.Option(help="The mildest status that fails the check.")
-    ] = "invalid",
-    format: FormatOption = "table",
-) -> None:
+@command(
+    switch("--runs", "Judge each run, not each system after its reruns."),
+    option("--threshold", "SHARE", "The lost share that invalidates.  [default: 0.1]", float),
+    choice("--fail-on", "The mildest status that fails the check.", "invalid", "suspect", "partial"),
+    common.FORMAT,
+    *common.SELECTION,
+)
+def check(location: Location, format: str, **options: Any) -> None:
     """Say whether each system's score is valid, and exit 1 if one is not.
 
     Example: evalsift check --runs --threshold 0.05
     """
     from evalsift.present.tables import main_columns
 
-    frame = location.open().check(runs=runs, **selection.arguments, threshold=threshold, fail_on=fail_on)
+    frame = location.open().check(**options)
     groups = frame.columns[: frame.get_column_index("is_accepted")]
     print_frame(frame, format, main_columns(frame, "validity", [*groups, "is_accepted"]))
     refused = frame.filter(~frame["is_accepted"])
     for row in refused.head(_MOST_NAMED).iter_rows(named=True):
         say(f"{group_name(row, groups)} is {row['status']}: {row['reasons']}.")
     say(f"{len(refused)} of {len(frame)} failed the check." if len(refused) else f"All {len(frame)} passed the check.")
-    raise typer.Exit(1 if len(refused) else 0)
+    sys.exit(1 if len(refused) else 0)
 
 
-def compare(
-    location: Location,
-    selection: Selection,
-    a: Annotated[str | None, typer.Argument(help=f"The baseline. {_SIDE_HELP}")] = None,
-    b: Annotated[str | None, typer.Argument(help="What to set against it, named in the same way.")] = None,
-    flips: Annotated[bool, typer.Option("--flips", help="Print only the tasks that went differently.")] = False,
-    between: Annotated[
-        Literal["system", "run", "model", "agent"], typer.Option(help="Without A and B, compare every pair of these.")
-    ] = "system",
-    against: Annotated[
-        str | None, typer.Option("--against", metavar="NAME", help="Without A and B, set each against this one only.")
-    ] = None,
-    top: Top = None,
-    cluster: Annotated[
-        str | None, typer.Option("--cluster", metavar="COLUMN", help="Make it the sampling unit, in place of the task.")
-    ] = None,
-    fail_if_worse: Annotated[
-        bool, typer.Option("--fail-if-worse", help="Exit 1 if B is worse beyond chance, or cannot be judged.")
-    ] = False,
-    margin: Annotated[
-        float | None, typer.Option("--margin", metavar="X", help="A fall to let pass, such as 0.05 for 5 points.")
-    ] = None,
-    show_all: Annotated[bool, typer.Option("--all", help="Show every column.")] = False,
-    format: FormatOption = "table",
-) -> None:
+@command(
+    argument("a", f"The baseline. {_SIDE_HELP}", required=False),
+    argument("b", "What to set against it, named in the same way.", required=False),
+    switch("--flips", "Print only the tasks that went differently."),
+    choice("--between", "Without A and B, compare every pair of these.", "system", "run", "model", "agent"),
+    option("--against", "NAME", "Without A and B, set each against this one only."),
+    common.TOP,
+    option("--cluster", "COLUMN", "Make it the sampling unit, in place of the task."),
+    switch("--fail-if-worse", "Exit 1 if B is worse beyond chance, or cannot be judged."),
+    option("--margin", "X", "A fall to let pass, such as 0.05 for 5 points.", float),
+    switch("--all", "Show every column."),
+    common.FORMAT,
+    *common.SELECTION,
+)
+def compare(location: Location, flips: bool, fail_if_worse: bool, all: bool, format: str, **options: Any) -> None:
     """Say whether B is better than A, paired by task. With neither, compare every pair, with Holm's correction.
 
     Example: evalsift compare jobs/before jobs/after,jobs/after-again
     """
-    if (a is None) != (b is None) or (flips and a is None):
+    shared = {key: options.pop(key) for key in ("a", "b", "by", "policy", "weight", "where")}
+    is_pair = shared["a"] is not None
+    if is_pair != (shared["b"] is not None) or (flips and not is_pair):
         raise UsageError(f"Give both A and B. {_SIDE_HELP}")
     opened = location.open()
-    shared = {"a": a, "b": b, **selection.arguments}
     if fail_if_worse:
-        if flips or against or top or cluster:
+        if flips or options["against"] or options["top"] or options["cluster"]:
             raise UsageError("--fail-if-worse does not go with --flips, --against, --top or --cluster.")
-        _print_gate(opened.compare(fail_if_worse=True, margin=margin, **shared), format)
-    pairs = opened.compare(between=between, against=against, top=top, margin=margin, cluster=cluster, **shared)
+        _print_gate(opened.compare(fail_if_worse=True, margin=options["margin"], **shared), format)
+    pairs = opened.compare(**options, **shared)
     groups = pairs.columns[: pairs.get_column_index("a")]
 
     def show(frame: "pl.DataFrame", report: str) -> None:
         from evalsift.present.tables import main_columns
 
-        print_frame(frame, format, () if show_all or format != "table" else main_columns(frame, report, groups))
+        print_frame(frame, format, () if all or format != "table" else main_columns(frame, report, groups))
 
     if flips:
         show(opened.result("flips", **shared).frame, "flips")
@@ -197,12 +176,12 @@ def compare(
     if format == "table":
         if differing := "\n".join(pairs["differing_groups"].drop_nulls()):
             print(f"\nFailure groups in which they differ, with the trials of each:\n{inert(differing)}")
-        if a is not None and len(flipped := opened.result("flips", **shared).frame):
+        if is_pair and len(flipped := opened.result("flips", **shared).frame):
             print("\nTasks that went differently:")
             show(flipped, "flips")
 
 
-def _print_gate(judged: "pl.DataFrame", format: Format) -> NoReturn:
+def _print_gate(judged: "pl.DataFrame", format: str) -> NoReturn:
     from evalsift.present import gate
 
     if format in ("table", "markdown"):
@@ -211,10 +190,11 @@ def _print_gate(judged: "pl.DataFrame", format: Format) -> NoReturn:
         print_frame(judged, format)
     if format != "table":
         say("\n".join(gate.outcomes(judged)))
-    raise typer.Exit(0 if judged["is_accepted"].all() else 1)
+    sys.exit(0 if judged["is_accepted"].all() else 1)
 
 
-def tables(location: Location, out: OutOption) -> None:
+@command(common.OUT)
+def tables(location: Location, out: Path) -> None:
     """Write the views as plain Parquet, for any other tool.
 
     Example: evalsift export tables --out tables/
@@ -223,23 +203,20 @@ def tables(location: Location, out: OutOption) -> None:
     say(f"Wrote {len(files)} Parquet files to {out}.")
 
 
-def html(
-    location: Location,
-    selection: Selection,
-    out: OutOption,
-    all_trials: Annotated[
-        bool, typer.Option("--all-trials", help="Include every trial's logs, even if the page passes 10 MB.")
-    ] = False,
-) -> None:
+@command(
+    common.OUT, switch("--all-trials", "Include every trial's logs, even if the page passes 10 MB."), *common.SELECTION
+)
+def html(location: Location, out: Path, **options: Any) -> None:
     """Write the report page, one file that needs no network.
 
     Example: evalsift export html --out report/
     """
-    page = location.open().export_html(out, all_trials=all_trials, **selection.arguments)
+    page = location.open().export_html(out, **options)
     say(f"Wrote {out / page.name}.")
 
 
-def nftbench(location: Location, out: OutOption) -> None:
+@command(common.OUT)
+def nftbench(location: Location, out: Path) -> None:
     """Write NFTBench's episodes.csv, summary.json and author_matrix.csv, and print its summary, all as run.
 
     Example: evalsift export nftbench --out metrics/

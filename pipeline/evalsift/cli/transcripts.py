@@ -3,37 +3,35 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Any
 
-import typer
+import click
 
-from evalsift.cli.app import FormatOption, Location, WhereOption, all_of, print_frame, say
-from evalsift.cli.auditing import ModelName, Requests, given
+from evalsift.cli import common
+from evalsift.cli.auditing import REQUESTS
+from evalsift.cli.common import Location, argument, command, option, print_frame, say
 from evalsift.errors import UsageError
 from evalsift.wording import counted, listed
 
-_TRIAL_HELP = "The trial's id, the start of its id, its name or its path."
 _PATTERN_HELP = "A regular expression. Case is ignored."
-Channels = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--channel",
-        metavar="A,B",
-        help="Where to look: assistant, last_message, reasoning, prompt, user, tool_input, tool_output, "
-        "verifier_output, agent_log and others.  [default: assistant,reasoning,tool_input,tool_output]",
-    ),
-]
-Exclude = Annotated[str | None, typer.Option("--exclude", metavar="PATTERN", help="Skip a text that matches this.")]
-Tool = Annotated[str | None, typer.Option("--tool", metavar="NAME", help="Look only at the calls of this tool.")]
+_CHANNEL_HELP = (
+    "Where to look: assistant, last_message, reasoning, prompt, user, tool_input, tool_output, "
+    "verifier_output, agent_log and others.  [default: assistant,reasoning,tool_input,tool_output]"
+)
+_SEARCHING = (
+    common.repeatable("--channel", "A,B", _CHANNEL_HELP),
+    option("--exclude", "PATTERN", "Skip a text that matches this."),
+    option("--tool", "NAME", "Look only at the calls of this tool."),
+)
 
 
-def show(
-    location: Location,
-    trial: Annotated[str, typer.Argument(help=_TRIAL_HELP)],
-    other: Annotated[str | None, typer.Argument(help="A second trial, to show beside it.")] = None,
-    format: Annotated[Literal["text", "markdown", "json", "html"], typer.Option(help="How to print it.")] = "text",
-    brief: Annotated[bool, typer.Option("--brief", help="Only a page to judge it by, with no verdict.")] = False,
-) -> None:
+@command(
+    common.TRIAL,
+    argument("other", "A second trial, to show beside it.", required=False),
+    common.choice("--format", "How to print it.", "text", "markdown", "json", "html"),
+    common.switch("--brief", "Only a page to judge it by, with no verdict."),
+)
+def show(location: Location, trial: str, other: str | None, format: str, brief: bool) -> None:
     """Read a trial: its verdict, its prompt, each message and call with its output, and its tests.
 
     Example: evalsift show 3f893e
@@ -58,44 +56,38 @@ def show(
         print(transcript.to_text(terminal_width()))
 
 
-def search(
-    location: Location,
-    pattern: Annotated[str, typer.Argument(help=_PATTERN_HELP)],
-    channel: Channels = None,
-    exclude: Exclude = None,
-    tool: Tool = None,
-    where: WhereOption = None,
-    top: Annotated[int | None, typer.Option("--top", metavar="N", min=0, help="Print the first N rows.")] = None,
-    format: FormatOption = "table",
-) -> None:
+@command(
+    argument("pattern", _PATTERN_HELP),
+    *_SEARCHING,
+    common.WHERE,
+    option("--top", "N", "Print the first N rows.", click.IntRange(0)),
+    common.FORMAT,
+)
+def search(location: Location, where: str | None, top: int | None, format: str, **sought: Any) -> None:
     """Print each message, call or log that matches a pattern, with its trial and the text around the match.
 
     Example: evalsift search "pip install" --channel tool_input --where "not is_success"
     """
     from evalsift.analyze import search as searching
 
-    query = searching.query(pattern, channel, exclude, tool)
-    rows, coverage = location.open()._read(lambda session: searching.search(session, query, all_of(where)))
+    query = searching.query(**sought)
+    rows, coverage = location.open()._read(lambda session: searching.search(session, query, where))
     print_frame(rows if top is None else rows.head(top), format)
     say(coverage)
 
 
-def tag(
-    location: Location,
-    requests: Requests,
-    name: Annotated[str | None, typer.Argument(help="The column's name. Without one, the tags are listed.")] = None,
-    pattern: Annotated[str | None, typer.Argument(help=_PATTERN_HELP)] = None,
-    channel: Channels = None,
-    exclude: Exclude = None,
-    tool: Tool = None,
-    ask: Annotated[str | None, typer.Option(metavar="QUESTION", help="Have --model answer it instead.")] = None,
-    choices: Annotated[str | None, typer.Option(metavar="A,B", help="Its answers.  [default: true or false]")] = None,
-    model: ModelName = None,
-    where: WhereOption = None,
-    max_chars: Annotated[
-        int | None, typer.Option(metavar="N", help="Shorten a longer transcript.  [default: 60000]")
-    ] = None,
-) -> None:
+@command(
+    argument("name", "The column's name. Without one, the tags are listed.", required=False),
+    argument("pattern", _PATTERN_HELP, required=False),
+    *_SEARCHING,
+    option("--ask", "QUESTION", "Have --model answer it instead."),
+    option("--choices", "A,B", "Its answers.  [default: true or false]"),
+    option("--model", "NAME", "The model to ask."),
+    common.WHERE,
+    option("--max-chars", "N", "Shorten a longer transcript.  [default: 60000]", int),
+    *REQUESTS,
+)
+def tag(location: Location, name: str | None, ask: str | None, **options: Any) -> None:
     """Add a column to `trials`: whether each matches a pattern, or a model's answer about its redacted transcript.
 
     Example: evalsift tag installs "pip install" --channel tool_input
@@ -106,25 +98,22 @@ def tag(
             raise UsageError("Name the column first: evalsift tag NAME --ask QUESTION --model MODEL")
         print_frame(opened.tags(), "table")
         return
-    options = given(model=model, choices=choices, where=all_of(where), max_chars=max_chars, **vars(requests))
-    rows = opened.tag(name, pattern, channel, exclude=exclude, tool=tool, ask=ask, **options)
-    if requests.dry_run:
+    rows = opened.tag(name, ask=ask, **common.given(**options))
+    if options["dry_run"]:
         say("Nothing was sent. The first transcript:")
         print(rows["text"][0])
         return
     counts = dict(rows.rows())
     n_null = counts.pop(None, 0)
-    values = counts.items() if choices else [("true", counts.get(True, 0)), ("false", counts.get(False, 0))]
+    values = counts.items() if options["choices"] else [("true", counts.get(True, 0)), ("false", counts.get(False, 0))]
     (first, n_first), *others = values
     found = ", ".join([f"{first} for {counted(n_first, 'trial')}", *(f"{value} for {n:,}" for value, n in others)])
     why = "have no answer" if ask else "have no such text"
     say(f"`{name}` is {found}, and null for {n_null:,} that {why}. Next: evalsift report tags")
 
 
-def annotate(
-    location: Location,
-    file: Annotated[Path, typer.Argument(help="A table with a column that names each trial, such as trial_id.")],
-) -> None:
+@command(argument("file", "A table with a column that names each trial, such as trial_id.", type=Path))
+def annotate(location: Location, file: Path) -> None:
     """Add your own labels to `trials`, as columns. The store keeps a copy of them.
 
     Example: evalsift annotate judged.csv
@@ -132,7 +121,8 @@ def annotate(
     say(f"Added {listed(f'`{name}`' for name in location.open().annotate(file))} to `trials`.")
 
 
-def untag(location: Location, names: Annotated[list[str], typer.Argument(help="The tags or annotations.")]) -> None:
+@command(argument("names", "The tags or annotations.", nargs=-1, required=True))
+def untag(location: Location, names: tuple[str, ...]) -> None:
     """Remove tags or annotations from `trials`.
 
     Example: evalsift untag installs
