@@ -28,6 +28,7 @@ def to_frame(table: Table, rows: Sequence[Row], keys: Mapping[str, Sequence[int]
 def redact_frames(frames: Mapping[Table, pl.DataFrame]) -> None:
     """Redact in place. The columns are searched end to end, because each search takes milliseconds to start."""
     texts = [(frame, column) for table, frame in frames.items() for column in table.fields if _is_free_text(column)]
+    texts = [(frame, column) for frame, column in texts if frame[column.name].count()]
     for redact, are_names in ((redact_names, True), (redact_series, False)):
         chosen = [(frame, column.name) for frame, column in texts if _is_name(column) == are_names]
         joined = pl.concat([pl.Series(dtype=pl.String), *(frame[name] for frame, name in chosen)], rechunk=True)

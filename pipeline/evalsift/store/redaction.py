@@ -7,6 +7,7 @@ import hashlib
 import operator
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 from evalsift.formats.text import valid_unicode
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 REDACTED = "[REDACTED]"
 REDACTED_NAME_START = "[REDACTED-"
 _SHORTEST_SECRET = 6
+_SHORT_BYTES = 300
 _SMALLEST_PIN = 1000
 _HOLDS_NAMES = re.compile(r"(?i)(?:^|[_ .-])(?:id|name|task|trial|path|run|system|agent|model|benchmark|folder)$")
 _HOLDS_PINS = re.compile(r"(?i)pass(?:word|wd|code)$")
@@ -41,8 +43,10 @@ def redact_series(texts: pl.Series) -> pl.Series:
     import polars as pl
 
     distinct = texts.drop_nulls().unique()
-    has_hint = pl.any_horizontal(pl.first().str.contains(pattern) for pattern in (*patterns.HINTS, patterns.COLOUR))
-    suspects = distinct.to_frame().filter(has_hint).to_series()
+    hints = [*patterns.HINTS, patterns.COLOUR]
+    if distinct.str.len_bytes().sum() < _SHORT_BYTES * len(distinct):  # to start a search costs more than to read one
+        hints = list(compress(hints, distinct.str.join("\n").to_frame().select(_holding(hints)).row(0)))
+    suspects = distinct.to_frame().filter(pl.any_horizontal(False, *_holding(hints))).to_series()
     if suspects.is_empty():
         return texts
     plain = suspects.str.replace_all(patterns.COLOUR, "")
@@ -53,7 +57,17 @@ def redact_series(texts: pl.Series) -> pl.Series:
     is_match = functools.reduce(operator.or_, matches.values())
     suspects, plain = suspects.filter(is_match), plain.filter(is_match)
     is_changed = (redacted := replaced(plain, found)) != plain
-    return texts.replace(suspects.filter(is_changed), redacted.filter(is_changed)) if is_changed.any() else texts
+    if not is_changed.any():
+        return texts
+    old, new = suspects.filter(is_changed), redacted.filter(is_changed)
+    rows = texts.str.len_bytes().is_in(old.str.len_bytes().implode()).arg_true()  # so that few need to be compared
+    return texts.clone().scatter(rows, texts.gather(rows).replace(old, new))
+
+
+def _holding(hints: list[str]) -> list[pl.Expr]:
+    import polars as pl
+
+    return [pl.first().str.contains(hint).alias(hint) for hint in hints]
 
 
 def replaced(texts: pl.Series, secrets: Iterable[str]) -> pl.Series:

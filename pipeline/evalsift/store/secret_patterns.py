@@ -209,7 +209,7 @@ GROUPS = (BY_SHAPE, BY_PLACE, *((pattern,) for pattern in (*BY_NAME, NUMERIC_PAS
 
 # Whatever a pattern above matches holds one of these. Each starts with one of a few words, which the regex engine can
 # skip to, so that all these searches take less time than one of those above. With more words each, they would not:
-# a few more in one search can make it three times as slow.
+# a few more in one search can make it three times as slow. None may be anchored, since short texts are searched as one.
 _NAME_WORDS = (
     r"\Bkeys?|token|secret",  # `key` alone is no name, and is all over source code
     "pass(?:w(?:or)?d|phrase|code)?|pwd|cookie",
