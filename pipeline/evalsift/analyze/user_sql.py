@@ -41,13 +41,13 @@ class UserSql(Session):
                     self._connection.unregister(name)
         return results[-1] if results else to_frame(None)
 
-    def _supply(self, name: str, is_macro: bool = False) -> None:
+    def _supply(self, name: str) -> None:
         if catalog.is_view(name):
             self.register(name, run_report(self._reports, name, with_notes=False).frame)
             return
         ((search_path,),) = self._connection.execute("select current_setting('search_path')").fetchall()
         self._connection.execute("set search_path = 'memory.main'")
         try:
-            super()._supply(name, is_macro)
+            super()._supply(name)
         finally:
             self._connection.execute("set search_path = $1", [search_path])

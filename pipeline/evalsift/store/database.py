@@ -32,7 +32,8 @@ _OPTIMIZERS_FOR_MANY_ROWS = (
     "common_subexpressions,projection_pullup"
 )
 _FOREIGN_TYPE = re.compile(r"\b(?:INTERVAL|UNION|BIT|BIGNUM|VARIANT|TIME WITH TIME ZONE)\b(?!\" )")
-_MISSING = re.compile(r"(Table|Function) with name (\w+) does not exist")
+_MISSING = re.compile(r"Table with name (\w+) does not exist")
+_CALL = re.compile(r"--.*|\b(\w+)\s*\(")
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
@@ -54,6 +55,7 @@ class Database:
         self._texts: dict[str, str] = {}
         self._made: list[_Made] = []
         self._making: list[str] = []
+        self._undefined_macros = set(sql_files.macros())
         self.n_trials = sum(part.n_rows for part in snapshot.manifest.parts_of("trials"))
         self._is_small = self.n_trials <= _SMALL_STORE_TRIALS
 
@@ -123,9 +125,12 @@ class Database:
         return self._execute(statement, self.values | dict(params or {}))
 
     def _execute(self, statement: duckdb.Statement, values: Mapping[str, Any]) -> duckdb.DuckDBPyRelation | None:
-        """Run one statement with the values that it names, making each table and macro that DuckDB finds it to lack."""
+        """Run one statement with the values and macros that it names, making each table that DuckDB finds it lacks."""
         import duckdb
 
+        for macro in _CALL.findall(statement.query.lower()):
+            if macro in self._undefined_macros:
+                self._supply(macro)
         bound = {name: values[name] for name in statement.named_parameters if name in values}
         tried = set()
         while True:
@@ -133,27 +138,25 @@ class Database:
                 return self._connection.sql(statement, params=bound or None)
             except duckdb.CatalogException as error:
                 found = _MISSING.search(str(error))
-                if not found or (missing := found[2].lower()) in tried:
+                if not found or (missing := found[1].lower()) in tried:
                     raise
                 tried.add(missing)
-                self._supply(missing, is_macro=found[1] == "Function")
+                self._supply(missing)
 
-    def _supply(self, name: str, is_macro: bool = False) -> None:
+    def _supply(self, name: str) -> None:
         """A name that turns out to need itself stays missing."""
         if name not in self._making:
             self._making.append(name)
             try:
-                self._define_macro(name) if is_macro else self._make(name)
+                self._make(name)
             finally:
                 self._making.pop()
 
-    def _define_macro(self, macro: str) -> None:
-        file = sql_files.defining_macro(macro)
-        for statement in self._connection.extract_statements(sql_files.source(file)) if file else ():
-            self._execute(statement, {})
-
     def _make(self, name: str) -> None:
-        """Make a stored table or a file's table, after the lower numbers in its folder. Other names stay missing."""
+        """Make a macro, a stored table, or a file's table after the lower numbers in its folder, and nothing else."""
+        if name in self._undefined_macros:
+            self._execute(self._connection.extract_statements(sql_files.macros()[name])[0], {})
+            self._undefined_macros.remove(name)
         if stored := stored_view(self.snapshot, name):
             self._query(f"create {'table' if name == 'all_trials' and self._is_small else 'view'} {name} as {stored}")
         if name not in sql_files.sql_files():

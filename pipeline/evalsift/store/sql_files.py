@@ -6,6 +6,7 @@ which would not fit in memory. All others are filled once, as tables.
 """
 
 import functools
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from typing import Any
 PACKAGE = Path(__file__).parents[1]
 SQL_FOLDER = PACKAGE / "sql" if (PACKAGE / "sql").is_dir() else PACKAGE.parents[1] / "sql"
 REPORT_PREFIX = "report_"
+_MACRO = re.compile(r"^create or replace macro (\w+)\(.*?;$", re.DOTALL | re.MULTILINE)
 
 
 @functools.cache
@@ -46,9 +48,11 @@ def steps_before(name: str) -> list[str]:
     return [other for other, each in files if each.name < path.name and each.parent == path.parent]
 
 
-def defining_macro(macro: str) -> str | None:
-    """The file that defines a macro."""
-    return next((name for name in sql_files() if f"create or replace macro {macro}(" in source(name)), None)
+@functools.cache
+def macros() -> dict[str, str]:
+    """The statement that defines each macro, by its name."""
+    files = (source(name) for name in sql_files() if name.startswith("macros"))
+    return {found[1]: found[0] for text in files for found in _MACRO.finditer(text)}
 
 
 @functools.cache
