@@ -199,9 +199,8 @@ def _complete(trial: Trial, grouped: dict[type[Row], list[Any]]) -> None:
         note_repair(trial, repair)
     if is_input_too_small(trial):
         note_repair(trial, "input_too_small")
-    for kind in grouped.keys() & (ModelCall, ModelUsage):
-        for row in grouped[kind]:
-            settle(row)
+    for row in (*grouped.get(ModelCall, ()), *grouped.get(ModelUsage, ())):
+        settle(row)
     if ModelCall in grouped:
         note_served_models(trial, grouped[ModelCall])
     if trial.error_type or trial.error_message:

@@ -42,30 +42,29 @@ def set_ids(trials: list[Trial], run_names: Sequence[str | None], contents: Sequ
     _set_digests(trials, measured, contents, sheet.path)
 
     is_named = any(trial.system or trial.agent or trial.model for trial in trials)
-    has_ids = _names_trials(trials)
+    are_unique, has_ids = _names_trials(trials), list(map(_has_id, trials))
     marks = []
-    for trial, run, content, measurements in zip(trials, runs, contents, measured, strict=True):
+    for trial, has_id, run, content, measurements in zip(trials, has_ids, runs, contents, measured, strict=True):
         row = (trial.trial_id, *_series(trial), trial.attempt)
-        if not _has_id(trial):  # it is known only in this file, unless it says when it ran and what it used
+        if not has_id:  # it is known only in this file, unless it says when it ran and what it used
             is_timed = (trial.started_at or 0) % 60 and any(measurements[1:-1])
             scope = (run, trial.settings) if is_timed else (trial.run_id, content or trial.answer, _result(trial))
             marks.append(content_id((scope, row, measurements)))
-        elif has_ids:
+        elif are_unique:
             trial.revision = len(trials)
             marks.append("")
         else:  # a short name such as `t1` stands for one trial only together with its task and system
             marks.append(make_id(run if is_named else trial.run_id, *("" if part is None else part for part in row), 0))
-    _part_rivals(trials, marks, sheet)
+    _part_rivals(trials, has_ids, marks, sheet)
     # Equal rows with no id are separate trials, and equal rows with one are copies.
-    for trial, mark, numbered in zip(trials, marks, _numbered(trials, marks), strict=True):
-        trial.trial_id = "@".join(filter(None, (trial.trial_id, mark if _has_id(trial) else numbered)))
+    for trial, has_id, mark, numbered in zip(trials, has_ids, marks, _numbered(trials, marks), strict=True):
+        suffix = mark if has_id else numbered
+        trial.trial_id = f"{trial.trial_id}@{suffix}" if trial.trial_id and suffix else trial.trial_id or suffix
 
 
-def _part_rivals(trials: list[Trial], marks: list[str], sheet: Sheet) -> None:
+def _part_rivals(trials: list[Trial], has_ids: list[bool], marks: list[str], sheet: Sheet) -> None:
     """Finished rows that share an id but not their results are reported, and if the id is short they each count."""
-    ids = [
-        (t.trial_id, m) if t.status == "finished" and _has_id(t) else None for t, m in zip(trials, marks, strict=True)
-    ]
+    ids = [has and t.status == "finished" and (t.trial_id, m) for t, has, m in zip(trials, has_ids, marks, strict=True)]
     rivals = [row for rows in _groups(ids) if len({_whole(trials[row]) for row in rows}) > 1 for row in rows]
     if rivals:
         consequence = "each counts as a trial" if marks[rivals[0]] else "only one of them counts"
@@ -126,7 +125,7 @@ def _numbered(trials: list[Trial], digests: list[str]) -> list[str]:
 
 def _groups(keys: Sequence[Hashable]) -> list[list[int]]:
     """The rows that share each key, where there are several. An empty key is none."""
-    repeated = {key for key, n_rows in Counter(keys).items() if n_rows > 1 and key}
+    repeated = {key for key, n_rows in Counter(filter(None, keys)).items() if n_rows > 1}
     groups: dict[Hashable, list[int]] = defaultdict(list)
     for row, key in enumerate(keys) if repeated else ():
         if key in repeated:
@@ -151,12 +150,9 @@ def _is_global(ids: Iterable[str]) -> bool:
 
 def _supersede_placeholders(trials: list[Trial]) -> None:
     """A row that says it was not graded gives way to one that was, as when a resumed run appends to its file."""
-    is_blank = [
-        trial.status == "finished"
-        and not trial.reward
-        and bool(_NOT_GRADED.search(f"{trial.error_message or trial.error_type or trial.metadata}"))
-        for trial in trials
-    ]
+    said = [t.status == "finished" and not t.reward and (t.error_message or t.error_type or t.metadata) for t in trials]
+    blanks = {text for text in set(said) if text and _NOT_GRADED.search(text)}
+    is_blank = [text in blanks for text in said]
     if not any(is_blank):
         return
     for rows in _groups(list(map(_place, trials))):

@@ -51,7 +51,7 @@ def chosen_columns(sheet: Sheet, mapped: Mapping[str, list[str]], *, has_obvious
 
 
 def _add_obvious(sheet: Sheet, chosen: dict[str, str], fields: list[str]) -> None:
-    for field in fields:
+    for field in (field for field in fields if not sheet.columns.keys().isdisjoint(_PREFERENCES[field])):
         present = [name for name in _PREFERENCES[field] if name in sheet.columns and name not in chosen.values()]
         if field == "attempt":
             present = [name for name in present if set(map(type, sheet.inferred(name))) - {type(None)} == {int}]
