@@ -633,3 +633,45 @@ def test_a_file_too_large_to_hold_gives_the_trials_that_its_parts_do():
     assert facts(whole) == facts(*parts)
     assert len(whole.trials) == 500
     assert facts(whole)[0][-1] == ("t499", 0.0, 499, "Timeout")
+
+
+def mapped(**keys):
+    return Read(mappings={"mine": {"files": "*.jsonl", "task_id": "id", **keys}})
+
+
+def test_a_setting_of_0_is_not_that_of_the_record_before_which_has_none():
+    write("r.jsonl", *({"id": "a", "reward": 1, "rag": rag, "k": 0} for rag in (False, True, False)))
+    assert mapped(settings="rag && k")("settings") == [(None,), ('{"rag && k":0}',), (None,)]
+
+
+def test_a_setting_may_be_named_in_any_alphabet():
+    write("r.jsonl", *({"id": "a", "reward": 1, "k": 1, "größe": size} for size in (7, 70)))
+    assert [json.loads(text)["größe"] for (text,) in mapped(settings=["k", "größe"])("settings")] == [7, 70]
+
+
+def test_lines_are_joined_by_a_task_that_their_file_names():
+    write("sort.jsonl", *({"judge": judge, "marks": {"pass": 1}} for judge in "ab"))
+    read = mapped(task_id="_name", scores="marks", scores_under="judge", let={"_name": "_file.stem"})
+    assert (read("task"), read.of(Score, "scorer")) == ([("sort",)], [("pass,a",), ("pass,b",)])
+
+
+def test_a_line_that_is_dropped_as_a_copy_takes_no_scores_with_it():
+    def line(mark, judge, passed):
+        return {"id": "a", "mark": mark, "judge": judge, "marks": {"pass": passed}}
+
+    write("r.jsonl", line(1, "x", 1))
+    write("r_again.jsonl", line(1, "x", 0), line(2, "y", 1))
+    pattern = r"^(?P<stem>.+?)(?P<retries>_again)?\.jsonl$"
+    read = mapped(file=pattern, fingerprint="mark", scores="marks", scores_under="judge")
+    assert read.of(Score, "scorer", "value") == [("pass,x", 1), ("pass,y", 1)]
+
+
+def test_a_key_that_is_added_to_a_record_is_not_its_field_of_a_like_name():
+    write("r.jsonl", {"id": "sort", "task": "coding", "reward": 1})
+    assert mapped(task_id="_task", let={"_task": "id"})("task") == [("sort",)]
+
+
+def test_a_bad_line_is_reported_once_however_often_its_file_is_read(monkeypatch):
+    monkeypatch.setattr("evalsift.ingestion.readers.table.records._HELD_BYTES", 0)
+    write("r.jsonl", {"id": "a", "reward": 1}, 3)
+    assert mapped().problems == "record 2 is not a JSON object"

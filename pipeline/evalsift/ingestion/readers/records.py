@@ -51,7 +51,7 @@ def find(folder: Folder, is_first: bool = False) -> Iterator[Unit]:
         is_document = name.lower().endswith(".json") and folder.head(name).lstrip().startswith(b"{")
         if is_document and not options.get("records") and not is_lines(path):
             folder.claim(name)
-            folder.walk.trial_files[mapping][path] = str(first_value(options, "task_id", record) or path)
+            folder.walk.trial_files[mapping][path] = str(first_value(options.get("task_id", ()), record) or path)
         elif name in folder.files:
             yield _unit(folder, name, beside, options, record)
 
@@ -92,14 +92,15 @@ def _may_be_in(head: bytes, options: Options) -> bool:
 
 
 def _is_detected(folder: Folder, name: str, beside: frozenset[str], options: Options, record: dict[str, Any]) -> bool:
-    needed = top_fields(options["detect"][0]) if "preset" in options and options.get("detect") else {"@"}
+    detect = options.get("detect", ())
+    needed = top_fields(detect[0]) if "preset" in options and detect else {"@"}
     if needed.isdisjoint(("@", "_side", "_file", *record)):  # most files are another harness's
         return False
     record |= {"_file": file_facts(folder.join(name), options), "_side": None}
-    needs_side = "_side" in str(options.get("detect")) and not first_value(options, "detect", record)
+    needs_side = "_side" in str(detect) and not first_value(detect, record)
     if needs_side and (side := next(files_matching(options.get("side", ()), record["_file"], beside), None)):
         record["_side"] = peek(load_json, folder.join(side))
-    return not options.get("detect") or bool(first_value(options, "detect", record))
+    return not detect or bool(first_value(detect, record))
 
 
 def _first_records(folder: Folder, name: str) -> Iterator[dict[str, Any]]:
@@ -126,7 +127,7 @@ def _unit(folder: Folder, name: str, beside: frozenset[str], options: Options, r
         given = checked_options(folder.settings.table).items()
         options = {
             **options,
-            **{k: v for k, v in given if k in OBVIOUS_NAMES and first_value({k: v}, k, record) is not None},
+            **{k: v for k, v in given if k in OBVIOUS_NAMES and first_value(v, record) is not None},
         }
     source = source_of([folder.join(member) for member in members], options, beside)
     if "graded_by" in options:
@@ -134,7 +135,7 @@ def _unit(folder: Folder, name: str, beside: frozenset[str], options: Options, r
 
         rivals = (other for other in beside if other.endswith(_LINES) and not other.startswith(facts["stem"]))
         is_only_run = not any(_recognised(folder, other, beside, {"": options}) for other in rivals)
-        task = str(first_value(options, "task_id", record))
+        task = str(first_value(options.get("task_id", ()), record))
         source = source._replace(grading=grading_of(folder.path, beside, facts["stem"], task, is_only_run))
     unit = source.unit(folder.path if source.grading else None)
     folder.claim(name, *files_matching(options.get("ignore", ()), facts, beside))

@@ -11,7 +11,8 @@ from operator import attrgetter
 from typing import Any
 
 from evalsift.formats.tables import Sheet
-from evalsift.ingestion.readers.table.records import Entry, Records
+from evalsift.ingestion.readers.table.entries import Entry
+from evalsift.ingestion.readers.table.records import Records
 from evalsift.ingestion.values import content_id, make_id, without_copy_mark
 from evalsift.store.tables import Trial
 

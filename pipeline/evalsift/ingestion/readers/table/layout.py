@@ -1,7 +1,7 @@
 """Which of a table's columns fills each field, and which of its rows are trials."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from itertools import compress
 
 from evalsift.errors import UnreadableError
@@ -12,10 +12,14 @@ TOTAL = re.compile(r"(?i)(?:(?:grand )?totals?|average|mean|overall|summary):?")
 _PREFERENCES = {field: (*names, *(f"usage_{name}" for name in names)) for field, names in OBVIOUS_NAMES.items()}
 
 
-def mapped_column(sheet: Sheet, name: str) -> str:
-    """The column for a name or a path. A plain path gives the same values as the column of that nested field."""
+def mapped_column(sheet: Sheet, name: str, added_keys: Container[str]) -> str:
+    """The column for a name or a path. A plain path gives the same values as the column of that nested field.
+
+    One that starts from a key that was added to the records does not: `_key` is not their field `key`.
+    """
     plain = column_name(name)
-    if name in sheet.columns and plain != name and re.fullmatch(r"[\w.]+", name) and plain in sheet.columns:
+    is_own_field = re.fullmatch(r"[\w.]+", name) and name.partition(".")[0] not in added_keys
+    if name in sheet.columns and plain != name and is_own_field and plain in sheet.columns:
         del sheet.columns[name]
     return name if name in sheet.columns else plain
 

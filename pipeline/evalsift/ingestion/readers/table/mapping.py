@@ -101,7 +101,7 @@ def files_matching(patterns: Collection[str], facts: Mapping[str, str], names: C
             yield name
 
 
-def first_value(options: Options, key: str, record: Mapping[str, Any]) -> Any:
-    """What the first of the key's paths that finds anything gives. `false`, which a failed `&&` leaves, is nothing."""
-    values = (value_at(path, record) for path in options.get(key, ()))
+def first_value(paths: Sequence[str], record: Mapping[str, Any]) -> Any:
+    """What the first of the paths that finds anything gives. `false`, which a failed `&&` leaves, is nothing."""
+    values = (value_at(path, record) for path in paths)
     return next((value for value in values if value is not None and value is not False), None)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalsift.formats.tables import Sheet
+from evalsift.ingestion.readers.table.entries import Entry
 from evalsift.ingestion.readers.table.records import Records
 from evalsift.ingestion.values import as_dict, as_list, number, to_json
 from evalsift.store.tables import Row, Score, Trial
@@ -15,9 +16,9 @@ FIRST_SCORE = "scores:first"
 class Scores:
     """`chosen` is the name of the score that is the reward, unless the mapping gives a reward of its own."""
 
-    def __init__(self, records: Records) -> None:
-        self._entries = records.entries
-        given = [pair for entry in records.entries.values() for pair in entry.scores.items()]
+    def __init__(self, records: Records, entries: dict[int, Entry]) -> None:
+        self._entries = entries
+        given = [pair for entry in entries.values() for pair in entry.scores.items()]
         self.names = list(dict.fromkeys(name for name, _ in given))
         self.chosen: str | None = None
         numeric = {name for name, value in given if is_number(value)}

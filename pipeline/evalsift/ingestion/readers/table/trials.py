@@ -9,6 +9,7 @@ from evalsift.formats.tables import Sheet, holds_json, read_sheet
 from evalsift.ingestion.inference.totals import check
 from evalsift.ingestion.reader import Output
 from evalsift.ingestion.readers.table.columns import OBVIOUS_NAMES, OUTCOME_FIELDS
+from evalsift.ingestion.readers.table.entries import Entry, fill_sheet
 from evalsift.ingestion.readers.table.evidence import ending_columns, evidence_rows, signals_of_log
 from evalsift.ingestion.readers.table.fields import trials_of
 from evalsift.ingestion.readers.table.ids import set_fingerprint_ids, set_ids
@@ -35,20 +36,20 @@ def read_trials(source: Source, out: Output) -> None:
     sheet = Sheet(path, lambda error: out.add(Problem(path, error.reason)))
     is_shaped = bool(source.folder or options.get("records") or options.get("beside"))
     if is_shaped or source.paths[1:] or holds_json(path):
-        records = Records(sheet, source)
-        records.read()
-        options = records.options
+        records = Records(source, sheet.complain)
+        entries, options, added_keys = fill_sheet(sheet, records), records.options, records.added_keys
     else:
         names = chain(*(options.get(field, obvious) for field, obvious in OBVIOUS_NAMES.items()))
-        sheet = read_sheet(path, list(names), sheet.on_problem)
+        sheet, entries, added_keys = read_sheet(path, list(names), sheet.on_problem), {}, set()
     sheet.on_problem = lambda error: out.add(Problem(path, error.reason, "bad_value"))
     sheet.decimal, sheet.is_day_first = sheet.decimal or options.get("decimal"), options.get("day_first")
 
-    mapped = {key: [mapped_column(sheet, name) for name in options[key]] for key in OBVIOUS_NAMES if key in options}
+    given = (key for key in OBVIOUS_NAMES if key in options)
+    mapped = {key: [mapped_column(sheet, name, added_keys) for name in options[key]] for key in given}
     if is_export := _EXPORT_MARKS.issubset(sheet.columns):
         sheet.columns = {name: values for name, values in sheet.columns.items() if name not in _NOT_READ_BACK}
         mapped = {}
-    scores = Scores(records) if records and "scores" in options else None
+    scores = Scores(records, entries) if records and "scores" in options else None
     if scores and not mapped.keys() & OUTCOME_FIELDS:
         scores.add_first(sheet)
         mapped["reward"] = [FIRST_SCORE]
@@ -62,7 +63,7 @@ def read_trials(source: Source, out: Output) -> None:
         for trial in trials:
             trial.run_id, trial.trial_name = trial.run_id or make_id(path), trial.trial_name or trial.trial_id
     else:
-        _identify(trials, named, sheet, records)
+        _identify(trials, named, sheet, records, [entries[place] for place in sheet.places] if records else [])
     if scores:
         scores.describe(trials, sheet)
     if records and "preset" in options:
@@ -76,8 +77,9 @@ def read_trials(source: Source, out: Output) -> None:
     _add_trials(trials, sheet, columns, records, scores, source.logs, out)
 
 
-def _identify(trials: list[Trial], run_names: Sequence[str | None], sheet: Sheet, records: Records | None) -> None:
-    entries = [records.entries[place] for place in sheet.places] if records else []
+def _identify(
+    trials: list[Trial], run_names: Sequence[str | None], sheet: Sheet, records: Records | None, entries: list[Entry]
+) -> None:
     for trial, entry in zip(trials, entries, strict=False):
         trial.path, trial.settings, trial.limits = entry.file["path"], entry.settings or trial.settings, entry.limits
     if records and "fingerprint" in records.options:
@@ -133,8 +135,9 @@ def _recorded(
         cells = zip(*map(sheet.inferred, names), strict=True) if names else repeat(())
         yield from ((Transcript(), dict(zip(names, row, strict=True))) for row in cells)
         return
-    options, skipped = records.options, read | records.added_keys
-    for block in records.again():
+    options, skipped, places = records.options, read | records.added_keys, set(sheet.places)
+    for whole_block in records.blocks():
+        block = [record for place, record in whole_block.items() if place in places]
         parts = (records.values(key, block) for key in ("prompt", "messages", "usage", "calls"))
         endings = records.values("endings", block) if "endings" in options else block
         kept = ({key: value for key, value in as_dict(each).items() if key not in skipped} for each in endings)
