@@ -37,6 +37,10 @@ SHAPES = {
         {"inputTokens": 250, "outputTokens": 80, "cacheReadInputTokens": 600, "cacheWriteInputTokens": 150},
         WITH_WRITES,
     ),
+    "Claude Code's totals": (
+        {"inputTokens": 250, "outputTokens": 80, "cacheReadInputTokens": 600, "cacheCreationInputTokens": 150},
+        WITH_WRITES,
+    ),
     "Gemini": (
         {
             "promptTokenCount": 900,

@@ -195,8 +195,7 @@ def _with_sources(rows: list[Row]) -> list[Row]:
 
 def _complete(trial: Trial, grouped: dict[type[Row], list[Any]]) -> None:
     """What holds for every format: settled usage, the served models, and the trial's error among its signals."""
-    for repair in settle(trial, is_zero_unknown=not trial.is_scripted):
-        note_repair(trial, repair)
+    note_repair(trial, *settle(trial, is_zero_unknown=not trial.is_scripted))
     if is_input_too_small(trial):
         note_repair(trial, "input_too_small")
     for row in (*grouped.get(ModelCall, ()), *grouped.get(ModelUsage, ())):

@@ -42,10 +42,11 @@ def set_usage(row: Trial | ModelCall | ModelUsage, usage: Usage) -> None:
     ) = usage
 
 
-def note_repair(trial: Trial, repair: str) -> None:
-    """Record on the trial that its usage was corrected."""
-    repairs = set(trial.usage_repairs.split(",")) if trial.usage_repairs else set()
-    trial.usage_repairs = ",".join(sorted(repairs | {repair}))
+def note_repair(trial: Trial, *repairs: str) -> None:
+    """Record on the trial how its usage was corrected, if at all."""
+    if repairs:
+        earlier = trial.usage_repairs.split(",") if trial.usage_repairs else []
+        trial.usage_repairs = ",".join(sorted({*earlier, *repairs}))
 
 
 def total_of(calls: Iterable[ModelCall]) -> Usage:
@@ -75,15 +76,15 @@ def from_provider(raw: Any) -> Usage:
 
     inputs = as_dict(usage.get("prompt_tokens_details") or usage.get("input_tokens_details"))
     outputs = as_dict(usage.get("completion_tokens_details") or usage.get("output_tokens_details"))
-    read = _first(
+    read = first_of(
         usage.get("cache_read_input_tokens"), inputs.get("cached_tokens"), usage.get("prompt_cache_hit_tokens")
     )
-    written = _first(
+    written = first_of(
         usage.get("cache_creation_input_tokens"), inputs.get("cache_write_tokens"), inputs.get("cache_creation_tokens")
     )
-    prompt = _first(usage.get("prompt_tokens"), usage.get("input_tokens"))
-    output = _first(usage.get("completion_tokens"), usage.get("output_tokens"))
-    reasoning = _first(outputs.get("reasoning_tokens"), outputs.get("thinking_tokens"), usage.get("reasoning_tokens"))
+    prompt = first_of(usage.get("prompt_tokens"), usage.get("input_tokens"))
+    output = first_of(usage.get("completion_tokens"), usage.get("output_tokens"))
+    reasoning = first_of(outputs.get("reasoning_tokens"), outputs.get("thinking_tokens"), usage.get("reasoning_tokens"))
     # xAI, and Gemini behind an OpenAI-style endpoint, count reasoning apart from the output. The total shows it.
     if reasoning and prompt and output is not None and count(usage.get("total_tokens")) == prompt + output + reasoning:
         output += reasoning
@@ -185,14 +186,15 @@ def _from_gemini(usage: dict[str, Any]) -> Usage:
 
 
 def _from_bedrock(usage: dict[str, Any]) -> Usage:
-    """The Converse API, whose cache lies outside its input count as Anthropic's does."""
-    read, written = count(usage.get("cacheReadInputTokens")), count(usage.get("cacheWriteInputTokens"))
+    """The Converse API, and Claude Code's `modelUsage`. The cache lies outside the input count, as Anthropic's does."""
+    read = count(usage.get("cacheReadInputTokens"))
+    written = count(usage.get("cacheWriteInputTokens", usage.get("cacheCreationInputTokens")))
     uncached = count(usage.get("inputTokens"))
     prompt = None if uncached is None else uncached + (read or 0) + (written or 0)
     return Usage(prompt, read, written, count(usage.get("outputTokens")))
 
 
-def _first(*values: Any) -> int | None:
+def first_of(*values: Any) -> int | None:
     """The first count that is not zero, else zero if one was recorded."""
     zero = None
     for value in values:

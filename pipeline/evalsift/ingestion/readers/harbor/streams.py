@@ -24,7 +24,7 @@ from evalsift.ingestion.readers.harbor.records import (
     Trajectory,
     TrajectoryAgent,
 )
-from evalsift.ingestion.usage import from_provider, total
+from evalsift.ingestion.usage import Usage, from_provider, total
 from evalsift.ingestion.values import as_dict, as_list, content_text, count
 
 _CLAUDE_CODE = re.compile(rb'^\{\s*"type":\s*"system",\s*"subtype":\s*"(?:init|hook_\w+)"', re.M)
@@ -65,13 +65,6 @@ class _Reply(Record):
     usage: dict[str, Any] | None = None
 
 
-class _ModelTotals(Record, rename="camel"):
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cache_read_input_tokens: int = 0
-    cache_creation_input_tokens: int = 0
-
-
 class _ClaudeEvent(Record, rename={"model_usage": "modelUsage"}):
     type: str | None = None
     subtype: str | None = None
@@ -84,7 +77,7 @@ class _ClaudeEvent(Record, rename={"model_usage": "modelUsage"}):
     result: str | None = None
     errors: list[str] | None = None
     total_cost_usd: float | None = None
-    model_usage: dict[str, _ModelTotals] | None = None
+    model_usage: dict[str, Any] | None = None
 
 
 @dataclass
@@ -146,12 +139,8 @@ def _claude_code(events: Iterator[_ClaudeEvent], recorded: AgentResult) -> Strea
         stream.limit = _LIMITS.get(ending.subtype or "")
         is_logged = bool(built.steps) and built.steps[-1].model_name == CLIENT_MADE_MODEL
         if ending.is_error and not stream.limit and not is_logged:
-            built.steps.append(
-                Step(
-                    FAILED_REQUEST,
-                    message=ending.result or "\n".join(ending.errors or ()) or ending.subtype or "failed",
-                )
-            )
+            message = ending.result or "\n".join(ending.errors or ()) or ending.subtype or "failed"
+            built.steps.append(Step(FAILED_REQUEST, message=message))
         stream.usage = _stated_totals(list(totals.values()))
     if stream.usage is None:
         _sum_replies(stream, built, recorded)
@@ -160,23 +149,21 @@ def _claude_code(events: Iterator[_ClaudeEvent], recorded: AgentResult) -> Strea
 
 def _stated_totals(results: list[_ClaudeEvent]) -> AgentResult | None:
     """Only `modelUsage` includes the subagents."""
-    models: dict[str, list[_ModelTotals]] = {}
+    models: dict[str, list[Usage]] = {}
     for result in results:
         for name, used in (result.model_usage or {}).items():
-            models.setdefault(name, []).append(used)
+            models.setdefault(name, []).append(from_provider(used))
     if not models:
         return None
-    whole = _summed([used for parts in models.values() for used in parts])
+    whole = _as_result(total(used for parts in models.values() for used in parts))
     whole.cost_usd = sum(result.total_cost_usd or 0 for result in results)
-    whole.model_usage = {name: _summed(parts) for name, parts in models.items()}
+    whole.model_usage = {name: _as_result(total(parts)) for name, parts in models.items()}
     return whole
 
 
-def _summed(parts: list[_ModelTotals]) -> AgentResult:
-    read = sum(part.cache_read_input_tokens for part in parts)
-    written = sum(part.cache_creation_input_tokens for part in parts)
-    prompt = sum(part.input_tokens for part in parts) + read + written
-    return AgentResult(prompt, read, sum(part.output_tokens for part in parts), n_cache_write_tokens=written)
+def _as_result(usage: Usage) -> AgentResult:
+    prompt, read, written, output = usage[:4]
+    return AgentResult(prompt, read, output, n_cache_write_tokens=written)
 
 
 def _sum_replies(stream: Stream, built: _ClaudeSteps, recorded: AgentResult) -> None:
@@ -185,8 +172,7 @@ def _sum_replies(stream: Stream, built: _ClaudeSteps, recorded: AgentResult) -> 
     summed = total(from_provider(step.metrics.extra) for step in built.steps if step.metrics)
     is_repeated = (recorded.n_cache_tokens or 0) >= built.cache_reads_with_repeats > (summed.cache_read_tokens or 0)
     if summed.input_tokens and (is_repeated or not recorded.n_input_tokens):
-        prompt, read, written, output = summed[:4]
-        stream.usage = AgentResult(prompt, read, output, n_cache_write_tokens=written)
+        stream.usage = _as_result(summed)
         stream.is_usage_partial = True
 
 

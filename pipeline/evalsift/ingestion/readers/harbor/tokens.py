@@ -60,8 +60,7 @@ def set_trial_usage(trial: Trial, steps: list[StepResult], transcript: Transcrip
         if usage.input_tokens != repaired.input_tokens:
             is_cost_summed = isclose(usage.reported_cost_usd or 0, as_recorded.reported_cost_usd or -1)
             usage = repaired if is_cost_summed else repaired._replace(reported_cost_usd=usage.reported_cost_usd)
-            for repair in repairs:
-                note_repair(trial, repair)
+            note_repair(trial, *repairs)
     elif usage.input_tokens and "cache_outside_input" in repairs:
         usage = usage._replace(input_tokens=usage.input_tokens + (usage.cache_read_tokens or 0))
         note_repair(trial, "cache_outside_input")

@@ -10,7 +10,7 @@ from evalsift.ingestion.readers.inspect.exceptions import without_request
 from evalsift.ingestion.readers.inspect.records import Error, ModelOutput, Sample, Tokens
 from evalsift.ingestion.readers.inspect.timeline import Timeline, role_named, role_of
 from evalsift.ingestion.readers.inspect.transcript import reply_of
-from evalsift.ingestion.usage import Usage, note_repair, set_billing, set_usage, total
+from evalsift.ingestion.usage import Usage, first_of, note_repair, set_billing, set_usage, total
 from evalsift.ingestion.values import as_dict, count, instant, number, split_model
 from evalsift.store.tables import ModelCall, ModelUsage, Row, Trial
 
@@ -35,10 +35,8 @@ def provider_and_model(name: str | None) -> tuple[str | None, str | None]:
 def normalised(tokens: Tokens, model: str, version: tuple[int, ...] | None) -> tuple[Usage, list[str]]:
     """One usage record, and its repairs. The recorded total shows what the other counts include."""
     prompt, reply, whole = count(tokens.input_tokens), count(tokens.output_tokens), count(tokens.total_tokens)
-    read = count(tokens.input_tokens_cache_read or tokens.cache_read_input_tokens or tokens.input_tokens_cache_read)
-    written = count(
-        tokens.input_tokens_cache_write or tokens.cache_creation_input_tokens or tokens.input_tokens_cache_write
-    )
+    read = first_of(tokens.input_tokens_cache_read, tokens.cache_read_input_tokens)
+    written = first_of(tokens.input_tokens_cache_write, tokens.cache_creation_input_tokens)
     reasoning = count(tokens.reasoning_tokens)
     repairs = []
     if prompt is not None and reply is not None:
@@ -84,8 +82,7 @@ def usage_rows(trial: Trial, sample: Sample, timeline: Timeline, launch: Launch)
             rows.append(ModelUsage(role, name, provider, *usage))
         if "agent" in by_role:
             agent_usages.append(by_role["agent"])
-            for repair in repairs:
-                note_repair(trial, repair)
+            note_repair(trial, *repairs)
     set_usage(trial, _total(agent_usages))
     return rows
 
@@ -103,8 +100,8 @@ def _calls(
             repairs = ["replayed_calls_left_out"]
         elif output.usage:
             billed[name][role].append(usage)
-        for repair in repairs if role == "agent" else ():
-            note_repair(trial, repair)
+        if role == "agent":
+            note_repair(trial, *repairs)
         provider, model = provider_and_model(name)
         reply = reply_of(event)
         error = event.error.message if isinstance(event.error, Error) else event.error or output.error
