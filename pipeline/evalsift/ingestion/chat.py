@@ -69,7 +69,7 @@ class Chat:
     def is_waiting(self) -> bool:
         return bool(self._waiting)
 
-    def answer(self, text: str | None, call_id: str | None = None) -> ToolCall | None:
+    def answer(self, text: str | None, call_id: str | None = None, is_error: bool | None = None) -> ToolCall | None:
         """Give output to the last reply's call with this id, or to its next one. Ids can recur in later replies."""
         call = next((call for call in self._waiting if not call_id or call.call_id in (call_id, None)), None)
         if call is None:
@@ -77,7 +77,7 @@ class Chat:
             return None
         self._reply = None
         self._waiting.remove(call)
-        call.output = text
+        call.output, call.is_error = text, is_error
         return call
 
     def bill(self, model: tuple[str | None, str | None], usage: Usage, response: Any, role: str = "agent") -> ModelCall:

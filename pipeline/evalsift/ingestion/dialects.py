@@ -80,8 +80,7 @@ def _chat_message(chat: Chat, message: dict[str, Any]) -> None:
     """OpenAI's messages keep tool calls beside the content, and Anthropic's keep them, and their results, in it."""
     role, content = _role(message) or "user", message.get("content")
     if role == "tool":
-        if call := chat.answer(content_text(content), message.get("tool_call_id")):
-            call.is_error = message.get("is_error")
+        chat.answer(content_text(content), message.get("tool_call_id"), message.get("is_error"))
         return
     blocks = [block for block in as_list(content) if isinstance(block, dict)]
     results = [block for block in blocks if str(block.get("type")).endswith("tool_result")]
@@ -97,8 +96,7 @@ def _chat_message(chat: Chat, message: dict[str, Any]) -> None:
                 chat.call(block.get("name"), block.get("input"), block.get("id"))
         _bill(chat, message)
     for block in results:
-        if call := chat.answer(content_text(block.get("content")), block.get("tool_use_id")):
-            call.is_error = bool(block.get("is_error"))
+        chat.answer(content_text(block.get("content")), block.get("tool_use_id"), bool(block.get("is_error")))
     if role != "assistant" and (text or not results):
         chat.say(role, text)
 

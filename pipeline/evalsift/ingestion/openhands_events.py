@@ -5,7 +5,6 @@ from typing import Any
 from evalsift.ingestion.chat import Chat
 from evalsift.ingestion.usage import from_provider
 from evalsift.ingestion.values import as_dict, as_list, content_text, split_model
-from evalsift.store.tables import ToolCall
 
 _BOOKKEEPING = {"null", "recall", "change_agent_state", "agent_state_changed", "condensation", "condensation_request"}
 _TOOLS = {"run": "execute_bash", "run_ipython": "execute_ipython_cell"}
@@ -18,10 +17,9 @@ def add_event(chat: Chat, event: dict[str, Any]) -> None:
     if str(kind) in _BOOKKEEPING:
         return
     if "observation" in event:
-        cause = event.get("cause")
-        if call := chat.answer(content_text(event.get("content")), None if cause is None else str(cause)):
-            call.is_error = kind == "error"
-            _set_exit_code(call, as_dict(event.get("extras")))
+        cause = None if event.get("cause") is None else str(event["cause"])
+        if call := chat.answer(content_text(event.get("content")), cause, is_error=kind == "error"):
+            call.recorded_exit_code = _exit_code(as_dict(event.get("extras")))
     elif kind == "system":
         chat.say("system", content_text(args.get("content")))
     elif kind == "message":
@@ -67,12 +65,12 @@ def add_sdk_event(chat: Chat, event: dict[str, Any]) -> None:
     elif "tool_call_id" in event:
         seen = as_dict(event.get("observation"))
         text = seen.get("content") or seen.get("output") or event.get("error") or event.get("rejection_reason")
-        if call := chat.answer(content_text(text), event["tool_call_id"]):
-            call.is_error = kind != "ObservationEvent" or bool(seen.get("is_error") or seen.get("error"))
-            _set_exit_code(call, seen)
+        is_error = kind != "ObservationEvent" or bool(seen.get("is_error") or seen.get("error"))
+        if call := chat.answer(content_text(text), event["tool_call_id"], is_error):
+            call.recorded_exit_code = _exit_code(seen)
 
 
-def _set_exit_code(call: ToolCall, observation: dict[str, Any]) -> None:
+def _exit_code(observation: dict[str, Any]) -> int | None:
     """-1 means that the command is still running."""
     code = observation.get("exit_code", as_dict(observation.get("metadata")).get("exit_code"))
-    call.recorded_exit_code = code if type(code) is int and code != -1 else None
+    return code if type(code) is int and code != -1 else None

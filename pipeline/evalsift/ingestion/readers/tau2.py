@@ -272,8 +272,7 @@ def _transcript(trial: Trial, simulation: _Simulation, user_model: tuple[str | N
         chat.step(instant(message.get("timestamp")))
         role, text = message.get("role"), content_text(message.get("content"))
         if role == "tool":
-            if call := chat.answer(text, message.get("id")):
-                call.is_error = message.get("error")
+            chat.answer(text, message.get("id"), message.get("error"))
             continue
         party = "agent" if role == "assistant" else "user"
         chat.say(role if role in ("system", "assistant") else "user", text)

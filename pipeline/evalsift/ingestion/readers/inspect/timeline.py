@@ -217,13 +217,10 @@ def _recorded_actor(moment: Moment) -> str | None:
 def _entered(parent: Scope, event: Event, seq: int) -> Scope:
     kind = event.type if isinstance(event.type, str) else "init" if event.name == "init" else ""
     is_subagent = kind == "agent" and (parent.is_in_agent or parent.is_in_tool)
-    phase = parent.phase or _PHASE_OF.get(kind)
-    return Scope(
-        phase=phase,
+    return parent._replace(
+        phase=parent.phase or _PHASE_OF.get(kind),
         is_scoring=parent.is_scoring or _PHASE_OF.get(kind) == "verifier",
-        is_overseeing=parent.is_overseeing,
         solver=seq if parent.solver is None and kind in ("solver", "agent") else parent.solver,
-        tool=parent.tool,
         is_in_tool=parent.is_in_tool or kind == "tool",
         is_in_agent=parent.is_in_agent or kind == "agent",
         thread=str(event.name) if is_subagent else parent.thread,

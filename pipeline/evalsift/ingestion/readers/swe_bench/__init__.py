@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from evalsift.formats.files import is_folder
-from evalsift.ingestion.reader import Folder, Output, Reader, Unit, Walk
+from evalsift.ingestion.reader import Folder, Reader, Unit, Walk
 from evalsift.ingestion.readers.swe_bench.file_kinds import (
     Piece,
     home_of,
@@ -18,6 +18,7 @@ from evalsift.ingestion.readers.swe_bench.file_kinds import (
     pieces_in,
 )
 from evalsift.ingestion.readers.swe_bench.joining import Group, join
+from evalsift.ingestion.readers.swe_bench.run import read
 from evalsift.ingestion.side_files import listing
 
 _LEVELS_UP = 4
@@ -48,13 +49,7 @@ def find(folder: Folder) -> Iterator[Unit]:
         if (group.path, only) not in survey.found:
             survey.found.add((group.path, only))
             path = group.path if only is None else piece.path if folder.is_file_named else folder.path
-            yield Unit(path, group.files(), group.path if only else None, group.context(only))
-
-
-def read(unit: Unit, out: Output) -> None:
-    from evalsift.ingestion.readers.swe_bench import run
-
-    run.read(unit, out)
+            yield group.unit(only, path)
 
 
 def run_of(piece: Piece) -> Group | None:

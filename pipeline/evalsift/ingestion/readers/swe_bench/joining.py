@@ -7,10 +7,11 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from evalsift.errors import UnreadableError
 from evalsift.formats.files import is_file, read_text
+from evalsift.ingestion.reader import Unit
 from evalsift.ingestion.readers.swe_bench.file_kinds import GRADING_FILES, Piece, home_of
 from evalsift.ingestion.readers.swe_bench.grading import load_report
 from evalsift.ingestion.readers.swe_bench.solving import Prediction, load_predictions
@@ -91,17 +92,13 @@ class Group:
     def paths(self, kind: str) -> list[str]:
         return [piece.path for piece in self.pieces if piece.kind == kind]
 
-    def files(self) -> tuple[str, ...]:
-        return (
-            *sorted(piece.path for piece in self.pieces),
-            *filter(None, self._side_files().values()),
-            *self.result_files,
-        )
-
-    def context(self, only: str | None) -> dict[str, Any]:
-        pieces = [list(piece) for piece in sorted(self.pieces)]
+    def unit(self, only: str | None = None, path: str | None = None) -> Unit:
+        """The whole run, or `only` the instance that was asked for at `path`."""
+        pieces, side_files = sorted(self.pieces), self._side_files()
+        files = (*(piece.path for piece in pieces), *filter(None, side_files.values()), *self.result_files)
         names = {"name": self.run_name or self.name, "model": self.model, "hosted_dataset": self.hosted_dataset}
-        return {**names, "pieces": pieces, **self._side_files(), "result_files": self.result_files, "only": only}
+        found = {"pieces": list(map(list, pieces)), **side_files, "result_files": self.result_files}
+        return Unit(path or self.path, files, self.path if only else None, {**names, **found, "only": only})
 
     def absorb(self, other: Group) -> None:
         self.pieces += other.pieces

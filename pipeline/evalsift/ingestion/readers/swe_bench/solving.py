@@ -136,15 +136,12 @@ def load_logged_errors(path: str) -> dict[str, list[Ending]]:
     return errors
 
 
-class Heading(Struct):
-    """A trajectory without its steps, which is much quicker to decode."""
+class _Document(Struct):
+    """These fields make the digest in a trial's id, so none may be added or removed."""
 
     info: dict[str, Any] = {}
     trajectory_format: str | None = None
     replay_config: Any = None
-
-
-class _Document(Heading):
     messages: list[dict[str, Any]] | None = None
     trajectory: list[dict[str, Any]] | None = None
     history: list[dict[str, Any]] | None = None
@@ -172,7 +169,8 @@ class Trajectory:
 
 
 def load_heading(path: str) -> Trajectory:
-    return _described(load_json(path, Heading), is_mini=not path.endswith(".traj"))
+    """A trajectory's ending and configuration, without its transcript."""
+    return _described(load_json(path, _Document), is_mini=not path.endswith(".traj"))
 
 
 def load_trajectory(path: str) -> Trajectory:
@@ -194,8 +192,8 @@ def load_trajectory(path: str) -> Trajectory:
     return trajectory
 
 
-def _described(heading: Heading, is_mini: bool) -> Trajectory:
-    info, stats = heading.info, as_dict(heading.info.get("model_stats"))
+def _described(document: _Document, is_mini: bool) -> Trajectory:
+    info, stats = document.info, as_dict(document.info.get("model_stats"))
     status, submission = content_text(info.get("exit_status")), content_text(info.get("submission"))
     message = content_text(info.get("exception_str"))
     if is_mini and status not in (None, "Submitted") and message is None:  # 1.x puts the error's text there
@@ -217,7 +215,7 @@ def _described(heading: Heading, is_mini: bool) -> Trajectory:
         kind = str(config.get("environment_type") or "").rpartition(".")[2]
         trajectory.environment = kind.removesuffix("Environment").lower() or None
     else:
-        agent = as_dict(as_dict(decoded(heading.replay_config)).get("agent"))
+        agent = as_dict(as_dict(decoded(document.replay_config)).get("agent"))
         retried = as_dict(next(iter(as_list(agent.get("agent_configs"))), None))
         model = as_dict(agent.get("model") or retried.get("model"))
         trajectory.model_name = content_text(model.get("name"))
@@ -282,15 +280,11 @@ def _add_swe_agent_steps(trajectory: Trajectory, document: _Document) -> None:
         chat.say("assistant", content_text(step.get("response") or step.get("thought")))
         if action := (content_text(step.get("action")) or "").strip():
             word = action.split(maxsplit=1)[0]
-            call = (
-                chat.call(word, {"action": action})
-                if word in _SWE_AGENT_TOOLS
-                else chat.call("bash", {"command": action})
-            )
+            name, key = (word, "action") if word in _SWE_AGENT_TOOLS else ("bash", "command")
+            call = chat.call(name, {key: action})
             call.output, call.duration_s = content_text(step.get("observation")), number(step.get("execution_time"))
-            trajectory.working_directory = trajectory.working_directory or as_dict(decoded(step.get("state"))).get(
-                "working_dir"
-            )
+            if not trajectory.working_directory:
+                trajectory.working_directory = as_dict(decoded(step.get("state"))).get("working_dir")
     observed = content_text(document.trajectory[-1].get("response")) if document.trajectory else None
     if observed and observed.startswith("Exit due to"):
         trajectory.ending = trajectory.ending._replace(message=observed)

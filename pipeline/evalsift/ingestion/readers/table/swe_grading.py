@@ -34,14 +34,14 @@ def grading_of(folder: str, names: Collection[str], stem: str, task: str, is_onl
     alone = join([piece for piece in own if piece.kind == "report"])
     group = alone[0] if alone else Group(os.path.basename(folder), folder)
     group.pieces = own
-    return Unit(group.path, group.files(), None, group.context(None))
+    return group.unit()
 
 
 def _graded_elsewhere(beside: list[Piece], task: str) -> Unit | None:
     """The harness writes its report where it is started, and the predictions beside the records lead to that."""
     groups = (swe_bench.run_of(piece) for piece in beside if piece.kind == "predictions")
     graded = [group for group in groups if group and group.paths("report") and task in group.predictions]
-    return Unit(graded[0].path, graded[0].files(), None, graded[0].context(None)) if len(graded) == 1 else None
+    return graded[0].unit() if len(graded) == 1 else None
 
 
 def _outcomes(report: Piece) -> Collection[str]:

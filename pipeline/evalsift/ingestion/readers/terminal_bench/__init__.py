@@ -10,8 +10,9 @@ from typing import Any
 
 from evalsift.formats.documents import top_keys
 from evalsift.formats.files import is_file
-from evalsift.ingestion.reader import Folder, Output, Reader, Unit
+from evalsift.ingestion.reader import Folder, Reader, Unit
 from evalsift.ingestion.readers.terminal_bench.records import LOCK, LOG, METADATA, RESULTS, TRIAL_NAME, Metadata
+from evalsift.ingestion.readers.terminal_bench.run import read
 from evalsift.ingestion.readers.terminal_bench.trial_folder import trial_files
 from evalsift.ingestion.side_files import listing, peek_json
 
@@ -34,12 +35,6 @@ def find(folder: Folder) -> Iterator[Unit]:
         yield _run(folder)
     elif RESULTS in folder.files and _is_trial(folder.head(RESULTS)):
         yield _lone_trial(folder)
-
-
-def read(unit: Unit, out: Output) -> None:
-    from evalsift.ingestion.readers.terminal_bench import run
-
-    run.read(unit, out)
 
 
 def _is_result(head: bytes) -> bool:

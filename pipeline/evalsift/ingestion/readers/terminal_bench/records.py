@@ -35,7 +35,6 @@ class RunResults(Struct):
 
 
 class Metadata(Struct):
-    run_id: str | None = None
     uuid: str | None = None
     agent_name: str | None = None
     model_name: str | None = None

@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from evalsift.formats.documents import load_json
 from evalsift.ingestion.reader import Output, Unit
+from evalsift.ingestion.readers.harbor.records import TrialResult
 from evalsift.ingestion.readers.harbor.trial import Reading, read_trial
 from evalsift.ingestion.side_files import listing, load_or_report, peek, peek_json
 from evalsift.ingestion.usage import note_repair
@@ -29,13 +30,11 @@ _IN_JOBS = re.compile(r"(.*)[/\\]artifacts[/\\]harbor[/\\](?:retry-(\d+)[/\\])?j
 
 class Record(Struct):
     id: str | None = None
-    lifecycle: str | None = None
     principal: str | None = None
     request: dict[str, Any] = {}
     report: dict[str, Any] = {}
     objective_spec: dict[str, Any] | None = None
     backend_id: str | None = None
-    backend: dict[str, Any] = {}
     created_at: str | None = None
     completed_at: str | None = None
 
@@ -71,10 +70,6 @@ class _Case(Struct):
     errors: list[dict[str, Any]] = []
 
 
-class _RawResult(Struct):
-    task_name: str | None = None
-
-
 def read_record(unit: Unit, out: Output) -> None:
     record_path, *others = unit.files
     record, n_cases = load_record(record_path), unit.context["n_cases"]
@@ -90,7 +85,7 @@ def read_record(unit: Unit, out: Output) -> None:
 def _raw_tasks(evaluation: str, results: list[str]) -> Iterator[str]:
     scored_launch = (evaluation, last_launch(evaluation))
     for path in results:
-        result = peek_json(path, _RawResult) if launch_of(path) == scored_launch else None
+        result = peek_json(path, TrialResult) if launch_of(path) == scored_launch else None
         if result and result.task_name:
             yield result.task_name
 
