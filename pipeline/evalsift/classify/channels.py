@@ -40,8 +40,9 @@ def transcript_channels(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
     }
 
 
-def among(trials: pl.DataFrame | pl.Series) -> pl.Expr:
+def among(trials: pl.DataFrame | pl.LazyFrame | pl.Series) -> pl.Expr:
     """Whether a row's `copy_id` is that of one of these trials."""
+    trials = trials.select("copy_id").collect() if isinstance(trials, pl.LazyFrame) else trials
     return pl.col("copy_id").is_in((trials if isinstance(trials, pl.Series) else trials["copy_id"]).implode())
 
 

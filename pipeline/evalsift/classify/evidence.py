@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import functools
-import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import polars as pl
@@ -111,25 +110,20 @@ class Evidence:
             steps = steps.with_columns(source=pl.lit(channel), phase=pl.lit("agent"), item=_item(channel))
             batches = steps.collect_batches(chunk_size=_BATCH_ROWS)
         else:
-            batches = self._signal_batches(channel, is_wanted)
+            batches = self._signals_on(channel).filter(is_wanted).collect_batches(chunk_size=_BATCH_ROWS)
         defaults = {"seq": pl.lit(0, pl.Int64), "is_survived": pl.lit(False), "n_texts": pl.lit(1, pl.UInt32)}
         for batch in batches:
             if batch.height:
                 yield batch.with_columns(**{name: value for name, value in defaults.items() if name not in batch})
 
-    def _signal_batches(self, channel: str, condition: pl.Expr) -> Iterator[pl.DataFrame]:
-        if channel in self._channel_names:
-            signals = self.signals.filter(pl.col("channel") == channel, condition).rename({"channel": "source"})
-            yield from signals.with_columns(item=_item(channel)).collect_batches(chunk_size=_BATCH_ROWS)
-
-    @functools.cached_property
-    def _channel_names(self) -> set[str]:
-        return set(self.channels["channel"].unique())
+    def _signals_on(self, channel: str) -> pl.LazyFrame:
+        """The signals are not scanned for a channel that has none."""
+        signals = self.signals if channel in self.channels["channel"] else self.signals.clear()
+        return signals.filter(channel=channel).rename({"channel": "source"}).with_columns(item=_item(channel))
 
     @functools.cached_property
     def _unanswered(self) -> pl.Expr:
-        copies = self.summary.filter(_NEVER_RECOVERED).select("copy_id").collect().to_series()
-        return among(copies)
+        return among(self.summary.filter(_NEVER_RECOVERED))
 
     @functools.cached_property
     def _raised(self) -> pl.DataFrame:
@@ -148,52 +142,28 @@ class Evidence:
             is_survived=(pl.col("source") == _SURVIVED) | ((pl.col("source") == "retry") & ~self._unanswered),
         )
 
-    def _with_chains(self, raised: pl.DataFrame) -> pl.DataFrame:
-        """An exception's traceback is the one with its name, or else one that has no name."""
-        batches = self._signal_batches("traceback", pl.lit(True))
-        found = [_per_distinct(batch, _with_chain).select("copy_id", "name", "chain") for batch in batches]
-        if not found:
-            return raised.with_columns(chain=pl.lit(None, pl.String))
-        chains = pl.concat(found).filter(pl.col("chain") != "").group_by("copy_id", "name").agg(pl.col("chain").min())
-        unnamed = chains.filter(pl.col("name").is_null()).select("copy_id", other="chain")
-        return (
-            raised.join(chains, on=["copy_id", "name"], how="left")
-            .join(unnamed, on="copy_id", how="left")
-            .with_columns(chain=pl.when(source="exception").then(pl.coalesce("chain", "other")))
-            .drop("other")
-        )
-
     @functools.cached_property
     def _errors(self) -> pl.DataFrame:
-        raised = self._with_chains(self._raised)
-        errors = []
-        if raised.height:
-            own_words = _per_distinct(raised, unquoting.with_error, "name", "phase", "chain")
-            errors.append(own_words.drop("text", "chain").rename({"error": "text"}))
+        text, name = pl.col("text"), pl.col("name")
         # A harness logs the requests that it makes for an agent, but not that a later one succeeded.
-        mute = self.summary.filter(_NEVER_ANSWERED, ~pl.col("is_success")).select("copy_id").collect().to_series()
-        harness_logs = self._signal_batches("harness_log", among(mute)) if len(mute) else ()
-        for batch in itertools.chain(self._signal_batches("agent_log", pl.lit(True)), harness_logs):
-            final = pl.when(name=_FAILED_REQUEST).then("text").otherwise("final")
-            logs = _per_distinct(batch, unquoting.with_log_errors).with_columns(
-                name=pl.lit(None, pl.String),
-                text=pl.coalesce(final, "latest"),
-                is_survived=final.is_null() & ~self._unanswered,
-            )
-            errors.append(logs.drop("final", "latest").drop_nulls("text"))
+        is_mute = among(self.summary.filter(_NEVER_ANSWERED, ~pl.col("is_success")))
+        logs = pl.concat([self._signals_on("agent_log"), self._signals_on("harness_log").filter(is_mute)])
+        final = pl.when(name=_FAILED_REQUEST).then("text").otherwise("final")
+        logged = unquoting.with_log_errors(logs).select(
+            *("copy_id", "source", "phase", "item"),
+            text=pl.coalesce(final, "latest"),
+            is_survived=final.is_null() & ~self._unanswered,
+        )
         endings = self.summary.drop_nulls("agent_error").select(
             "copy_id",
             source=pl.lit("agent_log"),
-            name=pl.lit(None, pl.String),
             phase=pl.lit("agent"),
             text="agent_error",
             item=_item("agent_error"),
             is_survived=False,
         )
-        errors += [frame for frame in pl.collect_all([endings, self._endings()]) if frame.height]
-        if not errors:
-            return self._raised
-        text, name = pl.col("text"), pl.col("name")
+        own_words = _own_words(self._raised, self._signals_on("traceback"))
+        errors = [own_words, *pl.collect_all([logged.drop_nulls("text"), endings, self._endings()])]
         return (
             pl.concat(errors, how="diagonal")
             .with_columns(unquoting.unwrapped(text))
@@ -242,7 +212,7 @@ class Evidence:
         return (
             pl.concat([stated, waits], how="diagonal")
             .drop_nulls("text")
-            .with_columns(source=pl.lit("ending"), name=pl.lit(None, pl.String), item=pl.struct("place", "text").hash())
+            .with_columns(source=pl.lit("ending"), item=pl.struct("place", "text").hash())
         )
 
 
@@ -324,12 +294,22 @@ def _final(steps: pl.LazyFrame, n: int) -> pl.LazyFrame:
     return steps.join(bounds.collect().lazy(), on="copy_id").filter(pl.col("seq") >= pl.col("start")).drop("start")
 
 
-def _with_chain(tracebacks: pl.DataFrame) -> pl.DataFrame:
-    return tracebacks.lazy().with_columns(chain=unquoting.raised_in(pl.col("text"))).collect()
+def _own_words(raised: pl.DataFrame, tracebacks: pl.LazyFrame) -> pl.DataFrame:
+    """Errors with their chained exceptions, and without what they quote. Each distinct one is worked out once.
 
-
-def _per_distinct(batch: pl.DataFrame, extend: Callable[[pl.DataFrame], pl.DataFrame], *others: str) -> pl.DataFrame:
-    """`batch` with the columns that `extend` adds, worked out once for each distinct `text` and `others`."""
-    batch = batch.with_columns(key=pl.struct("text", *others).hash())
-    distinct = batch.filter(pl.col("key").is_first_distinct()).select("key", "text", *others)
-    return batch.join(extend(distinct).drop("text", *others), on="key").drop("key")
+    An exception's traceback is the one with its name, or else one that has no name.
+    """
+    if raised.is_empty():
+        return raised
+    chains = tracebacks.select("copy_id", "name", chain=unquoting.raised_in(pl.col("text"))).collect()
+    chains = chains.filter(pl.col("chain") != "").group_by("copy_id", "name").agg(pl.col("chain").min())
+    unnamed = chains.filter(pl.col("name").is_null()).select("copy_id", other="chain")
+    parts = ("text", "name", "phase", "chain")
+    raised = (
+        raised.join(chains, on=["copy_id", "name"], how="left")
+        .join(unnamed, on="copy_id", how="left")
+        .with_columns(chain=pl.when(source="exception").then(pl.coalesce("chain", "other")))
+        .with_columns(key=pl.struct(parts).hash())
+    )
+    errors = unquoting.with_error(raised.select("key", *parts).unique("key")).select("key", text="error")
+    return raised.drop("text", "chain", "other").join(errors, on="key").drop("key")

@@ -25,7 +25,7 @@ def regex(name: str) -> str:
     return "(?m)" + expanded("|".join(listed(_PATTERNS[name])), _PATTERNS)
 
 
-def of_agents(logs: pl.DataFrame) -> pl.DataFrame:
+def of_agents(logs: pl.LazyFrame) -> pl.LazyFrame:
     """Rows of `text` become rows of `shows_turn`, `has_finished`, `n_chars`, `agent_error` and `agent_error_kind`.
 
     Also of what proves less: the `last_line`, a `complaint` near it, and whether it is a terminal that `is_typed` into.
@@ -54,8 +54,7 @@ def of_agents(logs: pl.DataFrame) -> pl.DataFrame:
     is_the_agents = ~is_typed | (text.str.count_matches(regex("typed_command")) == 1)
     complaint = _last_lines(tail, _AGENT_LINES).str.extract_all(regex("own_complaint")).list.last()
     return (
-        logs.lazy()
-        .with_columns(tail=_tail(text), shows_turn=text.str.contains(regex("turn")), n_chars=text.str.len_bytes())
+        logs.with_columns(tail=_tail(text), shows_turn=text.str.contains(regex("turn")), n_chars=text.str.len_bytes())
         .with_columns(tail=_with_exception_joined(tail))
         .with_columns(has_finished=tail.str.contains(regex("good_result")))
         .with_columns(ending=pl.when(~is_typed).then(tail.str.extract(regex("agent_ending"), 0)))
@@ -67,11 +66,10 @@ def of_agents(logs: pl.DataFrame) -> pl.DataFrame:
             complaint=pl.when(~is_typed).then(complaint.str.head(_ERROR_CHARS)),
         )
         .drop("text", "tail", "ending")
-        .collect()
     )
 
 
-def of_verifiers(outputs: pl.DataFrame) -> pl.DataFrame:
+def of_verifiers(outputs: pl.LazyFrame) -> pl.LazyFrame:
     """Rows of `text` become rows of `verifier_error`.
 
     That is the last exception among the final lines, or else their first complaint: `uvx: command not found` follows
@@ -81,7 +79,7 @@ def of_verifiers(outputs: pl.DataFrame) -> pl.DataFrame:
     raised = pl.col("text").str.extract_all(regex("raised_line")).list.last()
     error = pl.coalesce(raised, pl.col("text").str.extract(regex("complaint"), 0))
     error = error.str.replace(r"^E +", "").str.strip_chars().str.head(_ERROR_CHARS)
-    return outputs.lazy().with_columns(text=lines).with_columns(verifier_error=error).drop("text").collect()
+    return outputs.with_columns(text=lines).with_columns(verifier_error=error).drop("text")
 
 
 def is_about_the_model(error: pl.Expr) -> pl.Expr:

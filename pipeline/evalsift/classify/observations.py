@@ -1,7 +1,5 @@
 """What happened in each trial, as columns that rules can test. Nothing here gives a verdict."""
 
-from collections.abc import Callable
-
 import polars as pl
 
 from evalsift.classify import log_endings, peers, replies, waiting
@@ -9,7 +7,6 @@ from evalsift.classify.channels import among, only
 from evalsift.classify.log_endings import is_about_the_model
 from evalsift.store.snapshot import Snapshot
 
-_BATCH_ROWS = 5_000
 _TIME_LIMIT = r'"(?:agent[._]override_timeout_sec|global_agent_timeout_sec)": ?([0-9.]+)'
 _TURN_LIMIT = r'[."]max_(?:turns|episodes|steps|iterations)": ?"?([0-9]{1,9})'
 _EXIT_ERRORS = ("NonZeroAgentExitCodeError", "unknown_agent_error")
@@ -26,10 +23,10 @@ _FACTS = (
 
 
 def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
-    trials = judged_trials(snapshot).select(_FACTS).collect()
+    trials = judged_trials(snapshot).select(_FACTS).join(replies.of_requests(snapshot), "copy_id", "left").collect()
     passed = passed_steps(snapshot)
     signals = snapshot.fact("signals").join(passed, on=["copy_id", "step"], how="anti")
-    late = signals.filter(channel="limit", name="time").select("copy_id").collect().to_series()
+    late = signals.filter(channel="limit", name="time")
     limit_s = pl.col("limits").str.extract(_TIME_LIMIT).cast(pl.Float64, strict=False)
     is_late = (pl.col("agent_s") - limit_s).is_between(0, _TIME_TO_STOP_S) | pl.col("error_type").str.contains(
         "AgentTimeout|^agent_timeout$"
@@ -44,7 +41,6 @@ def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
     found = (
         _agent_errors(signals),
         _verifier_errors(only(signals.filter(channel="verifier_output"), failures.filter(~pl.col("has_test_results")))),
-        _failed_requests(snapshot),
         _last_failures(only(signals.filter(channel="harness_log"), failures)),
         waiting.of_late_trials(trials.filter("is_out_of_time"), signals, snapshot),
         replies.of_replies(trials, snapshot),
@@ -80,40 +76,28 @@ def passed_steps(snapshot: Snapshot) -> pl.LazyFrame:
     return lowest.filter(value=1).select("copy_id", "step").collect().lazy()
 
 
-def _tested(snapshot: Snapshot, passed: pl.LazyFrame) -> pl.Series:
+def _tested(snapshot: Snapshot, passed: pl.LazyFrame) -> pl.LazyFrame:
     """SWE-bench lists a test that never ran as failed, so there only a pass shows that any did."""
     status = pl.col("status")
     results = snapshot.derived("test_results").join(passed, on=["copy_id", "step"], how="anti")
     named = results.filter((status == "passed") | (pl.col("test_list").is_null() & (status != "skipped")))
     counted = snapshot.derived("test_counts").filter(pl.col("n_tests_broken").is_null())
-    with_steps = passed.select("copy_id")
     counted = counted.filter(pl.col("n_tests_passed") + pl.col("n_tests_failed") > 0)
-    unnamed = counted.join(with_steps, on="copy_id", how="anti")
-    return pl.concat([named.select("copy_id"), unnamed.select("copy_id")]).unique().collect().to_series()
-
-
-def _read(
-    signals: pl.LazyFrame, find: Callable[[pl.DataFrame], pl.DataFrame], schema: dict[str, type[pl.DataType]]
-) -> pl.LazyFrame:
-    """What `find` makes of each log. With no log, none of its patterns is compiled."""
-    batches = signals.select("copy_id", "name", "text").drop_nulls("text").collect_batches(chunk_size=_BATCH_ROWS)
-    empty = pl.DataFrame(schema={"copy_id": pl.Int64, "name": pl.String, **schema})
-    return pl.concat([empty, *(find(batch) for batch in batches if batch.height)], how="diagonal_relaxed").lazy()
+    unnamed = counted.join(passed, on="copy_id", how="anti")
+    return pl.concat([named.select("copy_id"), unnamed.select("copy_id")]).unique()
 
 
 def _agent_errors(signals: pl.LazyFrame) -> pl.LazyFrame:
     """A harness runs commands of its own around the agent, so an error counts only beside the longest log."""
     logs = signals.filter(pl.col("phase").ne_missing("agent_setup"), channel="agent_log")
     texts = ("agent_error", "agent_error_kind", "last_line", "complaint")
-    marks = dict.fromkeys(("shows_turn", "is_typed", "has_finished"), pl.Boolean)
-    schema = {**marks, "n_chars": pl.UInt32, **dict.fromkeys(texts, pl.String)}
     folder = pl.col("name").fill_null("").str.replace("[^/]*$", "")
     is_text = ~pl.col("name").str.contains(r"\.(?:jsonl|ndjson)$").fill_null(False)
     main = folder.sort_by(is_text, "n_chars", "name").last().over("copy_id")
     # An agent that keeps a folder for each of the model's commands logs their errors, and not its own.
     is_its_own = (folder == main) & (folder.n_unique().over("copy_id") <= _COMMANDS_TO_LAUNCH)
     return (
-        _read(logs, log_endings.of_agents, schema)
+        log_endings.of_agents(logs.drop_nulls("text"))
         .with_columns(is_its_own=is_its_own & ~pl.col("has_finished").any().over("copy_id"))
         .sort("n_chars", "name", "agent_error")
         .group_by("copy_id")
@@ -122,7 +106,7 @@ def _agent_errors(signals: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def _verifier_errors(outputs: pl.LazyFrame) -> pl.LazyFrame:
-    errors = _read(outputs, log_endings.of_verifiers, {"verifier_error": pl.String})
+    errors = log_endings.of_verifiers(outputs.drop_nulls("text"))
     last = pl.col("verifier_error").sort_by("name", "verifier_error").drop_nulls().last()
     return errors.group_by("copy_id").agg(last)
 
@@ -131,16 +115,6 @@ def _last_failures(logs: pl.LazyFrame) -> pl.LazyFrame:
     """An agent that runs inside the harness logs there that it gave up, and then returns as if it had finished."""
     line = pl.col("text").str.tail(_TAIL_CHARS).str.extract(log_endings.regex("gave_up"))
     return logs.group_by("copy_id").agg(last_failure=line.max())
-
-
-def _failed_requests(snapshot: Snapshot) -> pl.LazyFrame:
-    calls = (
-        snapshot.fact("model_calls")
-        .filter(role="agent")
-        .select("copy_id", "seq", is_answered=pl.col("error").is_null())
-    )
-    last_answered = pl.col("seq").filter("is_answered").max().fill_null(-1)
-    return calls.group_by("copy_id").agg(n_last_requests_failed=(pl.col("seq") > last_answered).sum())
 
 
 def _with_reply(trials: pl.LazyFrame) -> pl.LazyFrame:

@@ -12,8 +12,23 @@ _LONGEST_ERROR = 1_000
 _EXPLANATION_CHARS = 2_000
 
 
+def of_requests(snapshot: Snapshot) -> pl.LazyFrame:
+    """How the agent's requests to the model ended."""
+    seq, tokens = pl.col("seq"), pl.col("output_tokens").fill_null(0)
+    last_answered = seq.filter(pl.col("error").is_null()).max().fill_null(-1)
+    calls = snapshot.fact("model_calls").filter(role="agent")
+    return calls.group_by("copy_id").agg(
+        n_last_requests_failed=(seq > last_answered).sum(),
+        is_last_reply_unbilled=(tokens.sort_by(seq).last() == 0) & (tokens.max() > 0),
+        never_finished=pl.col("stop_reason").eq_missing("unknown").all(),
+    )
+
+
 def of_replies(trials: pl.DataFrame, snapshot: Snapshot) -> pl.LazyFrame:
-    """`is_mute` if every reply is empty, the `reply_kind` of the last, and the harness's `last_notice` after it."""
+    """`is_mute` if every reply is empty, the `reply_kind` of the last, and the harness's `last_notice` after it.
+
+    `trials` has the columns from `of_requests`.
+    """
     text, reasoning = pl.col("text"), pl.col("reasoning")
     messages = only(snapshot.fact("messages"), trials)
     seq, is_reply = pl.col("seq"), pl.col("role") == "assistant"
@@ -53,7 +68,7 @@ def of_replies(trials: pl.DataFrame, snapshot: Snapshot) -> pl.LazyFrame:
     return (
         last.lazy()
         .with_columns(pl.col("text", "reasoning").fill_null("").str.strip_chars())
-        .join(_with_unbilled(trials, snapshot), on="copy_id")
+        .join(_unbilled(trials), on="copy_id")
         .join(last_calls, on="copy_id", how="left")
         .select(
             "copy_id",
@@ -67,25 +82,19 @@ def of_replies(trials: pl.DataFrame, snapshot: Snapshot) -> pl.LazyFrame:
     )
 
 
-def _with_unbilled(trials: pl.DataFrame, snapshot: Snapshot) -> pl.LazyFrame:
+def _unbilled(trials: pl.DataFrame) -> pl.LazyFrame:
     """A reply with no tokens, where the system's other replies have them, came from the client and not the model."""
     tokens = pl.col("output_tokens").fill_null(0)
     is_only_reply = (pl.col("n_model_calls") == 1) & (pl.col("n_tool_calls").fill_null(0) == 0)
     is_unbilled = (
         (tokens == 0) & ((tokens > 0) | ~pl.col("is_success")).all().over(_SYSTEM) & (tokens > 0).any().over(_SYSTEM)
     )
-    calls = snapshot.fact("model_calls").filter(role="agent").group_by("copy_id")
-    lasts = calls.agg(
-        is_last_reply_unbilled=(tokens.sort_by("seq").last() == 0) & (tokens.max() > 0),
-        never_finished=pl.col("stop_reason").eq_missing("unknown").all(),
-    )
-    rows = trials.lazy().select(
-        "copy_id", "n_tool_calls", "n_model_calls", is_unbilled=is_unbilled, has_no_tokens=tokens == 0
-    )
-    # A stream gives its finish reason and its usage last.
-    return rows.join(lasts, on="copy_id", how="left").with_columns(
-        is_only_reply_unbilled=pl.col("is_unbilled") & is_only_reply,
-        is_every_reply_unfinished=pl.col("is_unbilled") & pl.col("never_finished"),
+    return trials.lazy().select(
+        *("copy_id", "n_tool_calls", "n_model_calls", "is_last_reply_unbilled"),
+        has_no_tokens=tokens == 0,
+        is_only_reply_unbilled=is_unbilled & is_only_reply,
+        # A stream gives its finish reason and its usage last.
+        is_every_reply_unfinished=is_unbilled & pl.col("never_finished"),
     )
 
 

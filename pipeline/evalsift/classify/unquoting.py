@@ -62,7 +62,7 @@ def with_error(exceptions: pl.DataFrame) -> pl.DataFrame:
     return rows.lazy().with_columns(error=error).drop("own").collect()
 
 
-def with_log_errors(logs: pl.DataFrame, column: str = "text") -> pl.DataFrame:
+def with_log_errors(logs: pl.LazyFrame, column: str = "text") -> pl.LazyFrame:
     """Add what an agent's output says about its requests to the model.
 
     `final` is the error with which the program stopped, if its output ends in one. `latest` is the last failed
@@ -117,7 +117,7 @@ def _as_exit(commands: pl.DataFrame) -> pl.DataFrame:
     """Of a failed command, keep its exit code and its dying words. Before the agent starts, all output is those."""
     own, output = pl.col("own"), pl.col("output")
     streams = own.str.extract(regex("(?s){{stream_heading}}.*"), 0)
-    rows = commands.with_columns(
+    rows = commands.lazy().with_columns(
         output=streams.str.replace_all(regex("(?im){{stream_heading}}(?:None$)?"), "\n"),
         stderr=streams.str.extract(r"(?i)\nstderr: ?(?s:.*\n)?([^\n]*\S)\s*\z").replace("None", None),
     )
@@ -132,7 +132,7 @@ def _as_exit(commands: pl.DataFrame) -> pl.DataFrame:
     )
     said = pl.when(pl.col("phase").is_in(SETUP_PHASES)).then(output).otherwise(said)
     own = _lines(own.str.extract(regex("{{failed_command}}"), 0), said)
-    return with_log_errors(rows, "output").with_columns(own=own).select(commands.columns)
+    return with_log_errors(rows, "output").with_columns(own=own).select(commands.columns).collect()
 
 
 def _lines(*lines: pl.Expr) -> pl.Expr:
