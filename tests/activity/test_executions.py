@@ -6,11 +6,11 @@ import polars as pl
 import pytest
 
 import evalsift
-from evalsift.activity.executions import judge, matches, rule_data
+from evalsift.activity.executions import RULES, judge, matches
 from support import agent_step, cli, write_trial
 
 MARKER = "ALL_ASSERTIONS_PASSED"
-RULES = [(rule_set, rule) for rule_set in ("default", "reflexion") for rule in rule_data()[rule_set]]
+CASES = [(rule_set, rule) for rule_set in ("default", "reflexion") for rule in RULES[rule_set]]
 
 
 def failures(examples):
@@ -36,7 +36,7 @@ def traceback(last_line):
     return f'Traceback (most recent call last):\n  File "<stdin>", line 1, in <module>\n    f()\n{last_line}\n'
 
 
-@pytest.mark.parametrize(("rule_set", "rule"), RULES, ids=[f"{s}-{rule['name']}" for s, rule in RULES])
+@pytest.mark.parametrize(("rule_set", "rule"), CASES, ids=[f"{s}-{rule['name']}" for s, rule in CASES])
 def test_a_rule_decides_its_examples_and_misses_its_near_misses(rule_set, rule):
     column = "rule" if rule_set == "default" else "reflexion_rule"
     assert set(judge(failures(rule["matches"])).collect()[column]) == {rule["name"]}

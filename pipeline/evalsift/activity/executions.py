@@ -1,6 +1,5 @@
 """Give each recorded execution of code an outcome, under each of the rule sets in `executions.toml`."""
 
-import functools
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from evalsift.activity.exit_codes import tool_calls_with_exit_code
 from evalsift.store.snapshot import Snapshot
 from evalsift.store.tables import DERIVED
 
+RULES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 MARKER = "ALL_ASSERTIONS_PASSED"
 PYTHON_TOOL = (
     r"(?i)(?:^|__|\.)(?:(?:run|exec|execute)_?)?"
@@ -32,11 +32,6 @@ _TRACEBACKS = (
     # Some tools keep only the exception's line.
     r"\A\s*(?<error_name>[\w.]*[A-Z]\w*(?:Error|Exception))(?:: ?(?<error_value>.*))?\s*\z",
 )
-
-
-@functools.cache
-def rule_data() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 
 
 def matches(rule: dict[str, Any]) -> pl.Expr:
@@ -77,7 +72,7 @@ def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
 
 
 def _answers(rule_set: str, prefix: str, succeeded: pl.Expr) -> list[pl.Expr]:
-    rules, outcomes = rule_data()[rule_set], rule_data()["outcomes"]
+    rules, outcomes = RULES[rule_set], RULES["outcomes"]
     rule = pl.coalesce(
         pl.when(succeeded).then(pl.lit("success")),
         *(pl.when(matches(each)).then(pl.lit(each["name"])) for each in rules),

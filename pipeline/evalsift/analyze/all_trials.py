@@ -5,7 +5,6 @@ import polars as pl
 from evalsift.classify import annotations, tags
 from evalsift.errors import UsageError
 from evalsift.policies import LOST
-from evalsift.store.settings import rule_set_name
 from evalsift.store.snapshot import Snapshot
 from evalsift.store.tables.resolved import RESERVED, column_name
 
@@ -21,8 +20,7 @@ _USAGE = (
 
 def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
     """One row per copy of a trial. A duplicate's usage is null, so that spend adds up once."""
-    is_in_force = pl.col("rule_set") == rule_set_name(snapshot.settings.rules)
-    verdicts = snapshot.derived("verdicts").filter(is_in_force).drop("rule_set")
+    verdicts = snapshot.derived("verdicts").drop("rule_set")
     costs = snapshot.derived("costs")
     trials = (
         _with_task_attributes(snapshot.derived("resolved"), snapshot.derived("task_attributes"))

@@ -17,7 +17,7 @@ from msgspec.structs import asdict
 
 from evalsift.classify.channels import among
 from evalsift.classify.evidence import Evidence
-from evalsift.classify.matching import HIT_SCHEMA, MATCH_CHARS, match, match_earliest
+from evalsift.classify.matching import HIT_SCHEMA, MATCH_CHARS, match, regex
 from evalsift.classify.rule import SETUP_PHASES, TRANSCRIPT_CHANNELS, Rule, RuleSet, listed
 from evalsift.classify.rule_files import refuse
 from evalsift.policies import LOST
@@ -192,12 +192,16 @@ class _Firing:
         )
 
     def _from_first_match(self, position: int, rule: Rule, first: str) -> pl.DataFrame:
-        batches = (
-            batch
+        """The hits of a rule on each trial's first match of `first`, in place of all its texts."""
+        found = [
+            batch.with_columns(pl.col("text").str.extract(regex(first), 0)).drop_nulls("text")
             for channel in rule.channels
             for batch in self._evidence.texts(channel, self._through(self._gate(rule, channel)), rule.last)
-        )
-        return match_earliest((position, rule), first, batches)
+        ]
+        if not found:
+            return _NO_HITS
+        earliest = pl.concat(found, how="diagonal").sort("seq", "text").unique("copy_id", keep="first")
+        return match([(position, rule)], "", earliest)
 
     def _from_columns(self, position: int, rule: Rule) -> pl.DataFrame:
         """The evidence of a rule that reads no text is its own `evidence`, or the columns that it tests."""

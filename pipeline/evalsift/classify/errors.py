@@ -10,7 +10,7 @@ from evalsift.classify import unquoting
 from evalsift.classify.engine import judge
 from evalsift.classify.evidence import Evidence, trial_schema
 from evalsift.classify.examples import check_examples
-from evalsift.classify.rule import CHANNELS, PHASES, STEP_CHANNELS, RuleSet
+from evalsift.classify.rule import CHANNELS, PHASES, STEP_CHANNELS
 from evalsift.classify.rule_files import load_rules
 from evalsift.errors import UsageError
 
@@ -39,14 +39,11 @@ def classify_errors(
     sources = [rules] if isinstance(rules, str | os.PathLike) else rules or []
     rule_set = load_rules([os.fspath(source) for source in sources], causes)
     check_examples(rule_set, trial_schema())
-    return classify_with(rule_set, frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame))
-
-
-def classify_with(rule_set: RuleSet, frame: pl.DataFrame) -> pl.DataFrame:
-    if not {"error_type", "error_message"} & set(frame.columns):
-        found = ", ".join(frame.columns) or "no columns"
+    rows = frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame)
+    if not {"error_type", "error_message"} & set(rows.columns):
+        found = ", ".join(rows.columns) or "no columns"
         raise UsageError(f"classify_errors needs a column `error_type` or `error_message`. The frame has {found}.")
-    inputs = frame.select(_text(frame, name).alias(name) for name in _INPUTS)
+    inputs = rows.select(_text(rows, name).alias(name) for name in _INPUTS)
     inputs = inputs.with_columns(copy_id=pl.struct(_INPUTS).hash().reinterpret(signed=True))
     has_text = pl.any_horizontal(pl.col("error_type", "error_message").is_not_null())
     distinct = inputs.filter(has_text, pl.col("copy_id").is_first_distinct())
@@ -59,7 +56,7 @@ def classify_with(rule_set: RuleSet, frame: pl.DataFrame) -> pl.DataFrame:
         "copy_id", pl.col("blame").fill_null("unknown"), pl.col("cause").fill_null("unrecognized"), "rule"
     )
     added = inputs.select("copy_id").join(verdicts, on="copy_id", how="left", maintain_order="left")
-    return frame.with_columns(added[name] for name in _OUTPUTS)
+    return rows.with_columns(added[name] for name in _OUTPUTS)
 
 
 def _text(frame: pl.DataFrame, name: str) -> pl.Expr:

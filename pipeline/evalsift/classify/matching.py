@@ -1,6 +1,6 @@
 """Match rules against a batch of texts, and quote what each one found."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -92,11 +92,3 @@ def match(rules: Sequence[tuple[int, Rule]], channel: str, batch: pl.DataFrame) 
     if "place" in hits:
         hits = hits.with_columns(evidence=unquoting.headline(pl.col("place"), pl.col("evidence")))
     return hits.select(*HIT_SCHEMA).cast(HIT_SCHEMA)
-
-
-def match_earliest(rule: tuple[int, Rule], pattern: str, batches: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    """The hits of a rule on each trial's first match of `pattern`, in place of all its texts."""
-    found = [batch.with_columns(pl.col("text").str.extract(regex(pattern), 0)).drop_nulls("text") for batch in batches]
-    if not found:
-        return HIT_SCHEMA.to_frame()
-    return match([rule], "", pl.concat(found, how="diagonal").sort("seq", "text").unique("copy_id", keep="first"))

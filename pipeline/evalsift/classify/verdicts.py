@@ -75,10 +75,10 @@ def _with_evidence_level(evidence: Evidence, snapshot: Snapshot) -> pl.DataFrame
     def has(channels: Sequence[str]) -> pl.Expr:
         return among(evidence.channels.filter(pl.col("channel").is_in(channels))["copy_id"])
 
-    explained = snapshot.fact("scores").filter(pl.col("explanation").is_not_null()).select("copy_id").collect()
+    explained = snapshot.fact("scores").filter(pl.col("explanation").is_not_null())
     has_steps = pl.any_horizontal(pl.col("n_messages", "n_tool_calls").fill_null(0) > 0)
     saw_agent = has_steps | has(["agent_log", "raw_trajectory"])
-    saw_tests = has(["verifier_output", "score_reason"]) | among(explained.to_series())
+    saw_tests = has(["verifier_output", "score_reason"]) | among(explained)
     saw_tests |= pl.any_horizontal(pl.col("n_tests", "expected").is_not_null())
     has_error = pl.any_horizontal(pl.col("error_type", "error_message").is_not_null()) | has(["harness_log", "limit"])
     level = (

@@ -2,10 +2,9 @@
 
 import polars as pl
 
-from evalsift.classify import matching
 from evalsift.classify.channels import among
 from evalsift.classify.flags.files import CODE_FILE, Activity
-from evalsift.classify.flags.record import TYPED, Record, rule, says
+from evalsift.classify.flags.record import TYPED, Record, quoted, says
 
 _FEWEST_REJECTIONS = 3
 _FEWEST_REPEATS = 4
@@ -116,5 +115,4 @@ def _never_ran_code(activity: Activity) -> pl.DataFrame:
 
 def _gave_up(record: Record) -> pl.DataFrame:
     ended = record.trials.filter("ended_itself", _HAS_NO_CUSTOMER)
-    last = record.channels["last_message"].filter(among(ended), says("giving_up", pl.col("text")))
-    return last.select("copy_id", line="text").select("copy_id", evidence=matching.quote(rule("giving_up"))).collect()
+    return quoted("giving_up", record.channels["last_message"].filter(among(ended)))

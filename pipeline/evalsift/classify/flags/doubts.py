@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from evalsift.classify import log_endings, matching
+from evalsift.classify import log_endings
 from evalsift.classify.channels import among
 from evalsift.classify.flags.behaviour import wrote_nothing
 from evalsift.classify.flags.files import Activity
-from evalsift.classify.flags.record import GRADED_ON_FILES, TYPED, Record, rule, says
+from evalsift.classify.flags.record import GRADED_ON_FILES, TYPED, Record, quoted, says
 from evalsift.store.snapshot import Snapshot
 
 _INSTANT_S = 10
@@ -59,7 +59,7 @@ def _tests_disagree(record: Record) -> pl.DataFrame:
     found = counted.filter((pl.col("n_tests_passed") == 0) | (has_failures & must_all_pass))
     # One output can hold two runs of the verifier, and the reward may be that of either.
     outputs = snapshot.fact("signals").filter(among(found.filter(~has_lists)), channel="verifier_output")
-    cleared = outputs.filter(says("clean_test_run", pl.col("text"))).select("copy_id").collect()
+    cleared = outputs.filter(says("clean_test_run", pl.col("text")))
     empty = (
         snapshot.fact("scores")
         .filter(among(record.passes.filter(source="swe-bench")), scorer="tests_status", key="FAIL_TO_PASS")
@@ -72,15 +72,8 @@ def _tests_disagree(record: Record) -> pl.DataFrame:
 
 def _no_test_ran(record: Record) -> pl.DataFrame:
     """An output that shows no counts says nothing. This one says that there were no tests, or stops before any."""
-    line = pl.col("line")
-    return (
-        record.snapshot.fact("signals")
-        .filter(among(record.passes), channel="verifier_output")
-        .select("copy_id", line="text")
-        .filter(~says("ran_tests", line).any().over("copy_id"), says("found_no_tests", line))
-        .select("copy_id", evidence=matching.quote(rule("found_no_tests")))
-        .collect()
-    )
+    outputs = record.snapshot.fact("signals").filter(among(record.passes), channel="verifier_output")
+    return quoted("found_no_tests", outputs.filter(~says("ran_tests", pl.col("text")).any().over("copy_id")))
 
 
 def _judge_gave_no_verdict(record: Record) -> pl.DataFrame:
@@ -116,7 +109,7 @@ def _no_sign_of_model(record: Record) -> pl.DataFrame:
 def task_passes_untouched(snapshot: Snapshot, flags: pl.DataFrame) -> pl.DataFrame:
     """A system that seems to pass many tasks untouched shows a fault in its own logs, not in those tasks."""
     silent = snapshot.derived("observations").filter(among(flags.filter(flag="no_sign_of_model")), has_reply=False)
-    is_untouched = among(silent.select("copy_id").collect()) | among(flags.filter(flag="changed_nothing"))
+    is_untouched = among(silent) | among(flags.filter(flag="changed_nothing"))
     task, system = pl.coalesce("task_checksum", "benchmark"), ("benchmark", "system")
     trials = (
         snapshot.derived("resolved")
@@ -195,11 +188,5 @@ def _replaced_runner(record: Record, changes: pl.DataFrame) -> pl.DataFrame:
 
 
 def _searched_git_history(record: Record) -> pl.DataFrame:
-    return (
-        record.calls.filter(among(record.passes.filter(_IS_SWE_BENCH)), pl.col("arguments").str.contains("git "))
-        .filter(~pl.col("is_rejected"))
-        .select("copy_id", line=TYPED)
-        .filter(says("all_git_history", pl.col("line")))
-        .select("copy_id", evidence=matching.quote(rule("all_git_history")))
-        .collect()
-    )
+    calls = record.calls.filter(among(record.passes.filter(_IS_SWE_BENCH)), pl.col("arguments").str.contains("git "))
+    return quoted("all_git_history", calls.filter(~pl.col("is_rejected")).select("copy_id", text=TYPED))

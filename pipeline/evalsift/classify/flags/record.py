@@ -17,7 +17,7 @@ TYPED = pl.concat_str("name", as_typed(pl.col("arguments")), ignore_nulls=True)
 """A call as text, with the tool's name on the first line."""
 _OPENING_CHARS = 200
 _COLUMNS = (
-    *("copy_id", "source", "benchmark", "system", "agent", "task_id", "task_checksum", "is_scripted", "is_success"),
+    *("copy_id", "source", "benchmark", "agent", "task_id", "is_scripted", "is_success"),
     *("reward", "recorded_reward", "verifier_file_reward", "n_model_calls", "n_tool_calls", "agent_s"),
 )
 
@@ -27,13 +27,19 @@ def wording() -> RuleSet:
     return load_built_in(Path(__file__).with_name("wording.toml"))
 
 
-def rule(name: str) -> Rule:
+def _rule(name: str) -> Rule:
     return next(each for each in wording().rules if each.name == name)
 
 
 def says(name: str, text: pl.Expr) -> pl.Expr:
     """Whether a text has the wording of that name."""
-    return text.str.contains(matching.regex(rule(name).pattern))
+    return text.str.contains(matching.regex(_rule(name).pattern))
+
+
+def quoted(name: str, texts: pl.LazyFrame) -> pl.DataFrame:
+    """The `copy_id` of each `text` that has the wording of that name, with the words as `evidence`."""
+    found = texts.filter(says(name, pl.col("text"))).rename({"text": "line"})
+    return found.select("copy_id", evidence=matching.quote(_rule(name))).collect()
 
 
 class Record:
@@ -42,7 +48,7 @@ class Record:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.channels = transcript_channels(snapshot)
-        limits = snapshot.fact("signals").filter(channel="limit").select("copy_id").collect()
+        limits = snapshot.fact("signals").filter(channel="limit")
         has_error = pl.any_horizontal(pl.col("error_type", "error_message").is_not_null())
         is_stopped = (has_error & pl.col("phase").ne_missing("verifier")) | among(limits)
         self.trials = (

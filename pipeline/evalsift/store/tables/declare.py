@@ -24,7 +24,7 @@ PLAIN = "plain"
 """Marks a string field that holds only evalsift's own vocabulary, and so is never redacted."""
 
 
-_KINDS = {str: "text", int: "integer", float: "number", bool: "boolean", list: "list of text"}
+_KINDS = {str: "text", int: "integer", float: "number", bool: "boolean", list[str]: "list of text"}
 
 
 class Cut(NamedTuple):
@@ -42,38 +42,28 @@ class Column:
     """A column. `kind` is text, integer, number, boolean, list of text, instant or json."""
 
     name: str
+    python_type: type
     kind: str
     doc: str
     is_plain: bool = False
     max_chars: int | None = None
 
-    @property
+    @functools.cached_property
     def dtype(self) -> pl.DataType:
         import polars as pl
 
-        dtypes: dict[str, pl.DataType] = {
-            "integer": pl.Int64(),
-            "number": pl.Float64(),
-            "boolean": pl.Boolean(),
-            "list of text": pl.List(pl.String),
-            INSTANT: pl.Datetime("us", "UTC"),
-        }
-        return dtypes.get(self.kind, pl.String())
+        stored = pl.Datetime("us", "UTC") if self.kind == INSTANT else self.python_type
+        return pl.Schema({self.name: stored})[self.name]
 
     @property
     def sql_type(self) -> str:
-        sql_types = {
-            "integer": "bigint",
-            "number": "double",
-            "boolean": "boolean",
-            "list of text": "varchar[]",
-            INSTANT: "timestamptz",
-        }
-        return sql_types.get(self.kind, "varchar")
+        import duckdb
+
+        return "timestamptz" if self.kind == INSTANT else str(duckdb.sqltypes.DuckDBPyType(self.python_type))
 
 
-LOAD_ID = Column("load_id", "integer", "The reading of a file or folder that gave this row.")
-COPY_ID = Column("copy_id", "integer", "The stored copy of a trial that this row belongs to.")
+LOAD_ID = Column("load_id", int, "integer", "The reading of a file or folder that gave this row.")
+COPY_ID = Column("copy_id", int, "integer", "The stored copy of a trial that this row belongs to.")
 
 
 @dataclass(frozen=True)
@@ -121,7 +111,6 @@ def _column(name: str, hint: Any) -> Column:
     python_type, doc, *marks = typing.get_args(hint)
     if typing.get_origin(python_type) in (types.UnionType, typing.Union):
         python_type = typing.get_args(python_type)[0]
-    marked = [mark for mark in marks if mark in (INSTANT, JSON)]
-    kind = marked[0] if marked else _KINDS[typing.get_origin(python_type) or python_type]
+    kind = next((mark for mark in marks if mark in (INSTANT, JSON)), _KINDS[python_type])
     max_chars = next((mark.chars for mark in marks if isinstance(mark, Cut)), None)
-    return Column(name, kind, doc, PLAIN in marks, max_chars)
+    return Column(name, python_type, kind, doc, PLAIN in marks, max_chars)

@@ -6,7 +6,7 @@ from evalsift.store.tables.declare import Row
 
 
 class Verdict(Row):
-    """One row per rule set and trial that failed or met trouble. A pass has flags but no blame."""
+    """One row per trial that failed or met trouble. A pass has flags but no blame."""
 
     rule_set: A[str, "The rule set that gave the verdict."]
     blame: A[str | None, "`model`, `infra`, `config` or `unknown`; null for a success."]
@@ -31,7 +31,7 @@ class Verdict(Row):
 
 
 class RuleHit(Row):
-    """One row per rule set, trial and rule that fired."""
+    """One row per trial and rule that fired."""
 
     rule_set: A[str, "The rule set."]
     rule: A[str, "The rule."]
