@@ -1,5 +1,6 @@
 """Flatten ATIF trajectories, with their subagents and continuations, into messages, tool calls and model calls."""
 
+import functools
 import os
 import re
 from collections.abc import Collection
@@ -31,8 +32,6 @@ _NO_EXTRA = Extra()
 CLIENT_MADE_MODEL = "<synthetic>"  # Claude Code's name for a message that it wrote itself, such as an API error
 FAILED_REQUEST = "failed_request"
 """The `source` of a step that stands for an error in an agent's own stream, and is no message."""
-_Place = tuple[int, str | None, float | None]
-"""The `event_seq`, `thread` and `occurred_at` that the rows of one step share."""
 
 
 class Part(NamedTuple):
@@ -176,29 +175,40 @@ class Transcript:
             self._add(inner, folder, inner.trajectory_id or "subagent", is_subagent=True)
 
     def _add_step(self, step: Step, results: list[Result], thread: str | None, is_subagent: bool) -> None:
+        event = self._n_events
+        self._n_events += 1
         extra = step.extra or _NO_EXTRA
         thread = "sidechain" if extra.is_sidechain else thread
-        place = self._n_events, thread, instant(step.timestamp) if step.timestamp else None
-        self._n_events += 1
+        at = instant(step.timestamp) if step.timestamp else None
         if step.source == FAILED_REQUEST:
-            self._add_model_call(step, step.message, False, place)
+            failed = ModelCall(0, self._model, self._provider, event_seq=event, thread=thread, error=step.message)
+            self.calls.append(failed)
             return
         role = _ROLES.get(step.source or "", "system")
         text = step.message if type(step.message) is str else content_text(step.message)
         has_content = bool(text or step.tool_calls or step.reasoning_content)
         is_tool_reply = bool(results) and not step.tool_calls and (not has_content or extra.tool_call_id is not None)
         if step.metrics or not is_tool_reply:
-            self._messages.append(Message(len(self._messages), role, text, step.reasoning_content, *place))
+            self._messages.append(Message(len(self._messages), role, text, step.reasoning_content, event, thread, at))
         if role == "assistant" and (step.metrics or not is_tool_reply):
-            reply = self._add_model_call(step, text, has_content, place)
+            reply = self._add_model_call(step, text, has_content, event, thread, at)
             # A subagent may be meant to use another model, which is no sign that a gateway swapped it.
             if reply and step.model_name and not (is_subagent or extra.is_sidechain):
-                reply.served_model = split_model(step.model_name)[1]
+                reply.served_model = _bare_name(step.model_name)
 
         own_calls = []
         for call in step.tool_calls or ():
-            name, arguments = call.function_name, to_json(call.arguments)
-            row = ToolCall(len(self._tool_calls), name, arguments, None, call.tool_call_id, *place, extra.cwd)
+            row = ToolCall(
+                len(self._tool_calls),
+                call.function_name,
+                to_json(call.arguments),
+                None,
+                call.tool_call_id,
+                event,
+                thread,
+                at,
+                extra.cwd,
+            )
             self._tool_calls.append(row)
             self._by_call_id[call.tool_call_id] = row
             own_calls.append(row)
@@ -207,15 +217,16 @@ class Transcript:
             if answered := self._call_answered_by(result, own_calls, index, len(results)):
                 _answer(answered, content, result.extra or (extra if len(results) == 1 else _NO_EXTRA))
             elif content:
-                self._messages.append(Message(len(self._messages), "tool", content, None, *place))
+                self._messages.append(Message(len(self._messages), "tool", content, None, event, thread, at))
 
-    def _add_model_call(self, step: Step, text: str | None, has_content: bool, place: _Place) -> ModelCall | None:
+    def _add_model_call(
+        self, step: Step, text: str | None, has_content: bool, event: int, thread: str | None, at: float | None
+    ) -> ModelCall | None:
         """Add the step's request, if it made one, and return it if it was answered."""
         stop_reason = (step.extra or _NO_EXTRA).stop_reason
-        call = ModelCall(0, self._model, self._provider, stop_reason=stop_reason)
-        call.event_seq, call.thread, call.occurred_at = place
-        is_failed = step.source == FAILED_REQUEST or step.model_name == CLIENT_MADE_MODEL
-        if is_failed or (stop_reason == "error" and not step.tool_calls):
+        call = ModelCall(0, self._model, self._provider, event_seq=event, thread=thread, occurred_at=at)
+        call.stop_reason = stop_reason
+        if step.model_name == CLIENT_MADE_MODEL or (stop_reason == "error" and not step.tool_calls):
             call.error = text or "the request failed"
         elif not has_content and not (step.metrics and step.metrics.completion_tokens):
             return None
@@ -246,6 +257,11 @@ def _with_last_step(data: bytes, path: str) -> Any:
             if last > 0:
                 return decode_json(data[: steps.end()] + data[last:], path)
     return with_last_items(decode_json(data, path, dict[str, LastItems]))
+
+
+@functools.lru_cache(maxsize=64)
+def _bare_name(model_name: str) -> str | None:
+    return split_model(model_name)[1]
 
 
 def _answer(call: ToolCall, content: str | None, extra: Extra) -> None:
