@@ -44,6 +44,8 @@ READ = {
         {"r.jsonl": [row | {"dataset": name, "style": name * 2} for name in "ab" for row in PLAIN]},
         [(10, 16, 16)],
     ),
+    "a field that names an epoch": ({"r.jsonl": crossed("checkpoint", "epoch_1", "epoch_2")}, TWO),
+    "a task joined to its epoch": (joined("{task}_{arm}.json", "epoch_1", "epoch_2"), POOLED),
     "a worker": ({"r.jsonl": crossed("worker", "north", "south")}, POOLED),
     "a sample's number": ({"r.jsonl": crossed("sample", 0, 1)}, POOLED),
     "a task of any name under conditions": (
@@ -181,6 +183,7 @@ def test_a_doubtful_result_gives_no_score(shape):
     ("first", "second", "scores"),
     [
         ("checkpoint-100", "checkpoint-200", TWO),
+        ("epoch_1", "epoch_2", TWO),
         ("step_500", "step_100000", TWO),
         ("temp0.7", "temp0.2", TWO),
         ("qwen-1.5b", "qwen-15b", TWO),
@@ -199,6 +202,32 @@ def test_a_number_in_a_path_divides_a_system_only_if_it_is_a_setting(first, seco
     for folder, records in ((first, PLAIN), (second, OPPOSITE)):
         save({f"lines/{folder}/r.jsonl": records} | {f"files/{folder}/{row['id']}.json": row for row in records})
     assert Read("lines").scores == Read("files").scores == scores
+
+
+@pytest.mark.parametrize("pattern", ["{}/step_{}00/{}.json", "{}/epoch_{}/{}.json", "{}_epoch_{}/{}/result.json"])
+def test_each_level_of_folders_divides_a_system(pattern, ingest):
+    places = [(arm, number, row) for arm in ("cot", "direct") for number in (1, 2) for row in PLAIN]
+    save({f"runs/{pattern.format(arm, n, row['id'])}": row | {"tokens": n * len(arm)} for arm, n, row in places})
+    assert ingest("runs").sql("select count(*) from trials group by system").rows() == [(8,)] * 4
+
+
+def test_a_file_and_a_key_in_it_each_divide_a_system():
+    for size in ("small", "large"):
+        cot, direct = ([row | {"note": size} for row in arm] for arm in (PLAIN, OPPOSITE))
+        save({f"{size}.json": {agent: {"cot": cot, "direct": direct} for agent in ("react", "plan")}})
+    assert Read().scores == sorted(TWO * 4)
+
+
+def test_a_header_hides_no_condition_in_a_named_file():
+    files, scores = READ["a condition after a header"]
+    save(files)
+    assert Read(*files).scores == scores
+
+
+def test_a_count_of_tests_in_a_named_file_is_no_pass_mark():
+    save({"r.csv": rows(lambda t, p: {"task": t, "passed": 4 if p else 2, "total": 4})})
+    assert not Read("r.csv").trials
+    assert Read(toml=Read("r.csv").toml).scores == [(6.5, 8, 8)]
 
 
 @pytest.mark.parametrize("pattern", ["{model}/{subject}.jsonl", "{subject}/{model}.csv", "{model}_{subject}.jsonl"])

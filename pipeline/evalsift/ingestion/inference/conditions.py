@@ -10,7 +10,7 @@ from evalsift.ingestion.inference.results import candidates
 from evalsift.ingestion.inference.rows import Rows, name_of
 from evalsift.ingestion.readers.table.columns import OBVIOUS_NAMES, SETTINGS
 from evalsift.ingestion.readers.table.outcomes import pass_mark
-from evalsift.ingestion.runs_of_files import ATTEMPT, names_models
+from evalsift.ingestion.runs_of_files import names_models
 from evalsift.ingestion.shapes import N_SAMPLED
 
 _BOOKKEEPING = re.compile(
@@ -25,8 +25,10 @@ _FEWEST_TASKS = 4
 
 def dividing_fields(rows: Rows, same: list[str | None]) -> dict[str, Any]:
     """A mapping's keys for the conditions and subsets under which the `same` task, model and agent repeat."""
+    rows = Rows(row for row in rows if same[0] in row)  # a header has no task, and no condition either
     found: dict[str, Any] = {}
-    settings, same = [], list(same)
+    settings: list[str] = []
+    same = list(same)
 
     def divide_by(path: str) -> None:
         same.append(path)
@@ -34,7 +36,7 @@ def dividing_fields(rows: Rows, same: list[str | None]) -> dict[str, Any]:
         if is_name and found.keys().isdisjoint(("agent", "system")):
             found["agent" if same[1] else "system"] = path
         else:  # a setting divides a system, where a name would join those of several files
-            settings.append(f"{{variant: {path}}}" if _is_place(path) else path)
+            settings.append(as_variant(path, settings) if _is_place(path) else path)
 
     paths = rows.paths
     for path in (path for path in paths if is_named(path, "variant") or (_is_place(path) and " | " not in path)):
@@ -55,6 +57,12 @@ def dividing_fields(rows: Rows, same: list[str | None]) -> dict[str, Any]:
     return found | ({"settings": [*settings, *obvious_settings(rows)]} if settings else {})
 
 
+def as_variant(path: str, settings: list[str]) -> str:
+    """A setting for a word that has no field's name. Each has a key of its own, or one would replace another."""
+    n_before = sum(setting.startswith("{variant") for setting in settings)
+    return f"{{variant_{n_before + 1}: {path}}}" if n_before else f"{{variant: {path}}}"
+
+
 def obvious_settings(rows: Rows) -> list[str]:
     return [path for path in rows.paths if SETTINGS.fullmatch(name_of(path))]
 
@@ -72,7 +80,7 @@ def _is_condition(rows: Rows, path: str) -> bool:
     values = set(map(str, rows.at(path)))
     if len(rows.at(path)) < len(rows) or max(map(len, values)) > LONGEST_NAME:
         return False
-    if all(ATTEMPT.fullmatch(value) or TIME.fullmatch(value) for value in values):
+    if all(map(TIME.fullmatch, values)):
         return False
     if _is_place(path) and (2 * len(values) > len(rows) > 2 or None not in map(pass_mark, values)):
         return False

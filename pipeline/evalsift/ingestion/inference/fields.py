@@ -148,7 +148,7 @@ def task_levels(levels: Mapping[str, Sequence[Any]]) -> list[str]:
         level
         for level, values in names.items()
         if len(values) > 1 and not names_models(values)
-        if not all(ATTEMPT.fullmatch(value) or TIME.fullmatch(value) for value in values)
+        if not all(ATTEMPT.fullmatch(value) or TIME.fullmatch(value) for value in values if value)
     ]
     deepest, *above = possible or [""]
     return [deepest, *(level for level in above if len(names[level]) > len(names[deepest]))] if deepest else []

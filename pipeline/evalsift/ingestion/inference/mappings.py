@@ -273,8 +273,7 @@ def _fits(rows: Rows, task: str, level: str) -> bool:
 
 def _other_fields(rows: Rows, task: str, is_json: bool) -> dict[str, Any]:
     found = fields.other_fields(rows, is_json)
-    trials = Rows(row for row in rows if task in row)
-    return found | (dividing_fields(trials, [task, found.get("model"), found.get("agent")]) if trials else {})
+    return found | dividing_fields(rows, [task, found.get("model"), found.get("agent")])
 
 
 def _context(table: Table, task: str, shared: dict[str, Any], root: str) -> dict[str, Any]:

@@ -21,6 +21,7 @@ _WORD = re.compile(rf"(?:{_SETTING}|[^\W_]+?(?:\.\d+)+)(?:e-\d+|[^\W_]*)|[^\W_]+
 _REPETITION = re.compile(rf"(?!epoch){ATTEMPT.pattern}|(?<![a-z])(?:shard|part|job)[-_=]?\d+|{_STAMP}")
 _COUNTER = re.compile(r"r?\d[\dtz]*|(?=[a-f]*\d)[\da-f]{6,}|copy|runs?")
 _MARK = rf"{ATTEMPT.pattern}|r\d+|{_STAMP}"
+_EPOCH = r"(?i)(epoch[-_ =]?\d+)"
 _CONDITION = re.compile(r"(?i)cot|direct|base(?:line)?|vanilla|ours|control|rag|\w+[-_]?shot|with(?:out)?(?:[-_].*)?")
 _NUMBERED = re.compile(r"(?:\w+?[-_])?\d+")
 _N_LEVELS = 4
@@ -40,12 +41,16 @@ def levels_of(paths: Sequence[str], tasks: Sequence[str]) -> dict[str, list[str]
     """For each level of the paths, deepest first, how a mapping refers to it and its name in each path.
 
     A level whose names join several things gives one for each. `tasks` is what each file calls its task, if anything.
+    An epoch in a folder's name may be a checkpoint, while that of `sort_epoch_1.json` is Inspect's attempt.
     """
     parts = list(map(path_parts, paths))
     levels: dict[str, list[str]] = {}
     for depth in range(1, min(_N_LEVELS, *map(len, parts)) + 1):
         level, names = f"_file.parts[-{depth}]", [each[-depth] for each in parts]
-        pieces = {f"{level} | match(@, '{pattern}')": _matches(pattern, names) for pattern in _patterns(names, tasks)}
+        patterns = _patterns(names, tasks)
+        if patterns and depth > 1 and len(set(_matches(_EPOCH, names))) > 1:
+            patterns.append(_EPOCH)
+        pieces = {f"{level} | match(@, '{pattern}')": _matches(pattern, names) for pattern in patterns}
         levels |= pieces or {level: names}
     return levels
 

@@ -175,8 +175,7 @@ def choose(rows: Rows) -> Candidate:
     for rival in rivals:
         if not _agree(rows, chosen, rival):
             raise UnclearError(f"`{chosen.path}` and `{rival.path}` could each be the result, and they disagree")
-    is_in_points = any((as_number(value) or 0) > 1 for value in rows.at(chosen.path))
-    if is_in_points and rows.n_distinct(out_of(rows, chosen.path)) > 1:
+    if _is_in_points(rows, chosen.path) and rows.n_distinct(out_of(rows, chosen.path)) > 1:
         raise UnclearError(f"`{chosen.path}` counts points, and the tasks have different numbers of them")
     for scale in () if chosen.is_binary else filter(lambda path: _OWN_SCALE.search(name_of(path)), rows.paths):
         if rows.n_distinct(scale) > 1:
@@ -209,11 +208,22 @@ def awaits_grade(rows: Rows, found: list[Candidate]) -> bool:
     return bool(found) and all(is_bare_status(rows, each.path) for each in found) and has_answers(rows)
 
 
+def are_counts(rows: Rows, found: list[Candidate]) -> bool:
+    """Whether all that was `found` counts the tests that passed, as in `{"passed": 3, "total": 5}`."""
+    return bool(found) and all(
+        _has(_PASSED, each.path) and _is_in_points(rows, each.path) and out_of(rows, each.path) for each in found
+    )
+
+
 def is_bare_status(rows: Rows, path: str) -> bool:
     """Whether it is a `status` in words such as `success` and `failed`, with no `passed` or `correct` among them."""
     is_in_words = all(isinstance(value, str) for value in rows.at(path))
     is_of_grader = _has(r"eval\w*|grad\w+|verif\w+|judge|tests?", path)
     return is_in_words and _has("status", path) and not (is_of_grader or _says_passed(rows, path))
+
+
+def _is_in_points(rows: Rows, path: str) -> bool:
+    return any((as_number(value) or 0) > 1 for value in set(rows.at(path)))
 
 
 def _says_passed(rows: Rows, path: str) -> bool:

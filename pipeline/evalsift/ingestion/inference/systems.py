@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from evalsift.ingestion.inference.conditions import obvious_settings
+from evalsift.ingestion.inference.conditions import as_variant, obvious_settings
 from evalsift.ingestion.inference.copies import Holders
 from evalsift.ingestion.inference.fields import find
 from evalsift.ingestion.inference.places import plain_words
@@ -34,7 +34,7 @@ def name_variants(readings: list[Reading], root: str) -> None:
         if len(tasks) >= 1.5 * len({task for _, task in tasks}):
             for run, name in zip(runs, names, strict=True):
                 settings = run.mapping.get("settings", obvious_settings(run.table.rows))
-                run.mapping["settings"] = [f"{{variant: '{name or 'default'}'}}", *settings]
+                run.mapping["settings"] = [as_variant(f"'{name or 'default'}'", settings), *settings]
                 run.mapping |= {} if run.table.is_json else {"records": ["@"]}
 
 

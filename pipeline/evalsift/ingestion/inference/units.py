@@ -63,7 +63,7 @@ def _is_plain(table: Table, given: Mapping[str, Any]) -> bool:
     is_ungraded = set(flags) & set(results.idle_flags(table.rows)) and (found[1:] or find(table.rows, "expected"))
     if flags[1:] or is_ungraded or any(each.doubt < 2 for each in strange):
         return False
-    if results.awaits_grade(table.rows, found):
+    if results.awaits_grade(table.rows, found) or results.are_counts(table.rows, found):
         return False
     same = [task, find(table.rows, "model"), find(table.rows, "agent")]
     same += (path for path in table.rows.paths if name_of(path) in OBVIOUS_NAMES["system"])
