@@ -12,6 +12,7 @@ from evalsift.formats.paths import value_at
 from evalsift.formats.tables import holds_json, read_sheet
 
 N_SAMPLED = 2_000
+LINES = (".jsonl", ".ndjson")
 _BARE_NAME = re.compile(r"[/\\](?:result|reward|score)\.txt$")
 _BARE_NUMBER = re.compile(rb"\s*-?\d+(?:\.\d+)?\s*")
 _INDENTED = re.compile(rb"\{[ \t]*[\r\n]")
@@ -61,9 +62,10 @@ def is_bare_result(path: str) -> bool:
 
 def is_lines(path: str) -> bool:
     """Whether a file is JSON Lines, as many that are called `.json` are."""
-    head = sniff(path).lstrip()
-    if path.lower().endswith((".jsonl", ".ndjson")) or not head.startswith(b"{") or _INDENTED.match(head):
-        return path.lower().endswith((".jsonl", ".ndjson"))
+    if path.lower().endswith(LINES):
+        return True
+    if not (head := sniff(path).lstrip()).startswith(b"{") or _INDENTED.match(head):
+        return False
     return _NEXT_LINE.search(head if len(head) < HEAD_BYTES // 2 else read_bytes(path)) is not None
 
 

@@ -199,7 +199,7 @@ def _keep_graded_events(reading: Reading, task: str, result: str) -> None:
 
 def own_totals(table: Table) -> list[Total]:
     """Those in the document around the records, or on a line of their own among them."""
-    around = [{k: v for k, v in row.items() if k.startswith("_parent")} for row in table.rows if table.steps]
+    around = table.rows.only(lambda path: path.startswith("_parent")) if table.steps else Rows()
     distinct = map(dict, dict.fromkeys(tuple(row.items()) for row in around))
     trials = set(map(id, _without_totals(table)))
     return totals_in([*distinct, *(row for row in table.rows if id(row) not in trials)], "the file itself")
@@ -207,10 +207,10 @@ def own_totals(table: Table) -> list[Total]:
 
 def _without_totals(table: Table) -> Rows:
     """A line or two at either end of a file may describe the whole run."""
-    if table.is_per_file or table.steps or len(table.rows) < 3:
+    middle, ends = table.rows[len(table.rows) // 2], (*table.rows[:2], *table.rows[-2:])
+    if table.is_per_file or table.steps or len(table.rows) < 3 or all(row.keys() == middle.keys() for row in ends):
         return table.rows
-    task, middle = fields.task_field(table.rows), table.rows[len(table.rows) // 2]
-    ends = (*table.rows[:2], *table.rows[-2:])
+    task = fields.task_field(table.rows)
     shares = {id(row): len(row.keys() & middle.keys()) / (len(row) or 1) for row in ends if task not in row}
     apart = {row for row, share in shares.items() if share < (1 if task else 0.5)}
     return Rows(row for row in table.rows if id(row) not in apart)

@@ -50,8 +50,8 @@ class Reading:
     @cached_property
     def content(self) -> Counter[int]:
         """How often each record occurs, by a hash of its own fields."""
-        own = (frozenset(item for item in row.items() if not item[0].startswith("_")) for row in self.table.rows)
-        return Counter(map(hash, own))
+        own = self.table.rows.only(lambda path: not path.startswith("_"))
+        return Counter(hash(frozenset(row.items())) for row in own)
 
     @cached_property
     def results(self) -> Counter[tuple[str, float]]:

@@ -5,6 +5,7 @@ import itertools
 import json
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 from evalsift.formats.tables import cells, column_name
@@ -35,6 +36,12 @@ class Rows(list[Row]):
     def at(self, path: str | None) -> list[Any]:
         """The values of the rows that have one there."""
         return [row[path] for row in self if path in row]
+
+    def only(self, is_wanted: Callable[[str], object]) -> "Rows":
+        """The rows with no paths but those that are wanted."""
+        if len(wanted := set(filter(is_wanted, self.paths))) == len(self.paths):
+            return self
+        return Rows({path: value for path, value in row.items() if path in wanted} for row in self)
 
     def n_distinct(self, *paths: str | None) -> int:
         """How many different values, or combinations of them, the rows have there."""

@@ -73,7 +73,8 @@ def tables_in(path: str) -> list[Table]:
 def _innermost(whole: Any, outer: Table, records: list[dict[str, Any]], steps: list[str]) -> list[Table]:
     """`outer`, or the tables inside its records if those are the trials."""
     inner: list[Table] = []
-    for step in dict.fromkeys(step for record in records[:3] for step in _collections(record, "", outer.paths[0])):
+    name = os.path.basename(outer.paths[0])
+    for step in dict.fromkeys(step for record in records[:3] for step in _collections(record, "", name)):
         if _PARTS.search(name_of(step)) and outer.rows[1:]:
             continue
         items = list(itertools.islice(records_at(whole, [*steps, step]), N_SAMPLED))
@@ -92,7 +93,7 @@ def _is_graded(rows: Rows) -> bool:
     return any(each.doubt < 2 for each in candidates(rows))
 
 
-def _collections(value: Any, path: str, file: str) -> Iterator[str]:
+def _collections(value: Any, path: str, file_name: str) -> Iterator[str]:
     """The paths of the arrays of objects in a value, and of the objects that are keyed by a name."""
     if isinstance(value, list):
         if value and isinstance(value[0], dict) and not holds_conversation(value[:2]):
@@ -104,12 +105,12 @@ def _collections(value: Any, path: str, file: str) -> Iterator[str]:
         own = {key: item for key, item in value.items() if path or key not in ("_key", "_parent")}
         objects = {key: item for key, item in own.items() if isinstance(item, dict) and not _is_common(key)}
         items = objects if len(objects) > 4 * (len(own) - len(objects)) else own
-        if _is_keyed(items, path or os.path.basename(file)):
+        if _is_keyed(items, path or file_name):
             others = "|".join(re.sub(r"\W", ".", key) for key in value if key not in items)
             yield f"omit({path or '@'}, '{others}')" if others else path or "@"
             return
         for key in (key for key, item in own.items() if isinstance(item, dict | list)):
-            yield from _collections(own[key], f"{path}.{quoted(key)}".lstrip("."), file)
+            yield from _collections(own[key], f"{path}.{quoted(key)}".lstrip("."), file_name)
 
 
 def _lists_by_result(value: dict[str, Any], prefix: str) -> str | None:
@@ -148,9 +149,9 @@ def _is_keyed(value: dict[str, Any], name: str) -> bool:
         return 2 * n_alike > len(items) or bool(set.intersection(*map(set, items)))
     if all(isinstance(item, list) for item in items):
         return len({frozenset(item[0]) if item and isinstance(item[0], dict) else id(item) for item in items}) == 1
-    is_of_results = re.search("result|score|pass|resolved|correct|reward", name_of(name))
-    marks = (as_number(item) if isinstance(item, str) else item for item in items)
-    return bool(is_of_results) and len(items) > 4 and all(mark in (0, 1) for mark in marks)
+    if len(items) <= 4 or not re.search("result|score|pass|resolved|correct|reward", name_of(name)):
+        return False
+    return all((as_number(item) if isinstance(item, str) else item) in (0, 1) for item in items)
 
 
 def _with_parents(items: Iterable[dict[str, Any]], step: str) -> Iterator[Row]:
@@ -176,7 +177,7 @@ def _are_trials(inner: Rows, outer: Rows, step: str) -> bool:
     if is_summary(inner) or not (candidates(inner) or has_answers(inner) or task_field(inner)):
         return False
     if re.match(r"(?:omit\()?@", step):  # the items are keyed in the outer object itself
-        outer = Rows({path: value for path, value in row.items() if "." not in path} for row in outer)
+        outer = outer.only(lambda path: "." not in path)
     if is_summary(outer):
         return True
     results = [each for each in candidates(outer) if each.doubt == 0]
@@ -188,7 +189,7 @@ def _are_trials(inner: Rows, outer: Rows, step: str) -> bool:
     if not has_task:
         return True
     is_repeated = bool(_ATTEMPTS.search(name_of(step))) and not results
-    own = Rows({path: value for path, value in row.items() if not path.startswith("_parent")} for row in inner)
+    own = inner.only(lambda path: not path.startswith("_parent"))
     has_model = find(own, "model") or names_models(set(map(str, own.at("_key"))))
     return is_repeated or bool(has_model or find(own, "question") or task_field(own, is_plain=True))
 

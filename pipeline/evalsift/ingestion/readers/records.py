@@ -26,10 +26,9 @@ from evalsift.ingestion.readers.table.mapping import (
     sources_of_trials,
 )
 from evalsift.ingestion.runs_of_files import without_summaries
-from evalsift.ingestion.shapes import is_lines, records_of
+from evalsift.ingestion.shapes import LINES, is_lines, records_of
 from evalsift.ingestion.side_files import names_in, peek
 
-_LINES = (".jsonl", ".ndjson")
 _WHOLE_LINE = re.compile(rb"[^\n]*\}\s*\n")
 _N_LEADING_RECORDS = 50
 
@@ -38,7 +37,7 @@ def find(folder: Folder, is_first: bool = False) -> Iterator[Unit]:
     """With `is_first`, only the files that the user's mappings name, which no built-in reader may take."""
     # What an agent left in a trial is its work, even if that was to run one of these harnesses.
     names = [] if folder.is_in_trial else sorted(folder.files)
-    if not (names := [name for name in names if is_first or name.lower().endswith((*_LINES, ".json"))]):
+    if not (names := [name for name in names if is_first or name.lower().endswith((*LINES, ".json"))]):
         return
     mappings = _mappings(folder)
     if is_first:
@@ -68,12 +67,12 @@ def _recognised(
     """The first mapping that claims the file, and the record by which it did."""
     pure_path = PurePath(path := folder.join(name))
     lines = functools.cache(lambda: list(_first_records(folder, name)))
-    is_sought = folder.is_file_named or name.lower().endswith(_LINES) or bool(folder.settings.mappings)
+    is_sought = folder.is_file_named or name.lower().endswith(LINES) or bool(folder.settings.mappings)
     for mapping, options in mappings.items():
         if "files" in options and not any(map(pure_path.match, options["files"])):
             continue
         records: Iterable[dict[str, Any]] = ()
-        if "files" in options and not name.lower().endswith((*_LINES, ".json")):
+        if "files" in options and not name.lower().endswith((*LINES, ".json")):
             records = [{}]
         elif "files" in options or (name.lower().endswith(".json") and _may_be_in(folder.head(name), options)):
             records = _leading_records(path, options)
@@ -106,7 +105,7 @@ def _is_detected(folder: Folder, name: str, beside: frozenset[str], options: Opt
 def _first_records(folder: Folder, name: str) -> Iterator[dict[str, Any]]:
     """The first record, and the next while they are of errors, which often lack what a mapping looks for."""
     head = folder.head(name).lstrip()
-    if head.startswith(b"[") or name.lower().endswith(_LINES) or _WHOLE_LINE.match(head):
+    if head.startswith(b"[") or name.lower().endswith(LINES) or _WHOLE_LINE.match(head):
         for record in _leading_records(folder.join(name), {}):
             yield record
             if not record.get("error"):
@@ -133,7 +132,7 @@ def _unit(folder: Folder, name: str, beside: frozenset[str], options: Options, r
     if "graded_by" in options:
         from evalsift.ingestion.readers.table.swe_grading import grading_of
 
-        rivals = (other for other in beside if other.endswith(_LINES) and not other.startswith(facts["stem"]))
+        rivals = (other for other in beside if other.endswith(LINES) and not other.startswith(facts["stem"]))
         is_only_run = not any(_recognised(folder, other, beside, {"": options}) for other in rivals)
         task = str(first_value(options.get("task_id", ()), record))
         source = source._replace(grading=grading_of(folder.path, beside, facts["stem"], task, is_only_run))

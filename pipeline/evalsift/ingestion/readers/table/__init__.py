@@ -6,10 +6,9 @@ from contextlib import closing
 
 from evalsift.errors import UnreadableError
 from evalsift.ingestion.reader import Folder, Output, Reader, Unit
-from evalsift.ingestion.shapes import is_bare_result
+from evalsift.ingestion.shapes import LINES, is_bare_result
 
-_LINES = (".jsonl", ".ndjson")
-_SOUGHT = (*_LINES, ".json", ".csv", ".tsv", ".parquet", ".xlsx")
+_SOUGHT = (*LINES, ".json", ".csv", ".tsv", ".parquet", ".xlsx")
 _NAMED = (*_SOUGHT, ".tab", ".txt", ".pq", ".xlsm", ".xlsb", ".xls", ".ods")
 _ARRAY_OF_CHATS = re.compile(rb'\s*\[\s*\{.*?"messages"\s*:', re.DOTALL)
 
@@ -29,7 +28,7 @@ def may_hold_records(folder: Folder, needs_transcripts: bool) -> list[str]:
     if not needs_transcripts:
         return names
     documents = {name for name in names if name.endswith(".json") and _ARRAY_OF_CHATS.match(folder.head(name))}
-    return [name for name in names if name in documents or name.lower().endswith(_LINES)]
+    return [name for name in names if name in documents or name.lower().endswith(LINES)]
 
 
 def read(unit: Unit, out: Output) -> None:
