@@ -3,8 +3,5 @@ select copy_id, operation, max(position) as last_position
 from derived_file_actions
 where
     source in ('exec', 'keystrokes', 'code')
-    and (
-        names_watched(command, $watch_roots, $watch_names)
-        or (kind = 'unparsed' and names_watched(content, $watch_roots, $watch_names))
-    )
+    and (regexp_matches(command, $watch_pattern) or (kind = 'unparsed' and regexp_matches(content, $watch_pattern)))
 group by copy_id, operation

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import posixpath
+import re
 from collections.abc import Sequence
 
 from evalsift.analyze import dimensions
@@ -11,7 +13,7 @@ from evalsift.policies import DEFAULT_BY, DEFAULT_POLICY, DEFAULT_WEIGHT, POLICI
 from evalsift.store.database import Database
 from evalsift.store.quoting import literal
 from evalsift.store.redaction import stored_names
-from evalsift.store.settings import rule_set_name
+from evalsift.store.settings import Watch, rule_set_name
 from evalsift.store.snapshot import Snapshot
 from evalsift.store.tables.resolved import DECLARED, INTERNAL
 
@@ -36,10 +38,8 @@ class Session(Database):
             "rule_set": rule_set_name(settings.rules),
             "invalid_threshold": settings.invalid_threshold,
             "min_coverage": settings.min_coverage,
-            "watch_roots": settings.watch.roots,
-            "watch_working_directory": settings.watch.working_directory,
-            "watch_names": settings.watch.names,
         }
+        self.watch(settings.watch)
         self.splice(trials="all_trials", cluster="null::varchar")
         self.set(policy=DEFAULT_POLICY)
         self.select()
@@ -59,6 +59,16 @@ class Session(Database):
         peers = [name for name in by if name not in dimensions.RIVALS]
         self.splice(grp=dimensions.packed(by), peers=dimensions.packed(peers), where=where or "true")
         self.set(dims=by, has_rivals=len(peers) < len(by), has_where=bool(where))
+
+    def watch(self, watch: Watch) -> None:
+        """`$watch_pattern` finds a watched directory's last component, or an extra name, in a text. Case is ignored.
+
+        No word character may come before the name, and no word character or dot after it.
+        """
+        names = {*(posixpath.basename(posixpath.normpath(root)) for root in watch.roots), *watch.names}
+        choices = "|".join(map(re.escape, sorted(names - {"", ".", ".."})))
+        pattern = rf"(?i)(?:^|[^\pL\pN_])(?:{choices})(?:$|[^\pL\pN_.])" if choices else None
+        self.set(watch_roots=watch.roots, watch_working_directory=watch.working_directory, watch_pattern=pattern)
 
     def set_roots(self, roots: Sequence[str]) -> None:
         """Set `roots` to the paths given to an ingest, as the store spells them."""

@@ -15,7 +15,7 @@ from evalsift.errors import UsageError
 from evalsift.policies import LOST, POLICIES
 from evalsift.store.config import rule_source
 from evalsift.store.quoting import identifier
-from evalsift.store.settings import rule_set_name
+from evalsift.store.settings import Watch, rule_set_name
 from evalsift.store.tables.flags import BEHAVIOURS
 from evalsift.wording import suggest
 
@@ -77,13 +77,8 @@ def file_activity(session: Session, request: Request) -> None:
     """The options outrank the `[watch]` setting, whose extra names belong to its own roots."""
     options, watch = request.options, session.snapshot.settings.watch
     roots = options["watch"] or watch.roots
-    if "true" in options["watch"]:  # what the command line makes of an option with no value
-        raise UsageError("--watch takes a directory in the sandbox, such as --watch /tests.")
-    session.set(
-        watch_roots=roots,
-        watch_names=(options["names"] or ([] if options["watch"] else watch.names)) if roots else [],
-        watch_working_directory=str(options["working_directory"]) or watch.working_directory,
-    )
+    names = options["names"] or ([] if options["watch"] else watch.names)
+    session.watch(Watch(roots, str(options["working_directory"]) or watch.working_directory, names if roots else []))
 
 
 def flips(session: Session, request: Request) -> None:
