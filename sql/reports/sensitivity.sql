@@ -11,7 +11,6 @@ with attempts as (
     select
         *,
         is_excluded_under(policy, blame, is_forgeable, reward) as is_excluded,
-        blame = 'unknown' and not is_excluded as is_unknown,
         -- It passed although trouble ended the attempt, and the policy would have left out a failure for that.
         is_success and is_infra_hit and is_excluded_under(policy, 'infra', false, 0) as is_hit_pass,
         case
@@ -33,7 +32,6 @@ uncertain as (
         task_id,
         count(*) filter (stage = 'before_start') as n_before_start,
         count(*) filter (stage = 'cut_off') as n_cut_off,
-        count(*) filter (is_unknown) as n_unsure,
         count(*) filter (is_hit_pass) as n_hit,
         count(*) filter (is_doubtful) as n_doubtful,
         list(run_id) filter (is_excluded) as lost_in,
@@ -48,9 +46,7 @@ what_ifs as (
     select
         grp,
         policy,
-        sum(n_unsure)::bigint as n_unknown,
-        weighted_rate(n_passed, n_scored - n_unsure, $weight) as unknown_excluded_rate,
-        weighted_rate(n_passed + n_unsure, n_scored, $weight) as unknown_passed_rate,
+        weighted_rate(n_passed + n_unknown_scored, n_scored, $weight) as unknown_passed_rate,
         sum(n_before_start)::bigint as n_before_start,
         sum(n_cut_off)::bigint as n_cut_off,
         sum(n_hit)::bigint as n_infra_hit_passes,
@@ -61,8 +57,8 @@ what_ifs as (
         least(weighted_rate(earned, n_trials, $weight), weighted_rate(earned - earned_when_hit, n_scored - n_hit, $weight))
             as lowest,
         greatest(
-            weighted_rate(earned + n_unsure + n_excluded, n_trials, $weight),
-            weighted_rate(earned + n_unsure, n_scored, $weight)
+            weighted_rate(earned + n_unknown_scored + n_excluded, n_trials, $weight),
+            weighted_rate(earned + n_unknown_scored, n_scored, $weight)
         ) as highest
     from uncertain
     inner join task_counts using (grp, policy, benchmark, task_id)
@@ -141,7 +137,7 @@ select
     pass_mark,
     is_pass_below_mark,
     has_score,
-    what_ifs.n_unknown,
+    n_unknown_scored as n_unknown,
     unknown_excluded_rate,
     unknown_passed_rate,
     n_before_start,

@@ -26,12 +26,14 @@ select
     if(has_passes, count(*) filter (is_counted and is_success), null) as n_passed,
     count(*) filter (is_counted and is_lost) as n_lost,
     count(*) filter (is_counted and blame = 'unknown') as n_unknown,
+    count(*) filter (is_scored and blame = 'unknown') as n_unknown_scored,
     count(*) - n_trials as n_unfinished,
     count(*) filter (is_counted and reward not in (0, 1) and not is_reward_out_of_range) as n_graded_rewards,
     bool_or(is_ranked_by_mean) as is_ranked_by_mean,
     avg(metric_value) filter (is_scored) as score,  -- the mean reward if so, and otherwise the share that passed
     var_samp(metric_value) filter (is_scored) as variance,  -- from attempt to attempt
     sum(averaged) filter (is_scored) as total_reward,
+    sum(averaged) filter (is_scored and blame is distinct from 'unknown') as known_total_reward,
     sum(averaged) filter (is_counted) as as_run_total_reward
 from attempts
 group by grp, peers, policy, benchmark, task_id

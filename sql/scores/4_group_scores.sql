@@ -23,7 +23,7 @@ totals as (
         grp,
         peers,
         policy,
-        sum(columns('^n_(trials|passed|scored|excluded|lost|unknown|unfinished)$'))::bigint,
+        sum(columns('^n_(trials|passed|scored|excluded|lost|unknown|unknown_scored|unfinished)$'))::bigint,
         sum(greatest(task.n_lost - task.n_excluded, 0))::bigint as n_lost_but_scored,
         count(*) filter (task.n_scored > 0) as n_tasks,
         bit_xor(hash(benchmark, task_id)) filter (task.n_scored > 0) as task_set,  -- equal if scored on the same tasks
@@ -32,6 +32,9 @@ totals as (
         weighted_rate(task.n_passed + task.n_excluded, task.n_trials, $weight) as best_case_rate,  -- all of it passes
         weighted_rate(total_reward, task.n_scored, $weight) as mean_reward,
         weighted_rate(as_run_total_reward, task.n_trials, $weight) as as_run_mean_reward,
+        -- The same two, had the failures of unknown blame been left out too.
+        weighted_rate(task.n_passed, task.n_scored - task.n_unknown_scored, $weight) as unknown_excluded_rate,
+        weighted_rate(known_total_reward, task.n_scored - task.n_unknown_scored, $weight) as unknown_excluded_mean,
         mean_margin(total_reward / nullif(task.n_scored, 0), task_weight(task.n_scored, $weight)) as reward_margin,
         sum(n_graded_rewards) > 0 as has_graded_rewards  -- some are neither 0 nor 1
     from task_counts as task

@@ -175,6 +175,14 @@ def test_the_findings_and_the_paper_agree_on_a_lead_that_the_correction_undoes(t
     assert re.search(r"could be chance: .* p = 0\.031, or p = 0\.094 allowing", lead) and lead in told[1]
 
 
+def test_the_largest_group_of_unknown_failures_holds_only_those_that_the_score_counts(ingest):
+    rewards = [1, 1, 0, 0, None, None, None]
+    errors = [None, None, *["the flange came unglued"] * 5]
+    store = ingest(pl.DataFrame({"task_id": list("abcdefg"), "reward": rewards, "error": errors}))
+    [sentence] = store.report("findings", policy="scored-only").filter(kind="undecided")["sentence"]
+    assert "it counts 2 failures of unknown cause. The largest group of them, 2, ended" in sentence
+
+
 def test_unknown_failures_that_could_move_a_score_give_a_range_everywhere(assorted, told, overview):
     """4 of 20 pass, or 4 of 10 without the unknown, which would overtake 6 of 20."""
     [sentence] = told[0].filter(kind="undecided")["sentence"]
