@@ -1,18 +1,7 @@
 -- Which trials do the figures rest on, and what kinds of data do they have?
 -- One row for them all, and then one per benchmark, the largest first.
 -- The fingerprint covers each counted trial's id and result, whatever the order of ingestion, and
--- `results_fingerprint` what was made of them. `left_out` is equal for policies that leave out the same trials.
-with marked as (
-    select
-        *,
-        [
-            case when is_excluded_under(name, blame, is_forgeable, reward) then hash(copy_id) end
-            for name in ['exclude-infra', 'strict', 'scored-only']
-        ] as excluded
-    from selected
-    where is_counted
-)
-
+-- `results_fingerprint` what was made of them.
 select
     benchmark,
     md5(bit_xor(md5_number(to_json((trial_id, task_id, reward, error_type, input_tokens, output_tokens))::varchar))::varchar)
@@ -27,12 +16,6 @@ select
     list_sort(list(distinct source)) as formats,
     count(*) filter (is_success) as n_passed,
     count(blame) as n_failures,
-    {
-        'as-run': {'n': 0, 'which': null::ubigint},
-        'exclude-infra': {'n': count(excluded[1]), 'which': bit_xor(excluded[1])},
-        'strict': {'n': count(excluded[2]), 'which': bit_xor(excluded[2])},
-        'scored-only': {'n': count(excluded[3]), 'which': bit_xor(excluded[3])}
-    } as left_out,
     count(*) filter (evidence_level = 'none') as n_unchecked,
     count(*) filter (decided_by in ('override', 'reassignment')) as n_decided_by_user,
     count(*) filter (decided_by = 'judge') as n_judged,
@@ -59,6 +42,7 @@ select
     count(input_tokens) > 0 as has_tokens,
     count(cost_usd) > 0 as has_costs,
     has_tokens or has_costs as has_usage
-from marked
+from selected
+where is_counted
 group by rollup (benchmark)
 order by grouping(benchmark) desc, n_trials desc, benchmark

@@ -101,7 +101,7 @@ class Scope:
         """Counts over all these trials, and which kinds of data they have."""
         counts, snapshot = self.benchmarks.row(0, named=True), self.session.snapshot
         return counts | {
-            "n_excluded": counts["left_out"][self.policy]["n"],
+            "n_excluded": self._left_out[0],
             "always": True,
             # Tracing files means parsing every command, so it waits until the user says which folders matter.
             "has_watched_folders": bool(snapshot.settings.watch.roots) and counts["has_trials"],
@@ -130,9 +130,15 @@ class Scope:
         n_counted = self.whole().summary["n_trials"]
         return f" Only a selection of {self.summary['n_trials']:,} of the {n_counted:,} trials is included."
 
+    @property
+    def _left_out(self) -> tuple[int, int | None]:
+        """How many trials the policy leaves out, and a digest of which."""
+        rows = self._once("left out", lambda: self._view("policy_exclusions").rows())
+        return next(((n, digest) for policy, n, digest in rows if policy == self.policy), (0, None))
+
     def _report(self, name: str, **options: Any) -> pl.DataFrame:
         report = catalog.report(name)
-        key = ("stored", name, {**options}, self.by, self.summary["left_out"][self.policy])
+        key = ("stored", name, {**options}, self.by, self._left_out)
         options |= {each: getattr(self, each) for each in report.takes} | {"by": None if report.by is None else self.by}
         return self._once(key, lambda: run_report(self.session, name, with_notes=False, **options).frame)
 
@@ -147,7 +153,7 @@ class Scope:
 
         Home folders go before a name is wrapped, cut or drawn. A `fix` must still work, so it keeps them.
         """
-        key = (what, self.by, self.summary["left_out"][self.policy])
+        key = (what, self.by, self._left_out)
         return self._once(key, lambda: frame_without_home(frame := rows(), set(frame.columns) - {"fix"}))
 
     def _relabelled(self, rows: pl.DataFrame) -> pl.DataFrame:
