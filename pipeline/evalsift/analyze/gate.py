@@ -18,27 +18,6 @@ from evalsift.wording import counted
 Row = Mapping[str, Any]
 FEWEST_TASKS = 6
 """With five tasks, even a fall on all of them has p = 0.0625."""
-# The lost trials that a change to the agent itself could have caused, and those in which it died on an import.
-# In a message, that error must come last, but for the stack that Node prints after it.
-_OWN_LOSSES = r"""
-select grp, side_place = 2 as is_b, hash(benchmark, task_id) as task, cause, error_type, error_message
-from counted_trials($policy) inner join sides using (copy_id)
-where coalesce(phase, '') not in ('environment_setup', 'verifier') and (
-    is_lost and cause in ('agent_setup', 'harness_crash', 'invalid_request', 'model_unavailable', 'oom', 'disk_full')
-    or cause is not null and error_type in ('ModuleNotFoundError', 'ImportError')
-    or cause = 'agent_crash' and reward is null and error_type in ('SyntaxError', 'IndentationError')
-        and contains(error_message, '.py, line')
-    or cause is not null and regexp_matches(
-        error_message,
-        '(No module named|ImportError|Cannot find (module|package)).*'
-        || '(\s+(at |- |(?i:require ?stack)|code:|Node\.js|[\]}'']).*)*\s*$'
-    )
-)
-"""
-_BUG = (
-    r"\b(ModuleNotFound|Import|Syntax|Indentation|Name|UnboundLocal|Attribute|Type|Key|Reference)Error\b"
-    "|No module named|Cannot find (module|package)|command not found|Failed to import"
-)
 _JUDGEMENT = pl.Schema({"is_accepted": pl.Boolean, "outcome": pl.String, "reason": pl.String})
 
 
@@ -81,7 +60,7 @@ def judge(
         session.snapshot.warn(note)
     pairs, before, after, losses = (
         groups.join(frame, on=dimensions, how="left", nulls_equal=True, maintain_order="left")
-        for frame in (result.frame, before, after, _own_losses(session))
+        for frame in (result.frame, before, after, session.run("own_losses"))
     )
     if margin >= 1 and (pairs["ranked_by"] == "success_rate").any():
         raise UsageError(f"--margin is a share, as rates are: for {margin:g} points, give {margin / 100:g}.")
@@ -135,24 +114,6 @@ def _outcome(
         return "passed", f"B is level with A on {counted(n_shared, 'shared task')}.{a_is}"
     endings = {"a is better": f"is within the margin of {allowed}", "b is better": "is more than chance"}
     return "passed", f"{gap}, which {endings.get(pair['verdict'], 'could be chance')}.{a_is}"
-
-
-def _own_losses(session: Session) -> pl.DataFrame:
-    """One row per group. `n_up` tasks have such a loss for B alone, and `n_down` for A alone."""
-    error = pl.concat_str("cause", "error_type", "error_message", separator=": ", ignore_nulls=True)
-    is_fault = pl.col("cause").is_in(["invalid_request", "model_unavailable"]) | error.str.contains(_BUG)
-    is_b, task = pl.col("is_b"), pl.col("task")
-    losses = session.frame(_OWN_LOSSES).with_columns(error=error.str.head(250), is_fault=is_fault)
-    losses = losses.with_columns(is_new=pl.col("is_fault") & is_b.all().over("grp", "cause", "error_type", "is_fault"))
-    totals = losses.group_by("grp").agg(
-        n_own_a=(~is_b).sum(),
-        n_own_b=is_b.sum(),
-        n_up=task.n_unique() - task.filter(~is_b).n_unique(),
-        n_down=task.n_unique() - task.filter(is_b).n_unique(),
-        n_new_faults=pl.col("is_new").sum(),
-        example=pl.col("error").sort_by("is_new", "is_b", "error").last(),
-    )
-    return totals.unnest("grp")
 
 
 def _broke_itself(losses: Row) -> bool:
