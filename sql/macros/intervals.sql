@@ -69,13 +69,6 @@ t_95(count(task_mean) - 1) / sum(weight) * sqrt(count(task_mean) / nullif(count(
 create or replace macro on_scale(bound, is_unit) as
 if(is_unit and bound is not null, least(greatest(bound, 0), 1), bound);
 
--- That interval, as a struct of `low` and `high`.
-create or replace macro mean_interval(task_mean, weight) as
-{
-    'low': weighted_avg(task_mean, weight) - mean_margin(task_mean, weight),
-    'high': weighted_avg(task_mean, weight) + mean_margin(task_mean, weight)
-};
-
 -- Which tasks does `--cluster` put together? One row per selected task, and none without that option.
 -- A task that has no value is a cluster of its own.
 create or replace macro task_clusters() as table

@@ -58,7 +58,10 @@ case when count(difference) > 0 then {
 
 -- The same, or for differences in reward, the plain paired t interval.
 create or replace macro change_interval(difference, is_in_passes) as
-if(bool_and(is_in_passes), difference_interval(difference), mean_interval(difference, (difference is not null)::int));
+if(bool_and(is_in_passes), difference_interval(difference), {
+    'low': avg(difference) - mean_margin(difference, (difference is not null)::int),
+    'high': avg(difference) + mean_margin(difference, (difference is not null)::int)
+});
 
 -- How was a trial set up? A map from names such as `model` and `limits.timeout_multiplier` to text.
 create or replace macro prefixed_entries(prefix, object) as

@@ -11,9 +11,7 @@
 --: options = { a = "", b = "", between = "system", against = "", allow_unshared = false, cluster = "" }
 --: choices = { between = ["system", "run", "model", "agent"] }
 with set_ups as (
-    select
-        grp, side_place, side_name,
-        configurations_of(struct_pack(agent, agent_version, model, provider, environment, settings, limits)) as configurations
+    select grp, side_place, side_name, configurations_of(struct_pack(environment, settings := '{}', limits)) as configurations
     from counted_trials($policy)
     inner join sides using (copy_id)
     group by grp, side_place, side_name
@@ -163,11 +161,7 @@ select
     a.n_tasks - coalesce(n_shared, 0) as n_only_a,
     b.n_tasks - coalesce(n_shared, 0) as n_only_b,
     coalesce(n_changed, 0) as n_changed_tasks,
-    shortened(
-        [_text for _text in configuration_changes(a.configurations, b.configurations) if _text ~ '(?s)(limits\.|environment:).*'],
-        10,
-        '; '
-    ) as differing_limits,
+    shortened(configuration_changes(a.configurations, b.configurations), 10, '; ') as differing_limits,
     tasks_up,
     tasks_down,
     (select string_agg(counts, chr(10) order by round(size, 9) desc, counts) from differing_groups where side = a.side)
