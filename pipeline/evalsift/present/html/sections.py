@@ -62,7 +62,9 @@ class Blocks:
             if scope.summary["n_trials"] <= _MOST_TRIALS_FOR_TWO_SESSIONS:
                 for policy in POLICIES:
                     scope.under(policy).board  # noqa: B018  # both sessions need these
-                aside = pool.submit(self._blocks, replace(scope, session=second), product(last, POLICIES))
+                other = replace(scope, session=second)
+                pool.submit(other.report, "identity")  # for the findings
+                aside = pool.submit(self._blocks, other, product(last, POLICIES))
             made = []
             for policy in sorted(POLICIES, key=lambda policy: policy != scope.policy):
                 parts[policy] = self._figures(scope.under(policy))
