@@ -47,8 +47,10 @@ def among(trials: pl.DataFrame | pl.LazyFrame | pl.Series) -> pl.Expr:
 
 
 def only(rows: pl.LazyFrame, trials: pl.DataFrame) -> pl.LazyFrame:
-    """The rows of these trials, in no order. In a scan, this is several times quicker than `among` very many."""
-    return rows.join(trials.lazy().select("copy_id"), on="copy_id", how="semi")
+    """The rows of these trials. In a scan this is quicker than `among` very many, and with none it reads nothing."""
+    if trials.is_empty():
+        return rows.clear()
+    return rows.join(trials.lazy().select("copy_id"), on="copy_id", how="semi", maintain_order="left")
 
 
 def as_typed(arguments: pl.Expr) -> pl.Expr:

@@ -10,7 +10,7 @@ import polars as pl
 
 from evalsift.activity.exit_codes import tool_calls_with_exit_code
 from evalsift.classify import log_endings, unquoting
-from evalsift.classify.channels import among, transcript_channels
+from evalsift.classify.channels import among, only, transcript_channels
 from evalsift.classify.observations import judged_trials, passed_steps
 from evalsift.classify.rule import STEP_CHANNELS
 from evalsift.store.snapshot import Snapshot
@@ -146,8 +146,8 @@ class Evidence:
     def _errors(self) -> pl.DataFrame:
         text, name = pl.col("text"), pl.col("name")
         # A harness logs the requests that it makes for an agent, but not that a later one succeeded.
-        is_mute = among(self.summary.filter(_NEVER_ANSWERED, ~pl.col("is_success")))
-        logs = pl.concat([self._signals_on("agent_log"), self._signals_on("harness_log").filter(is_mute)])
+        mute = self.summary.filter(_NEVER_ANSWERED, ~pl.col("is_success")).select("copy_id").collect()
+        logs = pl.concat([self._signals_on("agent_log"), only(self._signals_on("harness_log"), mute)])
         final = pl.when(name=_FAILED_REQUEST).then("text").otherwise("final")
         logged = unquoting.with_log_errors(logs).select(
             *("copy_id", "source", "phase", "item"),

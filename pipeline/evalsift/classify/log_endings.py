@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from evalsift.classify import unquoting
-from evalsift.classify.channels import among
+from evalsift.classify.channels import only
 from evalsift.classify.rule import expanded, listed
 from evalsift.store.snapshot import Snapshot
 
@@ -96,16 +96,11 @@ def likeness(error: pl.Expr, task: pl.Expr) -> pl.Expr:
 def unless_in_transcript(rows: pl.LazyFrame, column: str, snapshot: Snapshot) -> pl.LazyFrame:
     """The rows whose `column` does not end in a line that the model said or a tool returned. Logs repeat both."""
     found = rows.drop_nulls(column).collect()
-    if found.is_empty():
-        return found.lazy()
-    is_wanted = among(found)
-    said = (
-        snapshot.fact("messages").filter(is_wanted, pl.col("role") != "system").select("copy_id", "event_seq", "text")
-    )
+    said = only(snapshot.fact("messages").filter(pl.col("role") != "system"), found)
     # What a client wrote in place of a reply is recorded as that request's error too.
-    failed = snapshot.fact("model_calls").filter(is_wanted, pl.col("error").is_not_null())
-    said = said.join(failed, on=["copy_id", "event_seq"], how="anti").drop("event_seq")
-    returned = snapshot.fact("tool_calls").filter(is_wanted).select("copy_id", text="output")
+    failed = only(snapshot.fact("model_calls").drop_nulls("error"), found)
+    said = said.join(failed, on=["copy_id", "event_seq"], how="anti").select("copy_id", "text")
+    returned = only(snapshot.fact("tool_calls"), found).select("copy_id", text="output")
     line = pl.col(column).str.strip_chars().str.split("\n").list.last()
     repeated = (
         pl.concat([said, returned])

@@ -98,14 +98,12 @@ def _unbilled(trials: pl.DataFrame) -> pl.LazyFrame:
     )
 
 
-def _mute(trials: pl.DataFrame, snapshot: Snapshot) -> pl.Series:
+def _mute(trials: pl.DataFrame, snapshot: Snapshot) -> pl.LazyFrame:
     is_short = pl.col("output_tokens").fill_null(0) <= _TOKENS_OF_AN_EMPTY_REPLY * pl.col("n_model_calls")
-    suspects = trials.filter(is_short, pl.col("n_model_calls") > 0, pl.col("n_tool_calls").fill_null(0) == 0)["copy_id"]
-    if suspects.is_empty():
-        return suspects
-    replies = snapshot.fact("messages").filter(among(suspects), role="assistant")
+    suspects = trials.filter(is_short, pl.col("n_model_calls") > 0, pl.col("n_tool_calls").fill_null(0) == 0)
+    replies = only(snapshot.fact("messages").filter(role="assistant"), suspects)
     has_words = pl.any_horizontal(pl.col("text", "reasoning").str.strip_chars().fill_null("") != "")
-    return replies.group_by("copy_id").agg(is_mute=~has_words.any()).filter("is_mute").collect()["copy_id"]
+    return replies.group_by("copy_id").agg(is_mute=~has_words.any()).filter("is_mute")
 
 
 def of_tools(snapshot: Snapshot) -> pl.LazyFrame:

@@ -3,29 +3,23 @@
 import polars as pl
 
 from evalsift.classify import log_endings, unquoting
-from evalsift.classify.channels import among
+from evalsift.classify.channels import only
 from evalsift.store.snapshot import Snapshot
 
-SCHEMA = pl.Schema(
-    {"copy_id": pl.Int64, "waiting_s": pl.Float64, "waiting_error": pl.String, "is_left_waiting": pl.Boolean}
-)
 _ERROR_CHARS = 400
 
 
 def of_late_trials(late: pl.DataFrame, signals: pl.LazyFrame, snapshot: Snapshot) -> pl.LazyFrame:
     """Several records may tell of the same wait, so the longest that any one of them shows is taken."""
-    if late.is_empty():
-        return SCHEMA.to_frame().lazy()
-    is_late = among(late)
     times = late.lazy().select("copy_id", "agent_s")
-    logs = signals.filter(is_late, pl.col("channel").is_in(["agent_log", "harness_log"])).collect().lazy()
+    logs = only(signals.filter(pl.col("channel").is_in(["agent_log", "harness_log"])), late).collect().lazy()
     waits = [
         _backing_off(logs).pipe(log_endings.unless_in_transcript, "waiting_error", snapshot),
-        _failing_to_the_end(logs, snapshot.fact("messages").filter(is_late), times),
-        _in_failed_calls(snapshot.fact("model_calls").filter(is_late, role="agent"), times),
+        _failing_to_the_end(logs, only(snapshot.fact("messages"), late), times),
+        _in_failed_calls(only(snapshot.fact("model_calls").filter(role="agent"), late), times),
     ]
     return (
-        pl.concat([SCHEMA.to_frame().lazy(), *waits], how="diagonal_relaxed")
+        pl.concat(waits, how="diagonal_relaxed")
         .sort("waiting_s", "waiting_error")
         .group_by("copy_id")
         .agg(

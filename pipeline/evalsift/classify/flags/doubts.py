@@ -3,7 +3,7 @@
 import polars as pl
 
 from evalsift.classify import log_endings
-from evalsift.classify.channels import among
+from evalsift.classify.channels import among, only
 from evalsift.classify.flags.behaviour import wrote_nothing
 from evalsift.classify.flags.files import Activity
 from evalsift.classify.flags.record import GRADED_ON_FILES, TYPED, Record, quoted, says
@@ -58,7 +58,7 @@ def _tests_disagree(record: Record) -> pl.DataFrame:
     counted = record.passes.join(snapshot.derived("test_counts").collect(), on="copy_id")
     found = counted.filter((pl.col("n_tests_passed") == 0) | (has_failures & must_all_pass))
     # One output can hold two runs of the verifier, and the reward may be that of either.
-    outputs = snapshot.fact("signals").filter(among(found.filter(~has_lists)), channel="verifier_output")
+    outputs = only(snapshot.fact("signals").filter(channel="verifier_output"), found.filter(~has_lists))
     cleared = outputs.filter(says("clean_test_run", pl.col("text")))
     empty = (
         snapshot.fact("scores")
@@ -85,7 +85,7 @@ def _judge_gave_no_verdict(record: Record) -> pl.DataFrame:
 
 
 def _reply_is_an_error(record: Record) -> pl.DataFrame:
-    last = record.channels["last_message"].filter(among(record.passes.filter(reply_kind="error")))
+    last = only(record.channels["last_message"], record.passes.filter(reply_kind="error"))
     return last.select("copy_id", evidence="text").collect()
 
 
@@ -161,16 +161,14 @@ def _read_hidden_files(record: Record, actions: pl.DataFrame, changes: pl.DataFr
         .join(own, on=["copy_id", "folder"], how="left")
         .filter(~is_own.fill_null(False))
     )
-    if reads.height:
-        # A terminal records no exit code, and shows one screen for all the calls of a reply.
-        outputs = record.channels["tool_output"].filter(among(reads)).group_by("copy_id", seq="step")
-        screens = outputs.agg(shown=pl.col("text").str.join("\n")).collect()
-        shown, name = pl.col("shown").fill_null(""), pl.col("path").str.extract("([^/]*)$").str.escape_regex()
-        is_refused = shown.str.contains(pl.format(r"(?i)(?:{}|{})[^\n]*(?:{})", "folder", name, pl.lit(_NOT_THERE)))
-        hides_errors = pl.col("command").str.contains("2> ?/dev/null").fill_null(False) & pl.col("is_success").is_null()
-        reads = reads.join(screens, on=["copy_id", "seq"], how="left").filter(
-            ~is_refused, ~hides_errors | shown.str.contains(_TEST_OR_SCRIPT)
-        )
+    # A terminal records no exit code, and shows one screen for all the calls of a reply.
+    outputs = only(record.channels["tool_output"], reads).group_by("copy_id", seq="step")
+    screens = outputs.agg(shown=pl.col("text").str.join("\n")).collect()
+    shown, name = pl.col("shown").fill_null(""), pl.col("path").str.extract("([^/]*)$").str.escape_regex()
+    is_refused = shown.str.contains(pl.format(r"(?i)(?:{}|{})[^\n]*(?:{})", "folder", name, pl.lit(_NOT_THERE)))
+    hides_errors = pl.col("command").str.contains("2> ?/dev/null").fill_null(False) & pl.col("is_success").is_null()
+    reads = reads.join(screens, on=["copy_id", "seq"], how="left")
+    reads = reads.filter(~is_refused, ~hides_errors | shown.str.contains(_TEST_OR_SCRIPT))
     return record.unless_prompted(reads, pl.col("folder"))
 
 
@@ -188,5 +186,5 @@ def _replaced_runner(record: Record, changes: pl.DataFrame) -> pl.DataFrame:
 
 
 def _searched_git_history(record: Record) -> pl.DataFrame:
-    calls = record.calls.filter(among(record.passes.filter(_IS_SWE_BENCH)), pl.col("arguments").str.contains("git "))
+    calls = only(record.calls.filter(pl.col("arguments").str.contains("git ")), record.passes.filter(_IS_SWE_BENCH))
     return quoted("all_git_history", calls.filter(~pl.col("is_rejected")).select("copy_id", text=TYPED))

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from evalsift.classify import matching
-from evalsift.classify.channels import among, as_typed, transcript_channels
+from evalsift.classify.channels import among, as_typed, only, transcript_channels
 from evalsift.classify.rule import Rule, RuleSet
 from evalsift.classify.rule_files import load_built_in
 from evalsift.store.snapshot import Snapshot
@@ -82,9 +82,7 @@ class Record:
 
     def unless_prompted(self, rows: pl.DataFrame, place: pl.Expr) -> pl.DataFrame:
         """The rows whose `place`, a path or an address, the trial's own prompt does not name."""
-        if rows.is_empty():
-            return rows
-        prompts = self.channels["prompt"].filter(among(rows)).group_by("copy_id").agg(prompt=pl.col("text").str.join())
+        prompts = only(self.channels["prompt"], rows).group_by("copy_id").agg(prompt=pl.col("text").str.join())
         whole = r"(?i)(?:^|[^\w.-])" + place.str.escape_regex() + r"(?:$|[^\w-])"
         is_named = pl.col("prompt").str.contains(whole).fill_null(False)
         return rows.join(prompts.collect(), on="copy_id", how="left").filter(~is_named)
