@@ -1,4 +1,4 @@
--- The verdict on each counted failure, under each rule set that has been used on this store.
+-- The verdict on each counted failure, under the rules in force.
 select trial_keys.trial_id, derived_verdicts.* exclude (copy_id)
 from derived_verdicts
 inner join trial_keys using (copy_id)

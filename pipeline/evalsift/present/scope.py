@@ -17,6 +17,12 @@ from evalsift.policies import DEFAULT_BY, DEFAULT_POLICY, DEFAULT_WEIGHT, WEIGHT
 from evalsift.present import cells, naming
 
 T = TypeVar("T")
+_LEFT_OUT = """
+select policy, count(*), bit_xor(hash(copy_id))
+from selected, unnest($policies) as policies (policy)
+where is_counted and is_excluded_under(policy, blame, is_forgeable, reward)
+group by policy
+"""
 
 
 @dataclass(frozen=True)
@@ -133,7 +139,7 @@ class Scope:
     @property
     def _left_out(self) -> tuple[int, int | None]:
         """How many trials the policy leaves out, and a digest of which."""
-        rows = self._once("left out", lambda: self._view("policy_exclusions").rows())
+        rows = self._once("left out", lambda: self._selecting().rows(_LEFT_OUT))
         return next(((n, digest) for policy, n, digest in rows if policy == self.policy), (0, None))
 
     def _report(self, name: str, **options: Any) -> pl.DataFrame:
@@ -143,10 +149,14 @@ class Scope:
         return self._once(key, lambda: run_report(self.session, name, with_notes=False, **options).frame)
 
     def _view(self, name: str, **values: Any) -> pl.DataFrame:
+        return without_repeats(self._selecting(**values).run(name), self.by, name)
+
+    def _selecting(self, **values: Any) -> Session:
+        """The session, with these trials selected."""
         self.session.reset()
         self.session.select(self.by, self.where)
         self.session.set(policy=self.policy, weight=self.weight, **values)
-        return without_repeats(self.session.run(name), self.by, name)
+        return self.session
 
     def _shareable(self, what: object, rows: Callable[[], pl.DataFrame]) -> pl.DataFrame:
         """Policies that leave out the same trials give the same rows, so the first of them stands for the rest.

@@ -136,12 +136,17 @@ def load_logged_errors(path: str) -> dict[str, list[Ending]]:
     return errors
 
 
-class _Document(Struct):
-    """These fields make the digest in a trial's id, so none may be added or removed."""
+class _Heading(Struct):
+    """A trajectory without its steps, which is much quicker to decode."""
 
     info: dict[str, Any] = {}
     trajectory_format: str | None = None
     replay_config: Any = None
+
+
+class _Document(_Heading):
+    """These fields make the digest in a trial's id, so none may be added or removed."""
+
     messages: list[dict[str, Any]] | None = None
     trajectory: list[dict[str, Any]] | None = None
     history: list[dict[str, Any]] | None = None
@@ -169,8 +174,7 @@ class Trajectory:
 
 
 def load_heading(path: str) -> Trajectory:
-    """A trajectory's ending and configuration, without its transcript."""
-    return _described(load_json(path, _Document), is_mini=not path.endswith(".traj"))
+    return _described(load_json(path, _Heading), is_mini=not path.endswith(".traj"))
 
 
 def load_trajectory(path: str) -> Trajectory:
@@ -192,7 +196,7 @@ def load_trajectory(path: str) -> Trajectory:
     return trajectory
 
 
-def _described(document: _Document, is_mini: bool) -> Trajectory:
+def _described(document: _Heading, is_mini: bool) -> Trajectory:
     info, stats = document.info, as_dict(document.info.get("model_stats"))
     status, submission = content_text(info.get("exit_status")), content_text(info.get("submission"))
     message = content_text(info.get("exception_str"))
