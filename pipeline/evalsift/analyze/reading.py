@@ -7,8 +7,6 @@ import polars as pl
 from evalsift.analyze.reports import run_report
 from evalsift.analyze.session import Session
 from evalsift.analyze.transcripts import Record
-from evalsift.policies import DEFAULT_BY
-from evalsift.store.quoting import literal
 
 # Within a group, trials of different tasks and systems come first, so that a few of them show its range.
 _OPEN = """
@@ -67,14 +65,32 @@ select
 from mine
 left join elsewhere using (copy_id)
 """
-_RELABELLED = """(
-    select all_trials.* replace (
-        coalesce(given.blame, all_trials.blame) as blame,
-        given.blame is null and is_forgeable as is_forgeable
-    )
-    from all_trials left join given_labels as given using (trial_id)
-)"""
-_SCORES = "select unnest(grp), ranked_by, ranked_score from group_scores where policy = $policy"
+_SCORES = """
+with judged as (
+    select
+        benchmark, system, task_id, metric_value, is_ranked_by_mean, label.blame is not null as is_labelled,
+        not is_excluded_under($policy, trials.blame, is_forgeable, reward) as was_scored,
+        if(is_labelled, not is_excluded_under($policy, label.blame, false, reward), was_scored) as is_scored
+    from selected as trials
+    left join given_labels as label using (trial_id)
+    where is_counted
+    qualify bool_or(trial_id in (select unnest($trial_ids::varchar[]))) over (partition by benchmark, system)
+),
+
+tasks as (
+    select
+        benchmark, system, bool_or(is_ranked_by_mean) as is_mean,
+        avg(coalesce(metric_value, 0)) filter (was_scored) as before,
+        avg(coalesce(metric_value, 0)) filter (is_scored) as after
+    from judged
+    group by benchmark, system, task_id
+)
+
+select benchmark, system, bool_or(is_mean) as is_mean, avg(before) as before, avg(after) as after
+from tasks
+group by benchmark, system
+order by abs(avg(after) - avg(before)) desc nulls first, benchmark, system
+"""
 
 
 def open_groups(session: Session, where: str | None) -> pl.DataFrame:
@@ -94,12 +110,5 @@ def scores_with(session: Session, blames: Mapping[str, str], trial_ids: Sequence
     """The score of each system that ran one of these trials, `before` and `after` the `blames`; most moved first."""
     labels = pl.DataFrame(list(blames.items()), {"trial_id": pl.String, "blame": pl.String}, orient="row")
     session.register("given_labels", labels)
-    theirs = f"select (benchmark, system) from trials where trial_id in (select unnest({literal(list(trial_ids))}))"
-    session.select(where=f"(benchmark, system) in ({theirs})")
-    before = session.frame(_SCORES).rename({"ranked_score": "before"})
-    session.splice(trials=_RELABELLED)
-    after = session.frame(_SCORES).select(*DEFAULT_BY, after="ranked_score")
-    session.reset()
-    return before.join(after, on=DEFAULT_BY, nulls_equal=True).sort(
-        -(pl.col("after") - pl.col("before")).abs(), *DEFAULT_BY
-    )
+    session.select()
+    return session.frame(_SCORES, {"trial_ids": list(trial_ids)})

@@ -134,7 +134,8 @@ def _about(group: Record, n_open: int, example: int, is_by_trial: bool) -> list[
 
 def _effect(scores: pl.DataFrame) -> Iterator[str]:
     for row in scores.head(_SCORES_SHOWN).iter_rows(named=True):
-        before, after = (cells.score(row[key], row["ranked_by"], cells.NO_SCORE) for key in ("before", "after"))
+        as_text = cells.reward if row["is_mean"] else cells.percent
+        before, after = ("no score" if row[key] is None else as_text(row[key]) for key in ("before", "after"))
         change = f"stays at {after}" if before == after else f"{before} before this review, now {after}"
         yield f"  {group_name(row, ('benchmark', 'system'))}: {change}"
     if scores.height > _SCORES_SHOWN:
