@@ -47,13 +47,17 @@ def table_lines(frame: pl.DataFrame, width: int | None, names: Sequence[str] = (
         captioned = []
     columns = [column for column in columns if column not in captioned]
     caption = "; ".join(f"{column.header}: {column.texts[0]}" for column in captioned)
-    lines = _records(columns, width) if width and is_tight and frame.height == 1 else layout(columns, width)
+    lines = _records(columns, width) if width and is_tight and frame.height == 1 else _fitted(columns, width)
     return [*lines, *(styled(line, "dim") for line in wrap(caption, width) if line)]
 
 
 def layout(columns: Sequence[Column], width: int | None, headings: Sequence[str] = ()) -> list[str]:
     """Columns side by side, or in several panels if they cannot be made to fit. `headings` has one for each row."""
-    columns = _inert(columns)
+    return _fitted(_inert(columns), width, headings)
+
+
+def _fitted(columns: Sequence[Column], width: int | None, headings: Sequence[str] = ()) -> list[str]:
+    """`layout` for columns that are inert already."""
     if width is not None and _total(columns) > width:
         columns = [_stacked(column) for column in columns]
     if width is None or _total(columns, _NARROWEST_TEXT) <= width:
@@ -62,7 +66,7 @@ def layout(columns: Sequence[Column], width: int | None, headings: Sequence[str]
     panels = [keys]
     for column in columns[len(keys) :]:
         if _total([*keys, column], _NARROWEST_TEXT) > width:
-            return _records(_inert([Column("", headings), *columns]) if headings else columns, width)
+            return _records([*_inert([Column("", headings)]), *columns] if headings else columns, width)
         if panels[-1] != keys and _total([*panels[-1], column], max(width // 3, _NARROWEST_TEXT)) > width:
             panels.append(keys)
         panels[-1] = [*panels[-1], column]
