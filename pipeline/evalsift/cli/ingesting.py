@@ -48,7 +48,14 @@ _READING = (
     *_READING,
 )
 def run(
-    location: Location, out: Path, rules: Any, overrides: Any, policy: Any, weight: Any, format: str, **reading: Any
+    location: Location,
+    out: Path,
+    rules: list[str] | None,
+    overrides: str | None,
+    policy: str | None,
+    weight: str | None,
+    format: str,
+    **reading: Any,
 ) -> None:
     """Read runs, classify their failures, print the leaderboard and write a report page.
 
