@@ -1,10 +1,13 @@
 """The manual's examples run, the generated references are current, and every link leads somewhere."""
 
+import ast
 import io
 import re
 import runpy
 import shlex
+import sys
 import tomllib
+from importlib.metadata import packages_distributions
 from itertools import chain
 from pathlib import Path
 
@@ -50,11 +53,28 @@ def test_every_chart_has_a_small_picture():
     assert all((DOCS / picture).stat().st_size < 60_000 for picture in pictures)
 
 
-def test_the_lock_file_pins_every_dependency_and_names_no_place():
+def requirements():
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    return list(map(Requirement, chain(project["dependencies"], *project["optional-dependencies"].values())))
+
+
+def test_every_package_that_is_imported_is_a_dependency():
+    """One that is merely left over in this environment would be missing from a user's."""
+    trees = (ast.parse(path.read_bytes()) for path in (REPOSITORY / "pipeline").rglob("*.py"))
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    by_python_version = {"compression", "backports"}
+    imported = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names - by_python_version
+    declared = {canonicalize_name(name) for each in requirements() for name in (each.name, *each.extras)}
+    providers = packages_distributions()
+    assert not {name for name in imported if declared.isdisjoint(map(canonicalize_name, providers.get(name, [name])))}
+
+
+def test_the_lock_file_pins_every_dependency_and_names_no_place():
     lock = (REPOSITORY / "requirements-dev.txt").read_text(encoding="utf-8")
     pinned = dict(re.findall(r"^([\w-]+)==(\S+)", lock, re.MULTILINE))
-    for needed in map(Requirement, chain(project["dependencies"], *project["optional-dependencies"].values())):
+    for needed in requirements():
         name = canonicalize_name(needed.name)
         assert name == "evalsift" or (name in pinned and pinned[name] in needed.specifier), f"{needed}: run make lock"
     assert "/" not in lock

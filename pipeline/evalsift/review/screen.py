@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+import click
 import polars as pl
-import typer
 
 from evalsift.analyze.reading import open_groups, scores_with
 from evalsift.analyze.session import Session
@@ -146,7 +146,7 @@ def _keys() -> Iterator[str]:
     """Single keys from a terminal, and lines of them from a pipe or a notebook. An arrow key is not its letter."""
     with suppress(EOFError, KeyboardInterrupt):
         while True:
-            typed = (typer.getchar() or "q") if sys.stdin.isatty() else input()
+            typed = (click.getchar() or "q") if sys.stdin.isatty() else input()
             if not typed.startswith("\x1b"):
                 yield from typed.lower()
 
