@@ -129,7 +129,35 @@ def test_a_chosen_password_goes_from_a_short_name_and_from_a_command(form):
     assert redact_series(pl.Series([form.format("Sunshine42!")])).item() == form.format("[REDACTED]")
 
 
-@pytest.mark.parametrize("text", ["pw = getpass()", "net user me /delete", "cp -a host:/data/files .", "pw = width"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "DB_PASSWORD={}",
+        "PGPASSWORD={} psql",
+        "x --password={}",
+        '{{"password": "{}"}}',
+        "mysql -p{}",
+        "curl -u me:{} h",
+    ],
+)
+@pytest.mark.parametrize("password", ["abc", "root", "test1"])
+def test_a_short_password_goes_where_nothing_else_could_stand(form, password):
+    assert redact_series(pl.Series([form.format(password)])).item() == form.format("[REDACTED]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "pw = getpass()",
+        "PASSWORD=None",
+        "PASSWORD=$PW",
+        "f(password=pwd)",
+        "TO_PASS=120",
+        "net user me /delete",
+        "cp -a host:/data/files .",
+        "pw = width",
+    ],
+)
 def test_what_only_resembles_those_stays(text):
     assert redact_series(pl.Series([text])).item() == text
 

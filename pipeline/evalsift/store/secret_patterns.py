@@ -59,7 +59,7 @@ _LAST = rf"""(?:[^\s"'\\`,;&|)\]}}>\x{{FDD0}}]|{_ESCAPED_CHAR})"""
 _FIRST = rf"""(?:[^\s"'\\`,:;|)\]}}=\x{{FDD0}}]|{_ESCAPED_CHAR})"""
 _REST = rf"(?:{_CHAR}*{_LAST})?"
 _VALUE = rf"{_FIRST}{_CHAR}{{4,}}{_LAST}"
-_SHORT_VALUE = rf"{_FIRST}{_CHAR}{{2,}}{_LAST}"
+_SHORT_VALUE = rf"{_FIRST}{_CHAR}+{_LAST}"
 # What no word or number looks like: letters mixed with digits, letters that keep changing case, or a UUID.
 _ALNUM, _MIX = r"[A-Za-z0-9+/]", r"(?:[A-Za-z][0-9]|[0-9][A-Za-z])"
 _RANDOM = (
@@ -185,7 +185,7 @@ BY_NAME = (
     # Every cookie of a header.
     rf"((?i-u:cookie)(?:{_IS}|{_QUOTE}, ?)(?:{_OPENING})?[A-Za-z0-9_.-]+=){_CHAR}+(?: [A-Za-z0-9_.-]+={_CHAR}*)*",
     # A quoted value: "api_key": "...", env["TOKEN"] = '...', setPassword("..."). A password may hold spaces.
-    rf"((?:{_PASSWORD}|(?i-u:secret)){_NAME_END}{_THEN_QUOTED}{_OPENING}){_FIRST}(?: ?{_CHAR}){{3,}}(?<tail>{_QUOTE})",
+    rf"((?:{_PASSWORD}|(?i-u:secret)){_NAME_END}{_THEN_QUOTED}{_OPENING}){_FIRST}(?: ?{_CHAR}){{2,}}(?<tail>{_QUOTE})",
     rf"({SECRET_NAME}{_THEN_QUOTED}{_OPENING}{_SCHEME}){_FIRST}{_CHAR}{{5,}}",
     # A name and a value as two arguments: setenv("API_KEY", "..."), (b"x-api-key", b"..."), ["--token", "..."]
     rf"((?:[A-Za-z_]\(|[\[ ]\(b|{_QUOTE}--)(?:{_QUOTE})?"
@@ -201,6 +201,8 @@ BY_NAME = (
     rf"({_POSSIBLE_NAME}{_GAP}){_RANDOM}{_REST}",
     rf"({_SURE_NAME}{_GAP}){_CHOSEN}{_REST}",
     rf"({_IN_WORDS}(?:{_OPENING})?){NO_WORD}{_REST}",
+    # A password may be short where nothing else could stand: DB_PASSWORD=root, --password=root.
+    rf"((?:PASSW(?:OR)?D|_PASS|-passw(?:or)?d)=){_SHORT_VALUE}",
 )
 NUMERIC_PASSWORD = rf"({_PASSWORD}(?<quote>\\*\x22): ?)[0-9]{{4,}}(?<tail>[\s,}}])"
 """A number in JSON, whose replacement needs quotes."""
@@ -228,6 +230,7 @@ HINTS = (
     rf"| login |\.login\(|net user |pw ?[=:]|{_HTTPIE_LOGIN}",
     r"htpasswd|add_user|-pass(?:in|out)? pass:|password-stdin|with-token|sudo -S|Credential\("
     rf"|(?:ENV|setenv|setx|set -[a-zA-Z]+|define) [A-Z0-9_]*{_SURE_NAME}|PASSWORD |password "
+    r"|PASSW(?:OR)?D=|_PASS=|-passw(?:or)?d="
     r"|IDENTIFIED |identified by",
     *map("|".join, (_PROGRAMS[:2], _PROGRAMS[2:4], _PROGRAMS[4:])),
     r"(?:-key|_key|apikey|-token|_token|authtoken|passwd|passphrase|storepass|keypass|-secret|_secret) [^ ]{6}"
