@@ -224,6 +224,37 @@ def test_a_header_hides_no_condition_in_a_named_file():
     assert Read(*files).scores == scores
 
 
+@pytest.mark.parametrize("path", ["r.csv", "."])
+@pytest.mark.parametrize(
+    "result",
+    [
+        lambda p: {"passed": int(p), "total": 2},
+        lambda p: {"score": int(p), "max_score": 3},
+        lambda p: {"status": int(p)},
+    ],
+)
+def test_a_1_is_no_pass_if_it_is_out_of_more_or_an_exit_status(path, result):
+    save({"r.csv": rows(lambda t, p: {"task": t} | result(p))})
+    assert not Read(path).trials
+
+
+@pytest.mark.parametrize(
+    "result", [{"reward": 1, "total": 5}, {"passed": 1, "n_tests": 5}, {"passed": True, "total": 5}]
+)
+def test_a_named_file_keeps_a_pass_mark_beside_a_number_of_tests(result):
+    mark = next(iter(result))
+    save({"r.csv": rows(lambda t, p: {"task": t} | result | {mark: type(result[mark])(p)})})
+    assert Read("r.csv").scores == ONE
+
+
+@pytest.mark.parametrize("path", ["r.csv", "."])
+@pytest.mark.parametrize(("models", "n_tasks"), [("a", 60), ("ab", 2)])
+def test_a_task_with_very_many_ids_is_a_kind_unless_each_model_has_its_own(path, models, n_tasks):
+    records = [{"task": "ab"[n < 50], "id": n, "model": models[n % len(models)], "correct": n < 50} for n in range(60)]
+    save({"r.csv": records})
+    assert len({trial.task for trial in Read(path).trials}) == n_tasks
+
+
 def test_a_count_of_tests_in_a_named_file_is_no_pass_mark():
     save({"r.csv": rows(lambda t, p: {"task": t, "passed": 4 if p else 2, "total": 4})})
     assert not Read("r.csv").trials

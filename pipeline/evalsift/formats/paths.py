@@ -129,7 +129,7 @@ _interpreter = TreeInterpreter(jmespath.Options(custom_functions=_functions))
 @functools.cache
 def _parsed(path: str) -> ParsedResult | None:
     try:
-        return jmespath.compile(path)
+        return jmespath.compile(f'"{path}"' if path.isidentifier() else path)  # as it needs for `größe`
     except JMESPathError:
         return None
 

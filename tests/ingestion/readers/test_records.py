@@ -649,6 +649,12 @@ def test_a_setting_may_be_named_in_any_alphabet():
     assert [json.loads(text)["größe"] for (text,) in mapped(settings=["k", "größe"])("settings")] == [7, 70]
 
 
+def test_a_side_file_is_joined_by_a_task_whose_field_has_a_name_in_another_language():
+    write("r.jsonl", *({"übung": task, "reward": 1} for task in "ab"))
+    write("side.jsonl", *({"übung": task, "llm": task * 2} for task in "ba"))
+    assert mapped(task_id="übung", side="side.jsonl", model="_side.llm")("task", "model") == [("a", "aa"), ("b", "bb")]
+
+
 def test_lines_are_joined_by_a_task_that_their_file_names():
     write("sort.jsonl", *({"judge": judge, "marks": {"pass": 1}} for judge in "ab"))
     read = mapped(task_id="_name", scores="marks", scores_under="judge", let={"_name": "_file.stem"})

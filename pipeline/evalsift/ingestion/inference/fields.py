@@ -120,6 +120,9 @@ def _sorts_tasks(rows: Rows, kind: str, task: str) -> bool:
     n_kinds, n_ids = rows.n_distinct(kind), rows.n_distinct(task)
     if n_ids <= n_kinds or any(REPETITION.fullmatch(name_of(path)) for path in rows[0]):
         return False
+    # Where several models met each kind, an id that never recurs is the trial's own.
+    if n_ids == len(rows) and rows.n_distinct(kind, find(rows, "model")) > n_kinds:
+        return False
     if are_kinds(n_kinds, n_ids):
         return True
     # An attempt's id is often random, or is made from its task, and no other record has it.

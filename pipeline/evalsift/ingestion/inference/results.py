@@ -31,6 +31,7 @@ _TROUBLE = re.compile(
     r"(?i)err|exception|time|fail|wrong|skip|crash|abort|cancel|limit|exceed|pending|running|^not?_|^#"
 )
 _MOST = re.compile(r"n|total|out_of|(?:max|total|possible|n|num)_(?:score|points|tests|checks)|tests_total")
+_POSSIBLE = r"max|possible|out"
 _OWN_SCALE = re.compile(r"(?:lower|higher|greater)_(?:is_)?better|threshold|(?:^|_)(?:metric(?:_name)?|direction)$")
 _OF_MANY = re.compile(
     r"(?:\w+_)?(?:accuracy|acc|(?:pass|success|resolved?|solve|win)_rate|std_?err|(?:mean|avg|average)_(?:score|reward)|"
@@ -87,8 +88,8 @@ def _candidate(rows: Rows, path: str) -> Candidate | None:
         if _has(_VERDICTS, leaf_of(path)) and not _has(f"{_PASSED}|{_RAN}", path):  # it may be the answer to a question
             expected = rows.at(find(rows, "expected"))
             is_sound &= values.isdisjoint(expected)
-    if is_digits and key != "reward":  # an exit status of 0 is a success, and 1 of 3 tests is no pass
-        is_sound &= not _has("status", path) and set(map(as_number, rows.at(out_of(rows, path)))) <= {1}
+    if is_digits and is_binary:  # an exit status of 0 is a success, and 1 of 3 tests or points is no pass
+        is_sound &= not _has("status", path) and not _is_out_of_more(rows, path, _POSSIBLE if key == "reward" else ".*")
     is_sound &= all(map(_TROUBLE.search, others)) and not _is_other(name) and not _is_one_of_many(rows, path)
     is_sound &= leaf_of(path) != "total" or not any(out_of(rows, other) == path for other in rows[0])
     if path == "value":  # an object with a result for each task
@@ -208,11 +209,18 @@ def awaits_grade(rows: Rows, found: list[Candidate]) -> bool:
     return bool(found) and all(is_bare_status(rows, each.path) for each in found) and has_answers(rows)
 
 
-def are_counts(rows: Rows, found: list[Candidate]) -> bool:
-    """Whether all that was `found` counts the tests that passed, as in `{"passed": 3, "total": 5}`."""
-    return bool(found) and all(
-        _has(_PASSED, each.path) and _is_in_points(rows, each.path) and out_of(rows, each.path) for each in found
-    )
+def is_count_or_code(rows: Rows, found: Candidate) -> bool:
+    """Whether it counts tests or points, as in `{"passed": 1, "total": 5}`, or may be an exit status."""
+    if not found.is_binary:
+        return _has(_PASSED, found.path) and _is_in_points(rows, found.path) and bool(out_of(rows, found.path))
+    is_status = _has("status", found.path) and all(str(value).isdigit() for value in rows.at(found.path))
+    return is_status or (found.doubt == 2 and _is_out_of_more(rows, found.path, f"total|{_POSSIBLE}"))
+
+
+def _is_out_of_more(rows: Rows, path: str, words: str) -> bool:
+    """Whether a field with one of these words in its name says that more than 1 was to be had."""
+    most = out_of(rows, path)
+    return most is not None and _has(words, leaf_of(most)) and _is_in_points(rows, most)
 
 
 def is_bare_status(rows: Rows, path: str) -> bool:

@@ -11,7 +11,7 @@ from evalsift.formats.tables import column_name
 from evalsift.ingestion.inference import advice, results, totals
 from evalsift.ingestion.inference.conditions import dividing_fields
 from evalsift.ingestion.inference.copies import with_rivals, without_copies
-from evalsift.ingestion.inference.fields import find, task_field
+from evalsift.ingestion.inference.fields import are_kinds, find, task_field
 from evalsift.ingestion.inference.mappings import own_totals, readings_of, shapes_of
 from evalsift.ingestion.inference.reading import Reading
 from evalsift.ingestion.inference.rows import Rows, as_number, flat, name_of
@@ -63,7 +63,9 @@ def _is_plain(table: Table, given: Mapping[str, Any]) -> bool:
     is_ungraded = set(flags) & set(results.idle_flags(table.rows)) and (found[1:] or find(table.rows, "expected"))
     if flags[1:] or is_ungraded or any(each.doubt < 2 for each in strange):
         return False
-    if results.awaits_grade(table.rows, found) or results.are_counts(table.rows, found):
+    if found != strange and all(each in strange or results.is_count_or_code(table.rows, each) for each in found):
+        return False
+    if results.awaits_grade(table.rows, found) or (task and name_of(task) == "id" and _has_kinds(table.rows, task)):
         return False
     same = [task, find(table.rows, "model"), find(table.rows, "agent")]
     same += (path for path in table.rows.paths if name_of(path) in OBVIOUS_NAMES["system"])
@@ -72,6 +74,12 @@ def _is_plain(table: Table, given: Mapping[str, Any]) -> bool:
     is_status_enough = any(each.doubt < 2 for each in found) or not (strange or results.has_answers(table.rows))
     has_task = column_name(task) in OBVIOUS_NAMES["task_id"] if task else _has_obvious(table, ["task_id"])
     return has_task and _has_obvious(table, OUTCOME_FIELDS if is_status_enough else ["reward", "is_success"])
+
+
+def _has_kinds(rows: Rows, task: str) -> bool:
+    """Whether a column such as `task`, which the obvious names prefer, holds far too few values to be the task."""
+    sizes = (rows.n_distinct(path) for path in rows.paths if name_of(path) in OBVIOUS_NAMES["task_id"])
+    return any(are_kinds(n_kinds, rows.n_distinct(task)) for n_kinds in sizes if n_kinds > 1)
 
 
 def _has_obvious(table: Table, keys: Sequence[str]) -> bool:

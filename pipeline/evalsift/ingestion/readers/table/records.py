@@ -76,8 +76,6 @@ class Records:
 
     def at(self, path: str, records: list[Record]) -> list[Any]:
         """What one path gives for each record."""
-        if path.isidentifier():  # JMESPath would want a name such as `größe` in quotes
-            return [record.get(path) for record in records]
         if not top_fields(path) <= self._file_keys:
             return values_at(path, records)
         values = []
