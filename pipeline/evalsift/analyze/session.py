@@ -87,9 +87,9 @@ class Session(Database):
         visible = f"select * exclude ({', '.join(INTERNAL)}) from all_trials"
         query = f"select 1 from ({visible}) as trials where (\n{condition}\n) limit 0"
         try:
-            if len(self._connection.extract_statements(query)) != 1:
+            if len(self._statements(query)) != 1:
                 raise UsageError(f"{option} takes one condition, not {condition!r}.")
-            self._query(query)
+            self._query(query, None, self._as_rows)
         except duckdb.ProgrammingError as error:
             cause = " ".join(str(error).split("\n\n")[0].split())
             if "name selected does not" in cause:

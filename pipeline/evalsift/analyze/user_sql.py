@@ -10,7 +10,6 @@ from evalsift.analyze import catalog
 from evalsift.analyze.reports import run_report
 from evalsift.analyze.session import Session
 from evalsift.analyze.views import VIEWS
-from evalsift.store.database import to_frame
 
 _ASKS_FOR_CATALOG = re.compile(r"\bshow\s+(all\s+)?tables\b|information_schema|duckdb_(views|columns|tables)")
 _COMMENT_OR_QUOTED = re.compile(r"""--[^\n]*|'(?:[^']|'')*'|"[^"]*\"""")
@@ -35,11 +34,11 @@ class UserSql(Session):
             try:
                 for name, frame in frames.items():
                     self._connection.register(name, frame)
-                results = [to_frame(self._execute(statement, params or {})) for statement in statements]
+                results = [self._execute(statement, params or {}, self._as_frame) for statement in statements]
             finally:
                 for name in frames:
                     self._connection.unregister(name)
-        return results[-1] if results else to_frame(None)
+        return results[-1] if results else pl.DataFrame()
 
     def _supply(self, name: str) -> None:
         if catalog.is_view(name):

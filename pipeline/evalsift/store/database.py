@@ -8,11 +8,11 @@ from __future__ import annotations
 import functools
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from evalsift.errors import StoreError, UsageError
 from evalsift.store import sql_files
@@ -24,13 +24,14 @@ if TYPE_CHECKING:
     import duckdb
     import polars as pl
 
+    T = TypeVar("T")
+    Values = Mapping[str, Any]
+    Fetch = Callable[[duckdb.Statement, Values], T]
+
 _ROW_GROUP_ROWS = 2**15  # each thread holds a whole group in memory while it writes
-# A small store's queries are mostly planning, and take a fifth less time without these and without threads.
+# A small store's queries are mostly planning, and take a third less time with one thread and only these optimizers.
 _SMALL_STORE_TRIALS = 10_000
-_OPTIMIZERS_FOR_MANY_ROWS = (
-    "common_subplan,compressed_materialization,statistics_propagation,join_filter_pushdown,late_materialization,"
-    "common_subexpressions,projection_pullup"
-)
+_OPTIMIZERS_FOR_FEW_ROWS = ("unused_columns", "filter_pushdown")
 _FOREIGN_TYPE = re.compile(r"\b(?:INTERVAL|UNION|BIT|BIGNUM|VARIANT|TIME WITH TIME ZONE)\b(?!\" )")
 _MISSING = re.compile(r"Table with name (\w+) does not exist")
 _CALL = re.compile(r"--.*|\b(\w+)\s*\(")
@@ -69,7 +70,9 @@ class Database:
             "set TimeZone = 'UTC'; set parquet_metadata_cache = true; set python_enable_replacements = false"
         )
         if self._is_small:
-            connection.execute(f"set threads = 1; set disabled_optimizers = '{_OPTIMIZERS_FOR_MANY_ROWS}'")
+            known = (name for (name,) in connection.execute("from duckdb_optimizers()").fetchall())
+            others = ",".join(name for name in known if name not in _OPTIMIZERS_FOR_FEW_ROWS)
+            connection.execute(f"set threads = 1; set disabled_optimizers = '{others}'")
         with suppress(duckdb.InvalidInputException):  # in Jupyter without ipywidgets, where there is no bar anyway
             connection.execute("set enable_progress_bar = false")
         return connection
@@ -77,12 +80,11 @@ class Database:
     def frame(self, query: str, params: Mapping[str, Any] | None = None) -> pl.DataFrame:
         """The result of a query, with decimals as floats or, when they are whole, as integers."""
         with self._translating_errors():
-            return to_frame(self._query(query, params))
+            return self._query(query, params, self._as_frame)
 
     def rows(self, query: str, params: Mapping[str, Any] | None = None) -> list[tuple[Any, ...]]:
         with self._translating_errors():
-            relation = self._query(query, params)
-            return [] if relation is None else relation.fetchall()
+            return self._query(query, params, self._as_rows)
 
     def run(self, name: str) -> pl.DataFrame:
         """The rows of one SQL file. Going through a table spares DuckDB from binding a long query a second time."""
@@ -119,12 +121,23 @@ class Database:
         self._connection.close()
         self._spill.cleanup()
 
-    def _query(self, query: str, params: Mapping[str, Any] | None = None) -> duckdb.DuckDBPyRelation | None:
-        self._drop_outdated()
-        [statement] = self._connection.extract_statements(query)
-        return self._execute(statement, self.values | dict(params or {}))
+    @functools.cached_property
+    def _statements(self) -> Callable[[str], list[duckdb.Statement]]:
+        """Parsing is a fifth of a short query's time, and a page repeats each of its queries."""
+        return functools.lru_cache(maxsize=256)(self._connection.extract_statements)
 
-    def _execute(self, statement: duckdb.Statement, values: Mapping[str, Any]) -> duckdb.DuckDBPyRelation | None:
+    def _as_rows(self, statement: duckdb.Statement, values: Values) -> list[tuple[Any, ...]]:
+        return self._connection.execute(statement, values or None).fetchall()
+
+    def _as_frame(self, statement: duckdb.Statement, values: Values) -> pl.DataFrame:
+        return _to_frame(self._connection.sql(statement, params=values or None))
+
+    def _query(self, query: str, params: Values | None, fetch: Fetch[T]) -> T:
+        self._drop_outdated()
+        [statement] = self._statements(query)
+        return self._execute(statement, self.values | dict(params or {}), fetch)
+
+    def _execute(self, statement: duckdb.Statement, values: Values, fetch: Fetch[T]) -> T:
         """Run one statement with the values and macros that it names, making each table that DuckDB finds it lacks."""
         import duckdb
 
@@ -135,7 +148,7 @@ class Database:
         tried = set()
         while True:
             try:
-                return self._connection.sql(statement, params=bound or None)
+                return fetch(statement, bound)
             except duckdb.CatalogException as error:
                 found = _MISSING.search(str(error))
                 if not found or (missing := found[1].lower()) in tried:
@@ -155,10 +168,11 @@ class Database:
     def _make(self, name: str) -> None:
         """Make a macro, a stored table, or a file's table after the lower numbers in its folder, and nothing else."""
         if name in self._undefined_macros:
-            self._execute(self._connection.extract_statements(sql_files.macros()[name])[0], {})
+            self._execute(self._statements(sql_files.macros()[name])[0], {}, self._as_rows)
             self._undefined_macros.remove(name)
         if stored := stored_view(self.snapshot, name):
-            self._query(f"create {'table' if name == 'all_trials' and self._is_small else 'view'} {name} as {stored}")
+            kind = "table" if name == "all_trials" and self._is_small else "view"
+            self._query(f"create {kind} {name} as {stored}", None, self._as_rows)
         if name not in sql_files.sql_files():
             return
         for step in sql_files.steps_before(name):
@@ -167,8 +181,8 @@ class Database:
         # A view is planned again at each use, which in a small store takes longer than copying its rows.
         is_streamed = sql_files.header(name).get("view") and not self._is_small
         kind = "view" if is_streamed or sql_files.folder(name) == "views" else "table"
-        [statement] = self._connection.extract_statements(f"create or replace {kind} {name} as\n{self._spliced(name)}")
-        self._execute(statement, self.values)
+        [statement] = self._statements(f"create or replace {kind} {name} as\n{self._spliced(name)}")
+        self._execute(statement, self.values, self._as_rows)
         values = {key: self.values.get(key) for key in statement.named_parameters}
         texts = {key: text for key, text in self._texts.items() if f"{{{key}}}" in sql_files.source(name)}
         if kind == "table" or texts or sql_files.sql_files()[name].name[0].isdigit():
@@ -208,7 +222,7 @@ class Database:
             raise UsageError(str(error)) from error
 
 
-def to_frame(relation: duckdb.DuckDBPyRelation | None) -> pl.DataFrame:
+def _to_frame(relation: duckdb.DuckDBPyRelation | None) -> pl.DataFrame:
     """Intervals and a few rarer types become text, and a repeated column name gets a number."""
     import polars as pl
 

@@ -180,6 +180,8 @@ BY_PLACE = (
     rf"(?:{_RANDOM}|{NO_WORD}){_REST}",
     rf"(echo (?:-n )?(?:{_QUOTE})?){_VALUE}"
     rf"(?<tail>(?:{_QUOTE})? ?\|{_GOES_ON}(?:--password-stdin|--with-token|chpasswd|passwd --stdin|sudo -S))",
+    # A password may be short where nothing else could stand: DB_PASSWORD=root, --password=root.
+    rf"((?:PASSW(?:OR)?D|_PASS|-passw(?:or)?d)=){_SHORT_VALUE}",
 )
 BY_NAME = (
     # Every cookie of a header.
@@ -201,8 +203,6 @@ BY_NAME = (
     rf"({_POSSIBLE_NAME}{_GAP}){_RANDOM}{_REST}",
     rf"({_SURE_NAME}{_GAP}){_CHOSEN}{_REST}",
     rf"({_IN_WORDS}(?:{_OPENING})?){NO_WORD}{_REST}",
-    # A password may be short where nothing else could stand: DB_PASSWORD=root, --password=root.
-    rf"((?:PASSW(?:OR)?D|_PASS|-passw(?:or)?d)=){_SHORT_VALUE}",
 )
 NUMERIC_PASSWORD = rf"({_PASSWORD}(?<quote>\\*\x22): ?)[0-9]{{4,}}(?<tail>[\s,}}])"
 """A number in JSON, whose replacement needs quotes."""
