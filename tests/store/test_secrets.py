@@ -12,7 +12,7 @@ from evalsift.classify.rule_files import load_rules
 from evalsift.formats.text import cut
 from evalsift.ingestion.frames import redact_frames, to_frame
 from evalsift.store.redaction import redact_frame, redact_names, redact_series, replaced
-from evalsift.store.secret_patterns import GROUPS
+from evalsift.store.secret_patterns import COLOUR, GROUPS, HINTS
 from evalsift.store.tables import FACTS, Message, Signal
 from support import agent_step, page_text, write_json, write_trial
 
@@ -233,6 +233,10 @@ def test_skipping_unsuspicious_text_lets_no_secret_through():
     expected = replaced(texts, itertools.chain(*GROUPS))
     assert 0.2 < (expected != texts).mean() < 0.8
     assert redact_series(texts.clone()).to_list() == expected.to_list()
+
+
+def test_the_searches_fit_in_the_32_patterns_that_polars_keeps_compiled():
+    assert len({*HINTS, COLOUR, *GROUPS}) <= 32
 
 
 def test_the_fast_path_equals_the_plain_one():

@@ -223,20 +223,21 @@ _AFTER_A_NAME = (
     rf"{_NAME_END}(?:(?:{_THEN_QUOTED}|{_QUOTE}, ?){_OPENING}|{_IS}(?:{_SCHEME}\S{{4}}|[|>]|\S*=)|>\S{{4}}"
     rf"|{_THEN_VALUE}|{_MORE_WORDS}{_GAP}(?:{_RANDOM}|{NO_WORD})| (?i-u:for|of|to) [^\n]*[:s] )"
 )
+_PLACES = (
+    rf"(?i-u:sig(?:nature)?|[?&]key)=|sessionid|SESS(?:ION)?ID|SecureString|chpasswd|{_AFTER_A_USER}",
+    r"(?:-key|_key|apikey|-token|_token|authtoken|passwd|passphrase|storepass|keypass|-secret|_secret) [^ ]{6}"
+    r"|(?i-u:bearer) +[^ ]{16}",
+    r"htpasswd|add_user|-pass(?:in|out)? pass:|password-stdin|with-token|sudo -S|Credential\(|IDENTIFIED |identified by"
+    rf"|(?:ENV|setenv|setx|set -[a-zA-Z]+|define) [A-Z0-9_]*{_SURE_NAME}|PASSWORD |password ",
+    "|".join((*_PROGRAMS[:2], "PASSW(?:OR)?D=|_PASS=|-passw(?:or)?d=")),
+    r"""-----(?:BEGIN|END) [A-Z ]*PRIVATE|://(?:[^\s"\\]|\\u)*@|hooks\.slack\.com/|discord\.com/api/"""
+    rf"| login |\.login\(|net user |pw ?[=:]|{_HTTPIE_LOGIN}",
+)
 HINTS = (
     *("|".join(_KEY_SHAPES[start : start + 6]) for start in range(0, len(_KEY_SHAPES), 6)),
     "|".join(rest for _, rest in _KEY_MIDDLES),
-    r"""-----(?:BEGIN|END) [A-Z ]*PRIVATE|://(?:[^\s"\\]|\\u)*@|hooks\.slack\.com/|discord\.com/api/"""
-    rf"| login |\.login\(|net user |pw ?[=:]|{_HTTPIE_LOGIN}",
-    r"htpasswd|add_user|-pass(?:in|out)? pass:|password-stdin|with-token|sudo -S|Credential\("
-    rf"|(?:ENV|setenv|setx|set -[a-zA-Z]+|define) [A-Z0-9_]*{_SURE_NAME}|PASSWORD |password "
-    r"|PASSW(?:OR)?D=|_PASS=|-passw(?:or)?d="
-    r"|IDENTIFIED |identified by",
-    *map("|".join, (_PROGRAMS[:2], _PROGRAMS[2:4], _PROGRAMS[4:])),
-    r"(?:-key|_key|apikey|-token|_token|authtoken|passwd|passphrase|storepass|keypass|-secret|_secret) [^ ]{6}"
-    r"|(?i-u:bearer) +[^ ]{16}",
-    rf"(?i-u:sig(?:nature)?|[?&]key)=|sessionid|SESS(?:ION)?ID|SecureString|chpasswd|{_AFTER_A_USER}",
-    *(f"(?i-u:{words}){_AFTER_A_NAME}" for words in _NAME_WORDS),
+    *map("|".join, (_PROGRAMS[2:4], _PROGRAMS[4:])),
+    *(f"{places}|(?i-u:{words}){_AFTER_A_NAME}" for places, words in zip(_PLACES, _NAME_WORDS, strict=True)),
 )
 
 # What follows a name is often code, a count, or the error that the rules need: 'insufficient_quota'. The patterns
