@@ -73,7 +73,7 @@ correlations as (
         benchmark,
         task_id,
         avg(score) as mean_score,
-        if(var_pop(score) > 1e-18, corr(score, rest_score), null) as discrimination
+        if(var_pop(score) > 1e-18, round(corr(score, rest_score), 12) + 0, null) as discrimination
     from item_scores
     where rest_score is not null
     group by grp, benchmark, task_id
