@@ -11,7 +11,7 @@ from typing import Any
 import jmespath
 import msgspec
 from jmespath.exceptions import JMESPathError, JMESPathTypeError
-from jmespath.functions import TYPES_MAP, Functions, signature
+from jmespath.functions import Functions, signature
 from jmespath.parser import ParsedResult
 from jmespath.visitor import TreeInterpreter
 
@@ -24,11 +24,6 @@ _CHAINS = ("subexpression", "index_expression", "projection", "value_projection"
 
 
 class _Functions(Functions):
-    def _type_check_single(self, current: Any, types: list[str], function_name: str) -> None:
-        """The library takes longer to see that a type is right than most functions take."""
-        if TYPES_MAP.get(type(current).__name__) not in types:
-            super()._type_check_single(current, types, function_name)  # type: ignore[misc]
-
     @signature({"types": ["object"]}, {"types": []})
     def _func_get(self, value: dict[str, Any], key: str | None) -> Any:
         return value.get(key) if isinstance(key, str) else None
@@ -37,7 +32,7 @@ class _Functions(Functions):
     def _func_nth(self, values: list[Any], index: float | None) -> Any:
         return values[int(index)] if index is not None and 0 <= index < len(values) else None
 
-    @signature({"types": ["object"]}, {"types": ["array-string"]})
+    @signature({"types": ["object"]}, {"types": ["array"]})
     def _func_pick(self, value: dict[str, Any], keys: list[str]) -> dict[str, Any]:
         return {key: value[key] for key in keys if key in value}
 
@@ -204,6 +199,14 @@ def _followed(node: Any, values: list[Any]) -> list[Any]:
     if kind == "multi_select_list" and None not in values:
         return list(map(list, zip(*(_followed(child, values) for child in children), strict=True)))
     if kind == "function_expression" and children:
-        arguments = zip(*(_followed(child, values) for child in children), strict=True)
-        return list(map(_functions.call_function, repeat(name), arguments))
+        return _called(name, [_followed(child, values) for child in children])
     return list(map(getattr(_interpreter, f"visit_{kind}"), repeat(node), values))
+
+
+def _called(name: str, columns: list[list[Any]]) -> list[Any]:
+    """Checking the arguments takes longer than most functions do, so those of one type throughout are checked once."""
+    first = _functions.call_function(name, [column[0] for column in columns])
+    spec: Any = _functions.FUNCTION_TABLE[name]
+    if "array-" in str(spec["signature"]) or any(len(set(map(type, column))) > 1 for column in columns):
+        return list(map(_functions.call_function, repeat(name), zip(*columns, strict=True)))
+    return [first, *map(spec["function"], repeat(_functions), *(column[1:] for column in columns))]

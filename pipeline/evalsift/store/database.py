@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 
 _ROW_GROUP_ROWS = 2**15  # each thread holds a whole group in memory while it writes
 # A small store's queries are mostly planning, and take a third less time with one thread and only these optimizers.
-_SMALL_STORE_TRIALS = 10_000
-_OPTIMIZERS_FOR_FEW_ROWS = ("unused_columns", "filter_pushdown")
+_SMALL_STORE_TRIALS = 25_000
+_OPTIMIZERS_FOR_FEW_ROWS = ("unused_columns", "filter_pushdown", "cte_inlining")
 _FOREIGN_TYPE = re.compile(r"\b(?:INTERVAL|UNION|BIT|BIGNUM|VARIANT|TIME WITH TIME ZONE)\b(?!\" )")
 _MISSING = re.compile(r"Table with name (\w+) does not exist")
 _CALL = re.compile(r"--.*|\b(\w+)\s*\(")
