@@ -35,19 +35,13 @@ folder_contents as (
         bool_or(is_run) as is_run,
         min(system) as first_system,
         min(system) = max(system) as is_pure,
-        sum(n_trials)::bigint as n_trials
+        sum(n_trials)::bigint as n_folder_trials,
+        count(*) over siblings as n_siblings,
+        count_if(is_pure) over siblings as n_pure_siblings,
+        min(first_system) over siblings <> max(first_system) over siblings as has_several_systems
     from holdings
     group by parent, folder
-),
-
-parent_contents as (
-    select
-        parent,
-        count(*) as n_siblings,
-        count_if(is_pure) as n_pure_siblings,
-        min(first_system) <> max(first_system) as has_several_systems
-    from folder_contents
-    group by parent
+    window siblings as (partition by parent)
 ),
 
 -- One row per set-up and folder on the way down to its run. A folder `is_pure` if it holds one system. A system
@@ -55,13 +49,10 @@ parent_contents as (
 system_folders as (
     select
         holdings.* exclude (is_run),
-        contents.is_run,
-        contents.n_trials as n_folder_trials,
-        is_pure, n_siblings, n_pure_siblings, has_several_systems,
+        contents.* exclude (parent, folder),
         min(parent) over same_depth = max(parent) over same_depth as is_gathered
     from holdings
     inner join folder_contents as contents using (parent, folder)
-    inner join parent_contents using (parent)
     window same_depth as (partition by benchmark, system, depth)
 ),
 
