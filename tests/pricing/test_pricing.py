@@ -74,7 +74,7 @@ def test_how_a_name_was_matched_is_shown(provider, model, match, priced_as):
     [
         (3, "must be a table"),
         ({"input": 1}, "lacks `output`"),
-        ({"input": 1, "ouput": 1}, "Did you mean `output`"),
+        ({"input": 1, "ouput": 1}, "Did you mean 'output'"),
         ({"input": "$1", "output": 1}, "must be a number"),
         ({"input": -1, "output": 1}, "must be a number"),
         ({"5": {"input": 1, "output": 1}}, r'in quotes, as \[prices."gpt-4.5"\]'),

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import difflib
 import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from evalsift.errors import UsageError
+from evalsift.wording import suggest
 
 _KEYS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
 _EXAMPLE = 'For example: [prices."my-model-1.5"] input = 0.5, output = 2, in US dollars per million tokens.'
@@ -48,8 +48,7 @@ def _rates(name: str, entry: Any) -> Rates:
             raise UsageError(f'{where}: put a name with a dot in quotes, as [prices."{name}.{spelling}"].')
         key = spelling.removesuffix("_mtok")  # as genai-prices spells it
         if key not in _KEYS:
-            hint = "".join(f" Did you mean `{close}`?" for close in difflib.get_close_matches(key, _KEYS, n=1))
-            raise UsageError(f"{where} has no key `{spelling}`.{hint} Use {', '.join(_KEYS)}.")
+            raise UsageError(f"{where} has no key `{spelling}`.{suggest(key, _KEYS)} Use {', '.join(_KEYS)}.")
         if type(value) not in (int, float) or not math.isfinite(value) or value < 0:
             raise UsageError(f"{where}: `{spelling}` must be a number, 0 or more, not {value!r}. {_EXAMPLE}")
         given[key] = float(value)
