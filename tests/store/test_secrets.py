@@ -134,6 +134,8 @@ def test_a_chosen_password_goes_from_a_short_name_and_from_a_command(form):
     [
         "DB_PASSWORD={}",
         "PGPASSWORD={} psql",
+        "db_password={}",
+        "POSTGRES_PASSWORD: {}",
         "x --password={}",
         '{{"password": "{}"}}',
         "mysql -p{}",
@@ -152,7 +154,7 @@ def test_a_short_password_goes_where_nothing_else_could_stand(form, password):
         "PASSWORD=None",
         "PASSWORD=$PW",
         "f(password=pwd)",
-        "TO_PASS=120",
+        "NUM_PASS=120",
         "net user me /delete",
         "cp -a host:/data/files .",
         "pw = width",

@@ -159,6 +159,7 @@ _COMMANDS = (
 )
 # With any other program, `-p` gives a password only if it follows a user, and is no port or plain word.
 _AFTER_A_USER = rf"-(?:[uU]|-user|-username) {_USER} -[pP] "
+_ONLY_A_PASSWORD = r"(?:PASSW(?:OR)?D(?:=|: )|(?:DB|SQL|SMTP|ADMIN)_PASS=|[_-]passw(?:or)?d=)"
 
 BY_SHAPE = (
     f"{_START}(?:{'|'.join(_KEY_SHAPES)})",
@@ -181,7 +182,7 @@ BY_PLACE = (
     rf"(echo (?:-n )?(?:{_QUOTE})?){_VALUE}"
     rf"(?<tail>(?:{_QUOTE})? ?\|{_GOES_ON}(?:--password-stdin|--with-token|chpasswd|passwd --stdin|sudo -S))",
     # A password may be short where nothing else could stand: DB_PASSWORD=root, --password=root.
-    rf"((?:PASSW(?:OR)?D|_PASS|-passw(?:or)?d)=){_SHORT_VALUE}",
+    rf"({_ONLY_A_PASSWORD}){_SHORT_VALUE}",
 )
 BY_NAME = (
     # Every cookie of a header.
@@ -229,7 +230,7 @@ _PLACES = (
     r"|(?i-u:bearer) +[^ ]{16}",
     r"htpasswd|add_user|-pass(?:in|out)? pass:|password-stdin|with-token|sudo -S|Credential\(|IDENTIFIED |identified by"
     rf"|(?:ENV|setenv|setx|set -[a-zA-Z]+|define) [A-Z0-9_]*{_SURE_NAME}|PASSWORD |password ",
-    "|".join((*_PROGRAMS[:2], "PASSW(?:OR)?D=|_PASS=|-passw(?:or)?d=")),
+    "|".join((*_PROGRAMS[:2], _ONLY_A_PASSWORD)),
     r"""-----(?:BEGIN|END) [A-Z ]*PRIVATE|://(?:[^\s"\\]|\\u)*@|hooks\.slack\.com/|discord\.com/api/"""
     rf"| login |\.login\(|net user |pw ?[=:]|{_HTTPIE_LOGIN}",
 )
