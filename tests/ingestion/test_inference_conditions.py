@@ -341,3 +341,72 @@ def test_a_judge_is_not_taken_for_the_model():
     save({"r.jsonl": rows(lambda t, p: {"id": t, "autoeval_label": {"model": "gpt-5", "label": p}})})
     read = Read()
     assert (read.scores, {trial.model for trial in read.trials}) == (ONE, {None})
+
+
+def described(suffix, *configs, records="r.jsonl", own=()):
+    """Two runs in folders that are only dated, each with its configuration."""
+    for day, config, results in zip((1, 2), configs, (PLAIN, OPPOSITE), strict=True):
+        text = json.dumps({"model": "m", **config})  # which is YAML too
+        results = [{key: value for key, value in row.items() if key != "model"} | dict(own) for row in results]
+        files = {records: results} if "{}" not in records else {records.format(row["id"]): row for row in results}
+        save({f"2026-01-0{day}/{name}": content for name, content in {**files, f"config{suffix}": text}.items()})
+    return Read().trials
+
+
+@pytest.mark.parametrize("own", [{}, {"model": "m"}])
+@pytest.mark.parametrize(("suffix", "records"), [(".json", "r.jsonl"), (".yaml", "r.csv"), (".json", "{}.json")])
+@pytest.mark.parametrize("name", ["temperature", "method", "n_retrieved"])
+def test_a_runs_configuration_gives_its_settings(name, suffix, records, own):
+    trials = described(suffix, {name: 1}, {name: 5}, records=records, own=own)
+    assert {(trial.model, trial.settings) for trial in trials} == {("m", f'{{"{name}":{n}}}') for n in (1, 5)}
+    assert len(trials) == 16
+
+
+def test_a_runs_configuration_gives_its_benchmark_and_neither_its_keys_nor_its_bookkeeping():
+    configs = [
+        {"dataset": name, "seed": name, "output_dir": name, "run_name": name, "api": {"key": name}} for name in "ab"
+    ]
+    assert {(trial.benchmark, trial.settings) for trial in described(".json", *configs)} == {("a", None), ("b", None)}
+
+
+@pytest.mark.parametrize("path", ["r.csv", "."])
+@pytest.mark.parametrize("part", ["step", "judge_model", "metric", "test_case", "test_idx"])
+def test_a_row_for_each_part_of_a_trial_gets_no_score(path, part):
+    save({"r.csv": [{"problem_id": row.pop("id")} | row for row in crossed(part, 0, 1)]})
+    assert f"a record for each `{part}`" in Read(path).refusals[0]
+
+
+@pytest.mark.parametrize("name", ["r.csv", "r.jsonl"])
+@pytest.mark.parametrize("is_named", [True, False])
+def test_tasks_that_were_tried_until_they_passed_are_offered_their_first_attempts(name, is_named):
+    again = [row | {"attempt": 2, "correct": True} for row in PLAIN if not row["correct"]]
+    save({name: [row | {"attempt": 1} for row in PLAIN] + again})
+    read = Read(name if is_named else ".")
+    assert not read.trials
+    assert Read(toml=read.toml).scores == ONE
+
+
+def test_attempts_that_follow_a_pass_or_an_error_are_no_retries_of_failures():
+    first = [row | {"attempt": 1, "error": None if row["correct"] else "HTTP 429"} for row in PLAIN]
+    save({"after-errors.csv": first + [row | {"attempt": 2} for row in PLAIN if not row["correct"]]})
+    save({"all.csv": crossed("attempt", 1, 2)})
+    assert (len(Read("after-errors.csv").trials), len(Read("all.csv").trials)) == (11, 16)
+
+
+@pytest.mark.parametrize("path", ["r.csv", "."])
+@pytest.mark.parametrize("grade", ["exec_match", "ex"])
+def test_a_query_that_ran_is_no_pass_beside_its_grade(path, grade):
+    save({"r.csv": rows(lambda t, p: {"id": t, "gold_sql": "a", "success": t != "parse", grade: int(p)})})
+    assert Read(path).scores == []
+    assert f"`success` and `{grade}`" in Read(path).refusals[0]
+
+
+def test_a_named_task_whose_ids_recur_under_each_model_is_a_kind():
+    save(
+        {
+            "r.csv": [
+                {"task": "ab"[n < 5], "id": n, "model": model, "correct": n < 5} for model in "xy" for n in range(8)
+            ]
+        }
+    )
+    assert len({trial.task for trial in Read("r.csv").trials}) == 8

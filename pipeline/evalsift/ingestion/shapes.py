@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from evalsift.errors import UnreadableError
-from evalsift.formats.documents import Block, json_records, load_appended, load_json, record_blocks
+from evalsift.formats.documents import Block, json_records, load_appended, load_json, load_yaml, record_blocks
 from evalsift.formats.files import HEAD_BYTES, is_file, read_bytes, sniff
 from evalsift.formats.paths import value_at
 from evalsift.formats.tables import holds_json, read_sheet
 
 N_SAMPLED = 2_000
 LINES = (".jsonl", ".ndjson")
+YAML = (".yaml", ".yml")
 _BARE_NAME = re.compile(r"[/\\](?:result|reward|score)\.txt$")
 _BARE_NUMBER = re.compile(rb"\s*-?\d+(?:\.\d+)?\s*")
 _INDENTED = re.compile(rb"\{[ \t]*[\r\n]")
@@ -39,6 +40,11 @@ def blocks_of(path: str, options: Mapping[str, Any], complain: Callable[[str], N
         blocks = record_blocks(path, complain)
     for block in blocks:
         yield {number: record | {"_beside": beside} for number, record in block.items()} if beside else block
+
+
+def load_side(path: str) -> Any:
+    """The file that describes a run."""
+    return load_yaml(path) if path.endswith(YAML) else load_json(path)
 
 
 def files_beside(path: str, options: Mapping[str, Any]) -> list[str]:

@@ -29,6 +29,7 @@ def taken(mapping: Mapping[str, Any]) -> str:
     for key in filter(mapping.get, _ROLES):
         for path in [mapping[key]] if isinstance(mapping[key], str) else mapping[key]:
             name = "words in the path" if re.match(r"{variant|_file.* \| |'", path) else _PLACES.get(path, f"`{path}`")
+            name = f"the settings in {mapping['side']}" if re.match(r"{.*: _side\.", path) else name
             paths.setdefault(_ROLES[key], []).extend([] if re.match(r"(?:\w+\()?@", path) else [name])
     return one_line(", ".join(f"{listed(names)} for {role}" for role, names in paths.items() if names))
 

@@ -35,8 +35,9 @@ _NAMES = {
     "question": r"(?:(?:doc|task|item|sample|example|data)_)?(?:question|problem|problem_statement|instruction|query)",
     "prompt": r"prompt|input|question|problem|instruction|query",
     "reply": r"(?:(?:model|llm|raw|agent)_)?(?:response|output|completion|generation|reply)",
-    "answer": r"(?:\w+_)?(?:prediction|pred)|(?:predicted|model|extracted|final|parsed|agent|pred)_answer|predicted",
-    "expected": rf"{_WITHIN}(?:(?:gold|true|correct|expected|reference|gt)_(?:answer|output|label)|ground_?truth)|"
+    "answer": r"(?:\w+_)?(?:prediction|pred)|(?:predicted|model|extracted|final|parsed|agent|pred)_answer|"
+    r"predicted(?:_sql)?",
+    "expected": rf"{_WITHIN}(?:(?:gold|true|correct|expected|reference|gt)_(?:answer|output|label|sql)|ground_?truth)|"
     r"gold|gt|reference|target|expected|label",
 }
 _TEXTS = ("model", "agent", "error_type", "error_message", "question", "prompt", "reply")
@@ -52,7 +53,7 @@ _TASKS = (
 )
 PART = re.compile(
     r"(?:step|turn|iteration|iter|round|criterion|criteria|rubric(?:_item)?|check|assertion|subtask|metric|scorer|judge|"
-    r"grader|evaluator|annotator|rater)(?:_(?:id|idx|index|num|number|count|name|type|model))?"
+    r"grader|evaluator|annotator|rater|test_?case|test)(?:_(?:id|idx|index|num|number|count|name|type|model))?"
 )
 REPETITION = re.compile(
     r"(?:\w+_)?(?:run|trial|attempt|rep|repeat|repetition|epoch|seed|rollout)(?:_(?:idx|index|num\w*))?"

@@ -5,7 +5,6 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from typing import Any
 
 from evalsift.errors import UnreadableError
@@ -13,13 +12,15 @@ from evalsift.formats.paths import value_at
 from evalsift.formats.tables import column_name
 from evalsift.ingestion.inference import advice, fields, results
 from evalsift.ingestion.inference.conditions import dividing_fields
+from evalsift.ingestion.inference.configs import with_config
 from evalsift.ingestion.inference.places import levels_of
 from evalsift.ingestion.inference.reading import Reading
+from evalsift.ingestion.inference.repeats import part_field, retry_field
 from evalsift.ingestion.inference.rows import Row, Rows, as_number, flat, name_of
 from evalsift.ingestion.inference.tables import COMMON_WORD, Table, is_export, tables_in
 from evalsift.ingestion.inference.totals import Total, gives, nearby_totals, totals_in
 from evalsift.ingestion.readers.table.columns import OBVIOUS_NAMES, OUTCOME_FIELDS
-from evalsift.ingestion.runs_of_files import MODEL_NAME, names_models, nearby_files, without_summaries
+from evalsift.ingestion.runs_of_files import MODEL_NAME, names_models, without_summaries
 from evalsift.ingestion.shapes import path_parts, records_of
 from evalsift.ingestion.side_files import listing
 
@@ -291,17 +292,7 @@ def _context(table: Table, task: str, shared: dict[str, Any], root: str) -> dict
         found = _other_fields(rows, task, table.is_json)
     if used := [name for name in beside if any(name[:-5] in path for path in found.values() if "_beside" in path)]:
         found["beside"] = used
-    for side in nearby_files(table.paths, table.is_per_file, root) if table.is_json and "model" not in found else ():
-        with suppress(UnreadableError):
-            described = tables_in(side)[0] if side.endswith(".json") else None
-            if described and described.is_per_file and (model := fields.find(described.rows, "model")):
-                stem = os.path.splitext(os.path.basename(table.paths[0]))[0]
-                name = glob.escape(os.path.basename(side))
-                return found | {
-                    "side": name if table.is_per_file else name.replace(stem, "{stem}"),
-                    "model": f"_side.{model}",
-                }
-    return found
+    return with_config(found, table, task, root)
 
 
 def _doubt_of_whole(reading: Reading, n_files: int, task: str, result: str) -> str | None:
@@ -309,14 +300,14 @@ def _doubt_of_whole(reading: Reading, n_files: int, task: str, result: str) -> s
     table, rows = reading.table, reading.table.rows
     if 2 * sum(result in row or reading.mapping.get("error_message") in row for row in rows) < len(rows):
         return f"most records have no `{result}`, so they may be steps, or not yet graded"
-    for step in (path for path in rows.paths if fields.PART.fullmatch(name_of(path))):
-        trial = [
-            task,
-            *(reading.mapping.get(key) for key in ("model", "agent", "system", "benchmark")),
-            *reading.mapping.get("settings", ()),
-        ]
-        if rows.n_distinct(*trial, step) == len(rows) >= 1.5 * rows.n_distinct(*trial):
-            return f"a task has a record for each `{step}`, which may be parts of one trial"
+    trial = [task, *(reading.mapping.get(key) for key in ("model", "agent", "system", "benchmark"))]
+    trial += reading.mapping.get("settings", ())
+    if step := part_field(rows, trial):
+        return f"a task has a record for each `{step}`, which may be parts of one trial"
+    if attempt := retry_field(rows, trial, result):
+        is_first = f"[?to_number({attempt}) == `{min(as_number(each) or 0 for each in rows.at(attempt)):g}`]"
+        reading.mapping["records"] = [*table.steps[:-1], "".join(table.steps[-1:]) + is_first]
+        return f"each task was tried until it passed, which biases a mean. The mapping keeps its first `{attempt}`"
     if task.startswith("_file") and not {as_number(value) for value in rows.at(result)} <= {0, 1}:
         is_by_model = rows.n_distinct(reading.mapping.get("model")) == len(rows)
         names = (value_at(task.partition(" |")[0], {"_file": {"parts": path_parts(path)}}) for path in table.paths)

@@ -17,7 +17,7 @@ _VERDICTS = r"results?|verdict|outcome|judge?ment|status"
 _RESULT = re.compile(rf"{_PASSED}|{_RAN}|{_SCORES}|{_VERDICTS}")
 _HINT = re.compile(r"valid|f1|rating|points|label|win|outcomes|graded|fail|failed|failure|wrong|incorrect")
 _IF_ALONE = re.compile(
-    rf"\w+_(?:{_GRADED})|exec(?:ution)?_(?:match|acc|accuracy)|is_right|judge|\w*(?:eval|judge)\w*_label"
+    rf"\w+_(?:{_GRADED})|exec(?:ution)?_(?:match|acc|accuracy)|ex|is_right|judge|\w*(?:eval|judge)\w*_label"
 )
 _FILLER = re.compile(
     r"is|was|has|did|all|final|overall|total|cum|cumulative|task|episode|trial|run|test|tests|answer|exact|value|flag|"
@@ -169,8 +169,7 @@ def choose(rows: Rows) -> Candidate:
     rivals = best[1:]
     if chosen.doubt:  # `rag.correct` is one system's result, and `baseline.correct` another's
         rivals += (each for each in telling if leaf_of(each.path) == leaf_of(chosen.path) and "[" not in each.path)
-    if _has(_RAN, chosen.path):
-        rivals += (each for each in telling if each.is_binary and _has(_PASSED, each.path) and each not in best)
+    rivals += (each for each in telling if outranks(each, chosen) and each not in best)
     if not chosen.is_binary:  # the flag may be the owner's pass mark, with the reason for each failure beside it
         rivals += (each for each in idle if rows.n_distinct(each.path) > 1)
     for rival in rivals:
@@ -185,6 +184,12 @@ def choose(rows: Rows) -> Candidate:
     if is_one_sided and sum(chosen.path not in row and error not in row for row in rows) > (len(rows) > 4):
         raise UnclearError(f"`{chosen.path}` has one value, and is absent from the other records")
     return chosen
+
+
+def outranks(grade: Candidate, flag: Candidate) -> bool:
+    """Whether one is named like a grade, as `exec_match` is, and the other may say only that the trial ran."""
+    is_grade = _has(_PASSED, grade.path) or _IF_ALONE.fullmatch(name_of(grade.path)) is not None
+    return is_grade and grade.is_binary and _has(_RAN, flag.path)
 
 
 def idle_flags(rows: Rows) -> list[Candidate]:

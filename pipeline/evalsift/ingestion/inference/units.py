@@ -14,6 +14,7 @@ from evalsift.ingestion.inference.copies import with_rivals, without_copies
 from evalsift.ingestion.inference.fields import are_kinds, find, task_field
 from evalsift.ingestion.inference.mappings import own_totals, readings_of, shapes_of
 from evalsift.ingestion.inference.reading import Reading
+from evalsift.ingestion.inference.repeats import part_field, retry_field
 from evalsift.ingestion.inference.rows import Rows, as_number, flat, name_of
 from evalsift.ingestion.inference.systems import name_subjects, name_variants
 from evalsift.ingestion.inference.tables import Table, is_export
@@ -61,7 +62,8 @@ def _is_plain(table: Table, given: Mapping[str, Any]) -> bool:
     strange = [each for each in found if column_name(each.path) not in obvious]
     flags = [each for each in found if each.key == "is_success" and each.doubt < 2]
     is_ungraded = set(flags) & set(results.idle_flags(table.rows)) and (found[1:] or find(table.rows, "expected"))
-    if flags[1:] or is_ungraded or any(each.doubt < 2 for each in strange):
+    is_rivalled = any(each.doubt < 2 or (flags and results.outranks(each, flags[0])) for each in strange)
+    if flags[1:] or is_ungraded or is_rivalled:
         return False
     if found != strange and all(each in strange or results.is_count_or_code(table.rows, each) for each in found):
         return False
@@ -69,7 +71,7 @@ def _is_plain(table: Table, given: Mapping[str, Any]) -> bool:
         return False
     same = [task, find(table.rows, "model"), find(table.rows, "agent")]
     same += (path for path in table.rows.paths if name_of(path) in OBVIOUS_NAMES["system"])
-    if task and not given and "settings" in dividing_fields(table.rows, same):
+    if task and not given and ("settings" in dividing_fields(table.rows, same) or _has_parts(table.rows, same, found)):
         return False
     is_status_enough = any(each.doubt < 2 for each in found) or not (strange or results.has_answers(table.rows))
     has_task = column_name(task) in OBVIOUS_NAMES["task_id"] if task else _has_obvious(table, ["task_id"])
@@ -77,9 +79,15 @@ def _is_plain(table: Table, given: Mapping[str, Any]) -> bool:
 
 
 def _has_kinds(rows: Rows, task: str) -> bool:
-    """Whether a column such as `task`, which the obvious names prefer, holds far too few values to be the task."""
+    """Whether a column such as `task`, which the obvious names prefer, sorts ids that are no mere row numbers."""
+    n_ids = rows.n_distinct(task)
     sizes = (rows.n_distinct(path) for path in rows.paths if name_of(path) in OBVIOUS_NAMES["task_id"])
-    return any(are_kinds(n_kinds, rows.n_distinct(task)) for n_kinds in sizes if n_kinds > 1)
+    is_a_task = n_ids < len(rows) or find(rows, "question")
+    return any(is_a_task or are_kinds(n_kinds, n_ids) for n_kinds in sizes if 1 < n_kinds < n_ids)
+
+
+def _has_parts(rows: Rows, trial: Sequence[str | None], found: list[results.Candidate]) -> bool:
+    return bool(part_field(rows, trial) or (found and retry_field(rows, trial, found[0].path)))
 
 
 def _has_obvious(table: Table, keys: Sequence[str]) -> bool:

@@ -14,11 +14,11 @@ from operator import itemgetter
 from typing import Any
 
 from evalsift.errors import UnreadableError
-from evalsift.formats.documents import BLOCK_BYTES, Block, json_records, load_json
+from evalsift.formats.documents import BLOCK_BYTES, Block, json_records
 from evalsift.formats.paths import filled_in, top_fields, value_at, values_at
 from evalsift.ingestion.readers.table.columns import OBVIOUS_NAMES
 from evalsift.ingestion.readers.table.mapping import Source, file_facts, first_value
-from evalsift.ingestion.shapes import blocks_of
+from evalsift.ingestion.shapes import blocks_of, load_side
 from evalsift.ingestion.values import as_list
 
 Record = dict[str, Any]
@@ -44,7 +44,7 @@ class Records:
                 lines = (line for _, line in json_records(source.side, complain))
                 self._side_lines = {str(first_value(self._task_paths, line)): line for line in lines}
             elif source.side:
-                self.side = load_json(source.side)
+                self.side = load_side(source.side)
         except UnreadableError as error:
             complain(f"{error}, so it was read without that file")
 
