@@ -10,7 +10,7 @@ import polars as pl
 from evalsift.formats.buckets import is_address
 from evalsift.ingestion.discover import reader_versions
 from evalsift.store.manifest import Part
-from evalsift.store.parts import scan, split, without_rows, write_part
+from evalsift.store.parts import scan, without_rows, write_part
 from evalsift.store.redaction import REDACTED_NAME_START, stored_names
 from evalsift.store.tables import FACTS
 
@@ -52,7 +52,7 @@ def drop_outdated(
             scan(store, "loads", parts).join(mistaken.lazy(), on="unit_id", how="semi").select("load_id"),
         ]
     ).collect()
-    return [*without_loads(store, parts, dead), *new]
+    return [*without_loads(store, parts, dead["load_id"]), *new]
 
 
 def mark_vanished(
@@ -93,15 +93,17 @@ def drop_replaced(store: Path, parts: Sequence[Part]) -> list[Part]:
     units = scan(store, "loads", parts).select("load_id", "unit_id").unique()
     current = latest(store, parts).select("load_id", "unit_id")
     old_loads = units.join(current, on="load_id", how="anti").collect()
+    if old_loads.is_empty():
+        return list(parts)
     trials = scan(store, "trials", parts).select("load_id", "copy_id", "trial_id", "alias_id")
     old = trials.join(old_loads.lazy(), on="load_id")
     new = trials.join(current, on="load_id")
     new_ids = pl.concat([new.select("unit_id", "trial_id"), new.select("unit_id", trial_id="alias_id")])
-    repeated = old.join(new_ids, on=["unit_id", "trial_id"], how="semi").select("copy_id").collect()
-    kept = _without(store, parts, repeated["copy_id"], old_loads["load_id"], keep_tables=("loads",))
-    holders = scan(store, "trials", kept).select("load_id")
-    emptied = old_loads.lazy().join(holders, on="load_id", how="anti").collect()
-    return without_rows(store, kept, "loads", "load_id", emptied["load_id"])
+    repeated = old.join(new_ids, on=["unit_id", "trial_id"], how="semi").collect()
+    emptied = old_loads.join(old.collect().join(repeated, on="copy_id", how="anti"), on="load_id", how="anti")
+    is_dead = _rows_of(old_loads["load_id"], repeated["copy_id"])
+    is_dead["loads"] = pl.col("load_id").is_in(emptied["load_id"].implode())
+    return without_rows(store, parts, is_dead)
 
 
 def drop_deleted_runs(store: Path, parts: Sequence[Part], *, force: bool) -> tuple[list[Part], list[str], list[str]]:
@@ -120,7 +122,7 @@ def drop_deleted_runs(store: Path, parts: Sequence[Part], *, force: bool) -> tup
         if not force and not is_address(run) and (dead.height == loads.height or _may_be_unmounted(run, root))
     }
     dead = dead.filter(~pl.col("run_path").is_in(list(spared)))
-    return without_loads(store, parts, dead), sorted(set(dead["run_path"])), sorted(spared)
+    return without_loads(store, parts, dead["load_id"]), sorted(set(dead["run_path"])), sorted(spared)
 
 
 def _may_be_unmounted(run_path: str, root: str) -> bool:
@@ -141,21 +143,27 @@ def shown_loads(store: Path, parts: Sequence[Part], units: Iterable[int], unreac
 
 def with_loads_only(store: Path, parts: Sequence[Part], loads: pl.Series) -> tuple[list[Part], list[Part]]:
     """The parts that hold these readings and their trials, and those that hold everything else."""
-    trials = scan(store, "trials", parts).filter(pl.col("load_id").is_in(loads.implode()))
-    values = {"load_id": loads, "copy_id": trials.select("copy_id").collect()["copy_id"]}
-    inside, outside = [part for part in parts if not FACTS[part.table].keys], []
-    for table in FACTS.values():
-        for key in table.keys[:1]:
-            own, others = split(store, parts, table.name, key.name, values[key.name])
-            inside += own
-            outside += others
-    return inside, outside
+    is_theirs = _rows_of(loads, _copies_in(store, parts, loads))
+    inside = without_rows(store, parts, {table: ~test for table, test in is_theirs.items()})
+    whole = set(inside)
+    return inside, without_rows(store, [part for part in parts if part not in whole], is_theirs)
 
 
-def without_loads(store: Path, parts: Sequence[Part], dead: pl.DataFrame) -> list[Part]:
+def without_loads(store: Path, parts: Sequence[Part], dead: pl.Series) -> list[Part]:
     """`parts`, less these readings and all their trials."""
-    copies = scan(store, "trials", parts).join(dead.lazy(), on="load_id", how="semi").select("copy_id").collect()
-    return _without(store, parts, copies["copy_id"], dead["load_id"])
+    return without_rows(store, parts, _rows_of(dead, _copies_in(store, parts, dead)))
+
+
+def _copies_in(store: Path, parts: Sequence[Part], loads: pl.Series) -> pl.Series:
+    trials = scan(store, "trials", parts).filter(pl.col("load_id").is_in(loads.implode()))
+    return trials.select("copy_id").collect()["copy_id"]
+
+
+def _rows_of(loads: pl.Series, copies: pl.Series) -> dict[str, pl.Expr]:
+    """By table, the test for a row of these readings or, in the tables of trials, of these copies."""
+    values = {"load_id": loads, "copy_id": copies}
+    keys = {table.name: table.keys[-1].name for table in FACTS.values() if table.keys}
+    return {table: pl.col(key).is_in(values[key].implode()) for table, key in keys.items()}
 
 
 def _holds_anything(path: str) -> bool | None:
@@ -171,14 +179,3 @@ def _holds_anything(path: str) -> bool | None:
         return True if os.path.exists(path) else None
     except OSError:  # it may not be read
         return True
-
-
-def _without(
-    store: Path, parts: Sequence[Part], copies: pl.Series, loads: pl.Series, keep_tables: tuple[str, ...] = ()
-) -> list[Part]:
-    kept = list(parts)
-    for table in FACTS.values():
-        if table.keys and table.name not in keep_tables:
-            key = table.keys[-1].name
-            kept = without_rows(store, kept, table.name, key, copies if key == "copy_id" else loads)
-    return kept

@@ -222,7 +222,7 @@ def without_moved(store: Path, parts: Sequence[Part], moved: pl.DataFrame) -> li
     """
     if moved.is_empty():
         return list(parts)
-    kept = without_loads(store, parts, moved)
+    kept = without_loads(store, parts, moved["load_id"])
     gone = latest(store, parts).join(moved.lazy(), on="load_id", how="semi").with_columns(state=pl.lit("gone"))
     rows = gone.join(scan(store, "loads", kept), on="unit_id", how="semi").collect()
     return [*kept, write_part(store, "loads", rows)] if rows.height else kept

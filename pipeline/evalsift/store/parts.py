@@ -2,7 +2,7 @@
 
 import uuid
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -47,32 +47,20 @@ def holding(store: Path, parts: Sequence[Part], table: str, key: str, values: pl
     return [part for part in parts if part.name in names]
 
 
-def without_rows(store: Path, parts: Sequence[Part], table: str, key: str, dead: pl.Series) -> list[Part]:
-    """`parts`, with those of `table` that hold a `key` in `dead` rewritten without it."""
-    affected = holding(store, parts, table, key, dead) if len(dead) else []
-    kept = [part for part in parts if part not in affected]
-    for part in affected:
-        if (rest := scan(store, table, [part]).filter(~pl.col(key).is_in(dead.implode())).collect()).height:
-            kept.append(write_part(store, table, rest))
+def without_rows(store: Path, parts: Sequence[Part], is_dead: Mapping[str, pl.Expr]) -> list[Part]:
+    """`parts`, less the rows that pass their table's test. Only a part that also has other rows is rewritten."""
+    n_dead: dict[str, int] = {}
+    for table in {part.table for part in parts} & is_dead.keys():
+        counts = scan(store, table, parts, "part").filter(is_dead[table]).group_by("part").len().collect()
+        n_dead |= {Path(path).name: n for path, n in counts.iter_rows()}
+    kept = []
+    for part in parts:
+        if part.name not in n_dead:
+            kept.append(part)
+        elif n_dead[part.name] < part.n_rows:
+            rest = scan(store, part.table, [part]).filter(~is_dead[part.table]).collect()
+            kept.append(write_part(store, part.table, rest))
     return kept
-
-
-def split(store: Path, parts: Sequence[Part], table: str, key: str, values: pl.Series) -> tuple[list[Part], list[Part]]:
-    """The rows of `table` whose `key` is in `values`, and its other rows. Only a part that has both is rewritten."""
-    is_in = pl.col(key).is_in(values.implode())
-    counts = scan(store, table, parts, "part").filter(is_in).group_by("part").len().collect()
-    n_in = {Path(path).name: n for path, n in counts.iter_rows()}
-    inside, outside = [], []
-    for part in (part for part in parts if part.table == table):
-        if part.name not in n_in:
-            outside.append(part)
-        elif n_in[part.name] == part.n_rows:
-            inside.append(part)
-        else:
-            rows = scan(store, table, [part]).collect()
-            inside.append(write_part(store, table, rows.filter(is_in)))
-            outside.append(write_part(store, table, rows.filter(~is_in)))
-    return inside, outside
 
 
 def merge(store: Path, parts: Sequence[Part], groups: Iterable[list[Part]]) -> list[Part]:
