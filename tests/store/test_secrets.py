@@ -328,3 +328,10 @@ def test_no_file_of_the_store_or_of_an_export_holds_a_secret(tmp_path, ingest):
     everything += page_text(store.export_html(tmp_path / "page"))
     assert "was refused" in everything
     assert BODY not in everything and shapeless not in everything
+
+
+def test_a_secret_that_a_configuration_names_inside_a_list_is_removed(tmp_path, ingest):
+    shapeless = "correct-horse-battery"
+    agent = {"name": "a", "kwargs": {"fallbacks": [{"model": "b", "api_key": shapeless}]}}
+    write_trial(tmp_path / "job", error=("AuthenticationError", f"{shapeless} was refused"), config={"agent": agent})
+    assert ingest(tmp_path / "job").table("trials")["error_message"].to_list() == ["[REDACTED] was refused"]

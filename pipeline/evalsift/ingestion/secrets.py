@@ -15,9 +15,12 @@ _ID_FIELDS = ("trial_id", "run_id", "path", "task", "trial_name", "model", "agen
 
 def secret_values(config: Any) -> Iterator[str]:
     """The strings that `config` holds under a secret's name, at any depth."""
-    if isinstance(config, dict):
+    if isinstance(config, list):
+        for item in config:
+            yield from secret_values(item)
+    elif isinstance(config, dict):
         for name, value in config.items():
-            if type(value) is dict:
+            if isinstance(value, dict | list):
                 yield from secret_values(value)
             elif _could_be_secret(value) and _SECRET_NAME.search(name):
                 yield value.removeprefix("Bearer ")
