@@ -64,6 +64,7 @@ related_files as (
 ),
 
 -- Once a system has tables of two benchmarks, all are named by the nearest part of the path that tells those apart.
+-- Where each table has a single task, its path names that task.
 telling_depth as (
     select max(depth) as depth
     from (
@@ -74,6 +75,7 @@ telling_depth as (
         having min(names[depth]) <> max(names[depth])
         qualify depth = min(depth) over (partition by system)
     )
+    where exists (from file_tasks where own_path.rank < -1)
 )
 
 select

@@ -1,6 +1,7 @@
 """Synthetic records that are easily pooled, divided or picked in the wrong way."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -353,20 +354,42 @@ def described(suffix, *configs, records="r.jsonl", own=()):
     return Read().trials
 
 
-@pytest.mark.parametrize("own", [{}, {"model": "m"}])
-@pytest.mark.parametrize(("suffix", "records"), [(".json", "r.jsonl"), (".yaml", "r.csv"), (".json", "{}.json")])
-@pytest.mark.parametrize("name", ["temperature", "method", "n_retrieved"])
+@pytest.mark.parametrize(
+    ("suffix", "records", "own"),
+    [
+        (".json", "r.jsonl", {}),
+        (".json", "{}.json", {}),
+        (".json", "r.csv", {"model": "m"}),
+        (".yaml", "r.jsonl", {"model": "m"}),
+    ],
+)
+@pytest.mark.parametrize("name", ["temperature", "method", "n_shots", "checkpoint_path", "dataset"])
 def test_a_runs_configuration_gives_its_settings(name, suffix, records, own):
     trials = described(suffix, {name: 1}, {name: 5}, records=records, own=own)
     assert {(trial.model, trial.settings) for trial in trials} == {("m", f'{{"{name}":{n}}}') for n in (1, 5)}
     assert len(trials) == 16
 
 
-def test_a_runs_configuration_gives_its_benchmark_and_neither_its_keys_nor_its_bookkeeping():
-    configs = [
-        {"dataset": name, "seed": name, "output_dir": name, "run_name": name, "api": {"key": name}} for name in "ab"
-    ]
-    assert {(trial.benchmark, trial.settings) for trial in described(".json", *configs)} == {("a", None), ("b", None)}
+def test_a_runs_configuration_gives_neither_its_keys_nor_its_bookkeeping():
+    names = ("seed", "output_dir", "created", "command", "pid", "exp", "config", "sk", "bearer", "wandb_mode")
+    configs = [dict.fromkeys(names, value) | {"secrets": {"provider": value, "model": value}} for value in "ab"]
+    assert {trial.settings for trial in described(".json", *configs)} == {None}
+
+
+def test_a_configuration_in_yaml_may_have_keys_that_are_no_text():
+    save({"r.jsonl": [row | {"model": "m"} for row in PLAIN], "config.yaml": "top_k: 5\nbias: {50256: -100}\nyes: 1"})
+    assert [trial.settings for trial in Read().trials] == ['{"top_k":5}'] * 8
+
+
+@pytest.mark.parametrize("other", [{"format_correct": True}, {"tool_match": False}, {"total_tests": 9}])
+def test_a_named_pass_mark_stands_beside_what_grades_something_else(other):
+    save({"r.csv": rows(lambda t, p: {"id": t, "passed" if "total_tests" in other else "success": int(p)} | other)})
+    assert Read("r.csv").scores == ONE
+
+
+def test_a_named_table_may_call_its_attempts_iterations():
+    save({"r.csv": crossed("iteration", 1, 2)})
+    assert Read("r.csv").scores == POOLED
 
 
 @pytest.mark.parametrize("path", ["r.csv", "."])
@@ -410,3 +433,43 @@ def test_a_named_task_whose_ids_recur_under_each_model_is_a_kind():
         }
     )
     assert len({trial.task for trial in Read("r.csv").trials}) == 8
+
+
+def test_a_named_task_whose_ids_count_its_attempts_is_the_task():
+    save({"r.csv": [{"task": task, "id": n, "correct": n < 5} for task in "abc" for n in range(8)]})
+    assert {(trial.benchmark, trial.task) for trial in Read("r.csv").trials} == {(None, task) for task in "abc"}
+
+
+def test_a_file_for_each_task_is_no_benchmark_of_its_own(ingest):
+    for n in range(12):
+        save(
+            {
+                f"runs/problem_{n}.jsonl": [
+                    {"problem_id": n, "model": "m", "sample": k, "correct": n < 3} for k in range(2)
+                ]
+            }
+        )
+    board = ingest(Path("runs").resolve()).report("leaderboard")
+    assert board["benchmark", "system", "n_tasks", "success_rate"].rows() == [("unnamed", "m", 12, 0.25)]
+
+
+def test_files_named_after_ranges_of_tasks_are_one_run():
+    save({"m/test_s0_e4.jsonl": PLAIN[:4], "m/test_s4_e-1.jsonl": PLAIN[4:]})
+    assert len({(trial.run_id, trial.benchmark) for trial in Read().trials}) == 1
+
+
+@pytest.mark.parametrize("path", ["r.csv", "."])
+def test_a_score_that_right_answers_never_get_in_full_is_a_confidence(path):
+    def saved(score):
+        save({"r.csv": rows(lambda t, p: {"id": t, "label": "a", "pred": "ba"[p], "score": score(t, p)})})
+        return Read(path)
+
+    assert not saved(lambda task, _: 0.9 + ord(task[0]) / 10_000).trials
+    assert saved(lambda _, passed: 1 if passed else 0.5).scores == [(6.5, 8, 8)]
+
+
+def test_a_sample_number_that_is_the_same_throughout_a_file_names_no_task():
+    save(
+        {f"{n}/r.json": {task: {"sample_id": n, "correct": passed} for task, passed in PASSES.items()} for n in (0, 1)}
+    )
+    assert {trial.task for trial in Read().trials} == set(PASSES)

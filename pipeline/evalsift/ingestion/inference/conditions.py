@@ -67,11 +67,6 @@ def obvious_settings(rows: Rows) -> list[str]:
     return [path for path in rows.paths if SETTINGS.fullmatch(name_of(path))]
 
 
-def may_be_setting(name: str) -> bool:
-    """Whether a field of this name has no other role, and neither keeps the books nor counts parts or repetitions."""
-    return not (name in _HAS_A_ROLE or _BOOKKEEPING.search(name) or PART.fullmatch(name) or REPETITION.fullmatch(name))
-
-
 def _divides(rows: Rows, same: list[str | None], path: str) -> bool:
     return rows.n_distinct(*same, path) >= 1.5 * rows.n_distinct(*same)
 
@@ -95,9 +90,10 @@ def _is_condition(rows: Rows, path: str) -> bool:
 
 def _is_unnamed_condition(rows: Rows, same: list[str | None], path: str) -> bool:
     """Whether a field of any name has a few values, which do not count repetitions."""
-    if path.startswith("_") or "[" in path or not may_be_setting(name_of(path)):
+    name = name_of(path)
+    if path.startswith("_") or "[" in path or name in _HAS_A_ROLE or _BOOKKEEPING.search(name):
         return False
-    if not 1 < rows.n_distinct(path) <= MOST_CONDITIONS:
+    if PART.fullmatch(name) or REPETITION.fullmatch(name) or not 1 < rows.n_distinct(path) <= MOST_CONDITIONS:
         return False
     values = set(map(str, rows.at(path)))
     if any(re.fullmatch(r"\d+\.\d{3,}|\d{9,}", value) for value in values):  # a measurement of the run, or its time

@@ -25,7 +25,8 @@ _NAMES = {
     "agent": rf"{_OWN}{_WITHIN}(?:agent|scaffold|solver)(?:_name)?",
     "variant": r"(?!fail|error|extract|pars)(?:\w+_)?(?:variant|condition|method|strategy|approach|arm|treatment|mode|"
     r"config|setting|setup|policy|system|provider|experiment|pipeline|harness|framework|technique|retriever|checkpoint|"
-    r"(?:few)?shots?|(?:prompt|template)_(?:name|type|style|category|version))(?:_name|_id|_label)?|(?:use|with|enable)_\w+",
+    r"quantization|bits|(?:few)?shots?|(?:prompt|template)_(?:name|type|style|category|version))(?:_name|_id|_label)?|"
+    r"(?:use|with|enable)_\w+",
     "subset": r"(?:category|subject|subset|domain|split|language|lang|task)(?:_name|_type)?",
     "error_type": rf"{_OWN_ERROR}{_WITHIN}(?:error|exception)(?:_info)?_(?:type|class|kind)",
     "error_message": rf"{_OWN_ERROR}{_WITHIN}(?:error|err|exception|crash)(?:_info)?(?:_message|_msg|_text)?",

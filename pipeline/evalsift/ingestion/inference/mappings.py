@@ -26,7 +26,9 @@ from evalsift.ingestion.side_files import listing
 
 _FAILURES = re.compile(r"fail\w*|errors?|wrong|incorrect|mistakes|bad|un(?:re)?solved")
 _PASSES = re.compile(r"pass(?:ed|es|ing)|success\w*|correct|(?:re)?solved")
-_SHARD = re.compile(r"(?i)(?<![a-z])(?:part|shard|chunk|rank|worker|batch|gpu)[-_]?\d+(?=[^/\\]*$)")
+_SHARD = re.compile(
+    r"(?i)(?<![a-z])(?:(?:part|shard|chunk|rank|worker|batch|gpu)[-_]?\d+|s(?:tart)?\d+_e(?:nd)?-?\d+)(?=[^/\\]*$)"
+)
 _RUN_NAME = re.compile(r"(?i)^(?:exp\w*?|run|job|v|checkpoint|ckpt|step|iter\w*?)[-_]?\d|20\d\d-?\d\d-?\d\d|baseline")
 _DATA_SET = re.compile(
     r"(?:(?:tasks|questions|problems|dataset|train|test|dev|val|validation|gold|ground_truth|\d+)_?)+"
@@ -133,9 +135,8 @@ def readings_of(tables: list[Table], given: Mapping[str, list[str]], root: str) 
     unlike = {tuple(table.rows.paths): table for table in tables[_N_POOLED:]}
     pooled = (*tables[:_N_POOLED], *unlike.values()) if tables[1:] else ()
     sample = Rows(row for table in pooled for row in table.rows)
-    question = None if "task_id" in stated else fields.find(sample, "question")
-    if question and fields.task_field(sample) == question and all(question in table.rows[-1] for table in tables):
-        named = [[question] for _ in tables]
+    if "task_id" not in stated and (task := _shared_task(tables, sample)):
+        named = [[task] for _ in tables]
     shared = _other_fields(sample, next(iter(named[0]), ""), tables[0].is_json)
     # The result of a trial's file may be the name of its folder, which is among its fields by now.
     choices = advice.result_choices(tables[0].rows if tables[0].is_per_file else rows) if doubt else []
@@ -167,6 +168,16 @@ def readings_of(tables: list[Table], given: Mapping[str, list[str]], root: str) 
             _keep_graded_events(reading, tasks[0], path := next(iter(result.values())))
             reading.doubt = _doubt_of_whole(reading, len(tables), tasks[0], path)
     return readings
+
+
+def _shared_task(tables: list[Table], sample: Rows) -> str | None:
+    """The task, where no file alone shows it: the question, if ids start again, or an id that each file has one of."""
+    task = fields.task_field(sample)
+    if not task or not all(task in table.rows[-1] for table in tables):
+        return None
+    is_an_id = name_of(task).endswith("_id") and "sample" not in name_of(task) and sample.n_distinct(task) > 1
+    is_per_file = is_an_id and all(table.rows.n_distinct(task) == 1 for table in tables)
+    return task if is_per_file or task == fields.find(sample, "question") else None
 
 
 def _result_by_totals(tables: list[Table], rows: Rows, root: str) -> results.Candidate | None:

@@ -20,9 +20,15 @@ def part_field(rows: Rows, trial: Sequence[str | None]) -> str | None:
     )
 
 
+def may_count_repeats(path: str) -> bool:
+    """Whether a part's name is also used for independent attempts."""
+    return name_of(path) in ("iteration", "iter", "round")
+
+
 def retry_field(rows: Rows, trial: Sequence[str | None], result: str) -> str | None:
     """The field that counts attempts, if only failed tasks were tried again, and not because of an error."""
-    attempt = next((path for path in rows.paths if REPETITION.fullmatch(name_of(path))), None)
+    counters = (path for path in rows.paths if REPETITION.fullmatch(name_of(path)) or may_count_repeats(path))
+    attempt = next(counters, None)
     if attempt is None or rows.n_distinct(*trial, attempt) < len(rows):
         return None
     error = find(rows, "error_message") or find(rows, "error_type")

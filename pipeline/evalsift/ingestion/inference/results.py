@@ -17,7 +17,8 @@ _VERDICTS = r"results?|verdict|outcome|judge?ment|status"
 _RESULT = re.compile(rf"{_PASSED}|{_RAN}|{_SCORES}|{_VERDICTS}")
 _HINT = re.compile(r"valid|f1|rating|points|label|win|outcomes|graded|fail|failed|failure|wrong|incorrect")
 _IF_ALONE = re.compile(
-    rf"\w+_(?:{_GRADED})|exec(?:ution)?_(?:match|acc|accuracy)|ex|is_right|judge|\w*(?:eval|judge)\w*_label"
+    rf"\w+_(?:{_GRADED})|exec(?:ution)?_(?:match|acc|accuracy)|ex|is_right|judge|\w*(?:eval|judge)\w*_label|"
+    r"true_false|follow_all_instructions"
 )
 _FILLER = re.compile(
     r"is|was|has|did|all|final|overall|total|cum|cumulative|task|episode|trial|run|test|tests|answer|exact|value|flag|"
@@ -91,6 +92,7 @@ def _candidate(rows: Rows, path: str) -> Candidate | None:
     if is_digits and is_binary:  # an exit status of 0 is a success, and 1 of 3 tests or points is no pass
         is_sound &= not _has("status", path) and not _is_out_of_more(rows, path, _POSSIBLE if key == "reward" else ".*")
     is_sound &= all(map(_TROUBLE.search, others)) and not _is_other(name) and not _is_one_of_many(rows, path)
+    is_sound &= is_binary or not _is_confidence(rows, path)
     is_sound &= leaf_of(path) != "total" or not any(out_of(rows, other) == path for other in rows[0])
     if path == "value":  # an object with a result for each task
         is_sound &= all(key.startswith(("_", "value")) for key in rows[0])
@@ -189,7 +191,7 @@ def choose(rows: Rows) -> Candidate:
 def outranks(grade: Candidate, flag: Candidate) -> bool:
     """Whether one is named like a grade, as `exec_match` is, and the other may say only that the trial ran."""
     is_grade = _has(_PASSED, grade.path) or _IF_ALONE.fullmatch(name_of(grade.path)) is not None
-    return is_grade and grade.is_binary and _has(_RAN, flag.path)
+    return is_grade and grade.is_binary and not _is_other(name_of(grade.path)) and _has(_RAN, flag.path)
 
 
 def idle_flags(rows: Rows) -> list[Candidate]:
@@ -214,12 +216,23 @@ def awaits_grade(rows: Rows, found: list[Candidate]) -> bool:
     return bool(found) and all(is_bare_status(rows, each.path) for each in found) and has_answers(rows)
 
 
-def is_count_or_code(rows: Rows, found: Candidate) -> bool:
-    """Whether it counts tests or points, as in `{"passed": 1, "total": 5}`, or may be an exit status."""
+def is_no_grade(rows: Rows, found: Candidate) -> bool:
+    """Whether it is a count, as in `{"passed": 1, "total": 5}`, or may be an exit status or a confidence."""
     if not found.is_binary:
-        return _has(_PASSED, found.path) and _is_in_points(rows, found.path) and bool(out_of(rows, found.path))
+        is_count = _has(_PASSED, found.path) and _is_in_points(rows, found.path) and out_of(rows, found.path)
+        return bool(is_count) or _is_confidence(rows, found.path)
     is_status = _has("status", found.path) and all(str(value).isdigit() for value in rows.at(found.path))
-    return is_status or (found.doubt == 2 and _is_out_of_more(rows, found.path, f"total|{_POSSIBLE}"))
+    total = out_of(rows, found.path) or ""
+    n_short = sum((as_number(row.get(total)) or 0) > 2 for row in rows if as_number(row.get(found.path)))
+    words = _POSSIBLE if n_short > 3 else f"total|{_POSSIBLE}"  # several ones out of many, and no two, are pass marks
+    return is_status or (found.doubt == 2 and _is_out_of_more(rows, found.path, words))
+
+
+def _is_confidence(rows: Rows, path: str) -> bool:
+    """Whether answers that are exactly right get various scores, and never full marks."""
+    answer, expected = find(rows, "answer"), find(rows, "expected") or "answer"
+    right = {as_number(row.get(path)) for row in rows if answer in row and row[answer] == row.get(expected)}
+    return _has("score", path) and len(right) > 2 and all(0 < (score or 0) < 1 for score in right)
 
 
 def _is_out_of_more(rows: Rows, path: str, words: str) -> bool:

@@ -56,7 +56,7 @@ def flat(record: dict[str, Any], prefix: str = "") -> Row:
     """
     row: Row = {}
     for key, value in record.items() if len(record) <= _MOST_KEYS and prefix.count(".") < _DEEPEST else ():
-        path = prefix + quoted(key)
+        path = prefix + quoted(str(key))
         while type(value) is list and value:
             if holds_conversation(value[:2]):
                 value = CONVERSATION

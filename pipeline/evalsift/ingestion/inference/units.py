@@ -14,7 +14,7 @@ from evalsift.ingestion.inference.copies import with_rivals, without_copies
 from evalsift.ingestion.inference.fields import are_kinds, find, task_field
 from evalsift.ingestion.inference.mappings import own_totals, readings_of, shapes_of
 from evalsift.ingestion.inference.reading import Reading
-from evalsift.ingestion.inference.repeats import part_field, retry_field
+from evalsift.ingestion.inference.repeats import may_count_repeats, part_field, retry_field
 from evalsift.ingestion.inference.rows import Rows, as_number, flat, name_of
 from evalsift.ingestion.inference.systems import name_subjects, name_variants
 from evalsift.ingestion.inference.tables import Table, is_export
@@ -65,7 +65,7 @@ def _is_plain(table: Table, given: Mapping[str, Any]) -> bool:
     is_rivalled = any(each.doubt < 2 or (flags and results.outranks(each, flags[0])) for each in strange)
     if flags[1:] or is_ungraded or is_rivalled:
         return False
-    if found != strange and all(each in strange or results.is_count_or_code(table.rows, each) for each in found):
+    if found != strange and all(each in strange or results.is_no_grade(table.rows, each) for each in found):
         return False
     if results.awaits_grade(table.rows, found) or (task and name_of(task) == "id" and _has_kinds(table.rows, task)):
         return False
@@ -79,15 +79,19 @@ def _is_plain(table: Table, given: Mapping[str, Any]) -> bool:
 
 
 def _has_kinds(rows: Rows, task: str) -> bool:
-    """Whether a column such as `task`, which the obvious names prefer, sorts ids that are no mere row numbers."""
+    """Whether a column with an obvious name, such as `task`, sorts ids that count neither rows nor attempts."""
     n_ids = rows.n_distinct(task)
-    sizes = (rows.n_distinct(path) for path in rows.paths if name_of(path) in OBVIOUS_NAMES["task_id"])
-    is_a_task = n_ids < len(rows) or find(rows, "question")
-    return any(is_a_task or are_kinds(n_kinds, n_ids) for n_kinds in sizes if 1 < n_kinds < n_ids)
+    for kind in (path for path in rows.paths if name_of(path) in OBVIOUS_NAMES["task_id"]):
+        if 1 < (n_kinds := rows.n_distinct(kind)) < n_ids:
+            may_be_counter = n_ids == len(rows) or rows.n_distinct(kind, task) > 0.8 * n_kinds * n_ids
+            return not may_be_counter or are_kinds(n_kinds, n_ids) or bool(find(rows, "question"))
+    return False
 
 
 def _has_parts(rows: Rows, trial: Sequence[str | None], found: list[results.Candidate]) -> bool:
-    return bool(part_field(rows, trial) or (found and retry_field(rows, trial, found[0].path)))
+    part = part_field(rows, trial)
+    is_sure = part and not may_count_repeats(part) and not name_of(part).endswith("count")
+    return bool(is_sure or (found and retry_field(rows, trial, found[0].path)))
 
 
 def _has_obvious(table: Table, keys: Sequence[str]) -> bool:
