@@ -65,7 +65,13 @@ STAGES = (
         files=_price_list,
     ),
     Derivation(("test_results", "test_counts"), _builder("activity.test_results:build"), is_per_trial=True),
-    Derivation(("observations",), _builder("classify.observations:build"), needs=("resolved", "test_counts")),
+    Derivation(
+        ("own_observations",),
+        _builder("classify.observations:build"),
+        needs=("resolved", "test_counts", "test_results"),
+        is_per_trial=True,
+    ),
+    Derivation(("observations",), _builder("classify.peers:compare"), needs=("own_observations",)),
     Derivation(
         ("signatures",), _builder("classify.signatures:build"), needs=(*_OBSERVED, "test_results"), is_per_trial=True
     ),

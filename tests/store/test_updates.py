@@ -1,5 +1,6 @@
 """After more trials arrive, only they are worked on, and every table is what a fresh store would hold."""
 
+import json
 import shutil
 import tempfile
 from pathlib import Path
@@ -68,3 +69,16 @@ def test_rules_read_only_the_trials_that_are_new_or_whose_peers_changed(tmp_path
     store.configure(pass_threshold=0)
     assert store.sql("select count(*) from trials where is_success").item() == 2
     assert judged == [["a", "b"], ["c"], ["a", "b", "c"]]
+
+
+def test_later_trials_can_show_that_an_earlier_reply_came_from_the_client(tmp_path, ingest):
+    def write_run(name, tasks, reply, n_tokens):
+        messages = [{"role": "user", "content": "What is 6 times 7?"}, {"role": "assistant", "content": reply}]
+        said = {"benchmark": "sums", "model": "m", "messages": messages, "usage": {"completion_tokens": n_tokens}}
+        lines = (json.dumps({"task_id": task, "correct": reply == "42", **said}) for task in tasks)
+        (tmp_path / name).write_text("\n".join(lines))
+        store = ingest(tmp_path / name)
+        return store.sql("select last_words from trials where task_id = 'a'").item()
+
+    assert write_run("monday.jsonl", "ab", "Please top up your account", 0) is None
+    assert write_run("tuesday.jsonl", "cd", "42", 3) == "Please top up your account"

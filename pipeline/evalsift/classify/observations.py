@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from evalsift.classify import log_endings, peers, replies, waiting
+from evalsift.classify import log_endings, replies, waiting
 from evalsift.classify.channels import among, only
 from evalsift.classify.log_endings import is_about_the_model
 from evalsift.store.snapshot import Snapshot
@@ -23,6 +23,7 @@ _FACTS = (
 
 
 def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
+    """The table `own_observations`, which rests on each trial alone."""
     trials = judged_trials(snapshot).select(_FACTS).join(replies.of_requests(snapshot), "copy_id", "left").collect()
     passed = passed_steps(snapshot)
     signals = snapshot.fact("signals").join(passed, on=["copy_id", "step"], how="anti")
@@ -53,8 +54,9 @@ def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
     # Many scorers give the model's own reply as their explanation.
     explanation = pl.col("score_explanation").str.strip_chars()
     is_echo = pl.any_horizontal(pl.col("last_reply", "answer").str.starts_with(explanation).fill_null(False))
-    rows = rows.with_columns(pl.when(~is_echo).then(explanation)).drop("last_reply")
-    return {"observations": peers.compared(_with_last_words(_with_reply(rows), snapshot)).sort("copy_id")}
+    rows = rows.with_columns(pl.when(~is_echo).then(explanation), has_last_reply=pl.col("last_reply").is_not_null())
+    rows = _with_reply(rows).drop("last_reply", "answer", "error_message", "limits", "settings")
+    return {"own_observations": _with_last_words(rows, snapshot)}
 
 
 def judged_trials(snapshot: Snapshot) -> pl.LazyFrame:
@@ -141,7 +143,7 @@ def _with_reply(trials: pl.LazyFrame) -> pl.LazyFrame:
     return trials.with_columns(has_reply=has_reply).with_columns(errors)
 
 
-def _with_last_words(trials: pl.LazyFrame, snapshot: Snapshot) -> pl.DataFrame:
+def _with_last_words(trials: pl.LazyFrame, snapshot: Snapshot) -> pl.LazyFrame:
     """A log's last line may be the model's or a tool's. It is the program's if that then exited with an error, or if it
     is a complaint about the model's API. In a program that died at once, a complaint need not be the very last line."""
     code, line = pl.col("agent_exit_code").fill_null(0), pl.col("last_line")
@@ -157,8 +159,5 @@ def _with_last_words(trials: pl.LazyFrame, snapshot: Snapshot) -> pl.DataFrame:
     ).collect()
     own = log_endings.unless_in_transcript(rows.lazy().select("copy_id", "last_words"), "last_words", snapshot)
     kind = pl.when(pl.col("agent_error").is_not_null()).then(pl.col("agent_error_kind").fill_null("message"))
-    return (
-        rows.drop("last_words")
-        .join(own.collect(), on="copy_id", how="left")
-        .with_columns(agent_error_kind=kind, last_words=pl.coalesce("last_words", "last_notice"))
-    )
+    rows = rows.with_columns(agent_error_kind=kind).drop("last_words", "last_line", "last_failure", "complaint")
+    return rows.lazy().join(own, on="copy_id", how="left")

@@ -9,6 +9,7 @@ import polars as pl
 
 from evalsift.classify.channels import among
 from evalsift.classify.log_endings import likeness
+from evalsift.store.snapshot import Snapshot
 
 _SYSTEM, _TASK = ("benchmark", "system"), ("benchmark", "task_id")
 _NAMES_SHOWN = 3
@@ -19,8 +20,9 @@ _INSTANT_S = 10
 _NO_STATED_REASON = ("empty_patch", "AgentTimeoutError", "agent_timeout")
 
 
-def compared(trials: pl.DataFrame) -> pl.LazyFrame:
-    """`trials` with the columns of `observations` that rest on other trials."""
+def compare(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
+    """The table `observations`: `own_observations`, with the columns that rest on other trials."""
+    trials = _with_unbilled_replies(snapshot.derived("own_observations")).collect()
     trials = trials.with_columns(name=pl.coalesce("trial_name", "trial_id"))
     is_graded = pl.col("has_test_results") | (pl.col("reward") > 0).fill_null(False)
     trials = trials.with_columns(
@@ -36,7 +38,22 @@ def compared(trials: pl.DataFrame) -> pl.LazyFrame:
         rows = rows.drop("agent_error", "agent_error_kind").join(_agent_errors(trials), on="copy_id", how="left")
     if trials["verifier_error"].count():
         rows = rows.join(_verifier_errors(trials), on="copy_id", how="left")
-    return rows.with_columns(is_in_outage=among(_in_outage(trials)))
+    return {"observations": rows.with_columns(is_in_outage=among(_in_outage(trials))).sort("copy_id")}
+
+
+def _with_unbilled_replies(trials: pl.LazyFrame) -> pl.LazyFrame:
+    """A reply with no tokens, where the system's other replies have them, came from the client and not the model."""
+    has_tokens = pl.col("output_tokens").fill_null(0) > 0
+    is_unbilled = (
+        ~has_tokens & (has_tokens | ~pl.col("is_success")).all().over(_SYSTEM) & has_tokens.any().over(_SYSTEM)
+    )
+    # A stream gives its finish reason and its usage last.
+    is_unfinished = is_unbilled & pl.col("never_finished") & pl.col("has_last_reply")
+    notice = pl.max_horizontal("last_notice", pl.when(is_unbilled).then("only_reply"))
+    return trials.with_columns(
+        reply_kind=pl.when(is_unfinished).then(pl.lit("unfinished")).otherwise("reply_kind"),
+        last_words=pl.coalesce("last_words", notice),
+    )
 
 
 def _alike(trials: pl.DataFrame, error: str) -> pl.LazyFrame:

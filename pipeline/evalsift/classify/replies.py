@@ -6,7 +6,6 @@ from evalsift.classify.channels import among, only
 from evalsift.classify.log_endings import regex
 from evalsift.store.snapshot import Snapshot
 
-_SYSTEM = ("benchmark", "system")
 _TOKENS_OF_AN_EMPTY_REPLY = 5
 _LONGEST_ERROR = 1_000
 _EXPLANATION_CHARS = 2_000
@@ -27,7 +26,8 @@ def of_requests(snapshot: Snapshot) -> pl.LazyFrame:
 def of_replies(trials: pl.DataFrame, snapshot: Snapshot) -> pl.LazyFrame:
     """`is_mute` if every reply is empty, the `reply_kind` of the last, and the harness's `last_notice` after it.
 
-    `trials` has the columns from `of_requests`.
+    `only_reply` is the text of a lone reply with no tokens, if it is short enough to be an error. `trials` has the
+    columns from `of_requests`.
     """
     text, reasoning = pl.col("text"), pl.col("reasoning")
     messages = only(snapshot.fact("messages"), trials)
@@ -43,9 +43,7 @@ def of_replies(trials: pl.DataFrame, snapshot: Snapshot) -> pl.LazyFrame:
     last_calls = snapshot.fact("tool_calls").group_by("copy_id").agg(last_call=pl.col("event_seq").max())
     calls_nothing = pl.col("event_seq").fill_null(0) > pl.col("last_call").fill_null(-1)
     kind = (
-        pl.when("is_every_reply_unfinished")
-        .then(pl.lit("unfinished"))
-        .when(calls_nothing & (((text == "") & (reasoning != "")) | text.str.contains(regex("only_reasoning"))))
+        pl.when(calls_nothing & (((text == "") & (reasoning != "")) | text.str.contains(regex("only_reasoning"))))
         .then(pl.lit("reasoning_only"))
         .when(text.str.contains(regex("reasoning_opened")) & ~text.str.contains(regex("reasoning_closed")))
         .then(pl.lit("cut_off"))
@@ -60,41 +58,29 @@ def of_replies(trials: pl.DataFrame, snapshot: Snapshot) -> pl.LazyFrame:
         .when(has_no_calls & text.str.contains(regex("program")))
         .then(pl.lit("program"))
     )
-    is_unbilled = pl.col("is_last_reply_unbilled") | (pl.col("has_no_tokens") & text.str.contains(regex("of_an_sdk")))
-    is_clients = pl.col("is_only_reply_unbilled") | (is_unbilled & text.str.contains(regex("error_as_reply")))
+    has_no_tokens = pl.col("output_tokens").fill_null(0) == 0
+    is_unbilled = pl.col("is_last_reply_unbilled") | (has_no_tokens & text.str.contains(regex("of_an_sdk")))
+    is_clients = is_unbilled & text.str.contains(regex("error_as_reply"))
     is_notice = (
         pl.when(is_reply).then(is_clients).otherwise((pl.col("role") == "system") & (seq > pl.col("last_reply")))
     )
+    is_short = text.str.len_bytes().is_between(0, _LONGEST_ERROR, closed="none")
+    counts = trials.lazy().select("copy_id", "n_tool_calls", "n_model_calls", "output_tokens", "is_last_reply_unbilled")
     return (
         last.lazy()
         .with_columns(pl.col("text", "reasoning").fill_null("").str.strip_chars())
-        .join(_unbilled(trials), on="copy_id")
+        .join(counts, on="copy_id")
         .join(last_calls, on="copy_id", how="left")
         .select(
             "copy_id",
             reply_kind=pl.when(is_reply).then(kind),
             last_reply=pl.when(is_reply).then(text),
-            last_notice=pl.when(is_notice, text != "", text.str.len_bytes() < _LONGEST_ERROR).then(text),
+            last_notice=pl.when(is_notice, is_short).then(text),
+            only_reply=pl.when(is_reply, is_short, has_no_tokens, has_no_calls, n_model_calls=1).then(text),
         )
         .group_by("copy_id")
         .max()
         .with_columns(is_mute=among(_mute(trials, snapshot)))
-    )
-
-
-def _unbilled(trials: pl.DataFrame) -> pl.LazyFrame:
-    """A reply with no tokens, where the system's other replies have them, came from the client and not the model."""
-    tokens = pl.col("output_tokens").fill_null(0)
-    is_only_reply = (pl.col("n_model_calls") == 1) & (pl.col("n_tool_calls").fill_null(0) == 0)
-    is_unbilled = (
-        (tokens == 0) & ((tokens > 0) | ~pl.col("is_success")).all().over(_SYSTEM) & (tokens > 0).any().over(_SYSTEM)
-    )
-    return trials.lazy().select(
-        *("copy_id", "n_tool_calls", "n_model_calls", "is_last_reply_unbilled"),
-        has_no_tokens=tokens == 0,
-        is_only_reply_unbilled=is_unbilled & is_only_reply,
-        # A stream gives its finish reason and its usage last.
-        is_every_reply_unfinished=is_unbilled & pl.col("never_finished"),
     )
 
 
