@@ -330,8 +330,11 @@ def test_no_file_of_the_store_or_of_an_export_holds_a_secret(tmp_path, ingest):
     assert BODY not in everything and shapeless not in everything
 
 
-def test_a_secret_that_a_configuration_names_inside_a_list_is_removed(tmp_path, ingest):
+@pytest.mark.parametrize(
+    "kwargs", [lambda key: {"fallbacks": [{"model": "b", "api_key": key}]}, lambda key: {"api_key": [key]}]
+)
+def test_a_secret_that_a_configuration_names_inside_a_list_is_removed(tmp_path, ingest, kwargs):
     shapeless = "correct-horse-battery"
-    agent = {"name": "a", "kwargs": {"fallbacks": [{"model": "b", "api_key": shapeless}]}}
+    agent = {"name": "a", "kwargs": kwargs(shapeless)}
     write_trial(tmp_path / "job", error=("AuthenticationError", f"{shapeless} was refused"), config={"agent": agent})
     assert ingest(tmp_path / "job").table("trials")["error_message"].to_list() == ["[REDACTED] was refused"]

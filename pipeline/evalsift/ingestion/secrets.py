@@ -13,17 +13,16 @@ _SHORTEST_SECRET = 12  # a shorter value, such as `dummy` or `not-needed`, may a
 _ID_FIELDS = ("trial_id", "run_id", "path", "task", "trial_name", "model", "agent", "benchmark")
 
 
-def secret_values(config: Any) -> Iterator[str]:
+def secret_values(config: Any, name: str = "") -> Iterator[str]:
     """The strings that `config` holds under a secret's name, at any depth."""
-    if isinstance(config, list):
+    if isinstance(config, dict):
+        for key, value in config.items():
+            yield from secret_values(value, key)
+    elif isinstance(config, list):
         for item in config:
-            yield from secret_values(item)
-    elif isinstance(config, dict):
-        for name, value in config.items():
-            if isinstance(value, dict | list):
-                yield from secret_values(value)
-            elif _could_be_secret(value) and _SECRET_NAME.search(name):
-                yield value.removeprefix("Bearer ")
+            yield from secret_values(item, name)
+    elif _could_be_secret(config) and _SECRET_NAME.search(name):
+        yield config.removeprefix("Bearer ")
 
 
 def _could_be_secret(value: object) -> bool:
