@@ -151,6 +151,8 @@ def with_loads_only(store: Path, parts: Sequence[Part], loads: pl.Series) -> tup
 
 def without_loads(store: Path, parts: Sequence[Part], dead: pl.Series) -> list[Part]:
     """`parts`, less these readings and all their trials."""
+    if dead.is_empty():
+        return list(parts)
     return without_rows(store, parts, _rows_of(dead, _copies_in(store, parts, dead)))
 
 
