@@ -230,9 +230,11 @@ def is_no_grade(rows: Rows, found: Candidate) -> bool:
 
 def _is_confidence(rows: Rows, path: str) -> bool:
     """Whether answers that are exactly right get various scores, and never full marks."""
+    if not _has("score", path):
+        return False
     answer, expected = find(rows, "answer"), find(rows, "expected") or "answer"
     right = {as_number(row.get(path)) for row in rows if answer in row and row[answer] == row.get(expected)}
-    return _has("score", path) and len(right) > 2 and all(0 < (score or 0) < 1 for score in right)
+    return len(right) > 2 and all(0 < (score or 0) < 1 for score in right)
 
 
 def _is_out_of_more(rows: Rows, path: str, words: str) -> bool:
