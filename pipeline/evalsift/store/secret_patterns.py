@@ -224,6 +224,7 @@ _AFTER_A_NAME = (
     rf"{_NAME_END}(?:(?:{_THEN_QUOTED}|{_QUOTE}, ?){_OPENING}|{_IS}(?:{_SCHEME}\S{{4}}|[|>]|\S*=)|>\S{{4}}"
     rf"|{_THEN_VALUE}|{_MORE_WORDS}{_GAP}(?:{_RANDOM}|{NO_WORD})| (?i-u:for|of|to) [^\n]*[:s] )"
 )
+# Each shares a search with one of `_NAME_WORDS`, because polars keeps only 32 patterns compiled.
 _PLACES = (
     rf"(?i-u:sig(?:nature)?|[?&]key)=|sessionid|SESS(?:ION)?ID|SecureString|chpasswd|{_AFTER_A_USER}",
     r"(?:-key|_key|apikey|-token|_token|authtoken|passwd|passphrase|storepass|keypass|-secret|_secret) [^ ]{6}"
