@@ -71,7 +71,11 @@ def local_pool() -> Iterator[Runner]:
     workers: dict[int, subprocess.Popen[bytes]] = {}
     lock = threading.Lock()
     is_closed = False
-    environment = os.environ | {"POLARS_MAX_THREADS": "1", "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    environment = os.environ | {
+        "POLARS_MAX_THREADS": "1",
+        "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+        "_RJEM_MALLOC_CONF": "dirty_decay_ms:5000",  # polars keeps a batch's memory for the next one
+    }
 
     def run(batch: Batch) -> list[Part]:
         thread = threading.get_ident()
