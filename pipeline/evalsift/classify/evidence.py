@@ -13,6 +13,7 @@ from evalsift.classify import log_endings, unquoting
 from evalsift.classify.channels import among, only, transcript_channels
 from evalsift.classify.observations import judged_trials, passed_steps
 from evalsift.classify.rule import STEP_CHANNELS
+from evalsift.ingestion.client_errors import CAUGHT, OF_A_CLIENT
 from evalsift.store.snapshot import Snapshot
 from evalsift.store.tables import DERIVED, FACTS
 
@@ -173,9 +174,8 @@ class Evidence:
     def _endings(self) -> pl.LazyFrame:
         """What is only guessed to be an error, each with the `place` in which it was found."""
         text, place = pl.col("text"), pl.col("place")
-        is_of_a_judge = place.str.contains(log_endings.regex("of_a_judge")) | pl.any_horizontal(
-            text.str.contains(log_endings.regex(name)) for name in ("of_a_client", "judge_complaint")
-        )
+        is_of_a_judge = place.str.contains(log_endings.regex("of_a_judge")) | text.str.contains(OF_A_CLIENT)
+        is_of_a_judge |= text.str.contains(log_endings.regex("judge_complaint"))
         # Tests that ran and failed lose the trial whatever the judge would have said.
         is_of_a_judge &= pl.col("n_tests_failed").fill_null(0) == 0
         # A field is named `file#path` where nothing shows that the file is the agent's own record.
@@ -184,9 +184,9 @@ class Evidence:
         is_interrupted = (
             pl.col("is_out_of_time") & pl.col("has_reply") & text.str.contains(log_endings.regex("passing"))
         )
-        # A reply that was billed is the model's own, however much it reads like an error.
-        is_own &= ~place.str.contains(log_endings.regex("of_a_reply")) | (pl.col("output_tokens").fill_null(0) == 0)
-        trials = self.summary.select("copy_id", "n_tests_failed", "has_reply", "is_out_of_time", "output_tokens")
+        is_own &= ~place.str.contains(log_endings.regex("of_a_reply")) | log_endings.may_be_no_reply(text)
+        counts = ("n_tests_failed", "n_tool_calls", "output_tokens")
+        trials = self.summary.select("copy_id", "has_reply", "is_out_of_time", *counts)
         fields = (
             self.signals.filter(channel="ending")
             .select("copy_id", "text", pl.col("phase").replace("agent", None), place="name")
@@ -222,7 +222,8 @@ def usual_endings(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
     trials = _observed_trials(snapshot)
     endings = _signals(snapshot, trials).filter(channel="ending")
     trials = trials.select("copy_id", "is_success", *system, n_passes=passed.sum().over(system))
-    group = (*system, "name", log_endings.likeness(pl.col("text"), pl.lit("")))
+    text = pl.col("text")  # a field in which most passes have a client's error holds the task, whichever error that is
+    group = (*system, "name", pl.when(~text.str.contains(CAUGHT)).then(log_endings.likeness(text, pl.lit(""))))
     n_alike = pl.col("copy_id").filter(passed).n_unique().over(group)
     usual = endings.join(trials, on="copy_id").filter(n_alike >= 2, 2 * n_alike > pl.col("n_passes"))
     return {"usual_endings": usual.select("copy_id", "name", "text")}

@@ -11,6 +11,7 @@ import polars as pl
 from evalsift.classify import unquoting
 from evalsift.classify.channels import only
 from evalsift.classify.rule import expanded, listed
+from evalsift.ingestion.client_errors import OF_NO_TOOL
 from evalsift.store.snapshot import Snapshot
 
 SHAPES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
@@ -84,6 +85,12 @@ def of_verifiers(outputs: pl.LazyFrame) -> pl.LazyFrame:
 
 def is_about_the_model(error: pl.Expr) -> pl.Expr:
     return error.str.contains(regex("about_the_model")) & ~error.str.contains(regex("aside"))
+
+
+def may_be_no_reply(text: pl.Expr) -> pl.Expr:
+    """A reply that was billed is the model's own, however much it reads like an error. So is one about its tools."""
+    has_no_calls = pl.col("n_tool_calls").fill_null(0) == 0
+    return (pl.col("output_tokens").fill_null(0) == 0) & (has_no_calls | text.str.contains(OF_NO_TOOL))
 
 
 def likeness(error: pl.Expr, task: pl.Expr) -> pl.Expr:

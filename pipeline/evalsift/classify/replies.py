@@ -3,7 +3,8 @@
 import polars as pl
 
 from evalsift.classify.channels import among, only
-from evalsift.classify.log_endings import regex
+from evalsift.classify.log_endings import may_be_no_reply, regex
+from evalsift.ingestion.client_errors import CAUGHT
 from evalsift.store.snapshot import Snapshot
 
 _TOKENS_OF_AN_EMPTY_REPLY = 5
@@ -42,12 +43,13 @@ def of_replies(trials: pl.DataFrame, snapshot: Snapshot) -> pl.LazyFrame:
     has_no_calls = pl.col("n_tool_calls").fill_null(0) == 0
     last_calls = snapshot.fact("tool_calls").group_by("copy_id").agg(last_call=pl.col("event_seq").max())
     calls_nothing = pl.col("event_seq").fill_null(0) > pl.col("last_call").fill_null(-1)
+    is_error = text.str.contains(regex("error_as_reply")) | text.str.contains(CAUGHT)
     kind = (
         pl.when(calls_nothing & (((text == "") & (reasoning != "")) | text.str.contains(regex("only_reasoning"))))
         .then(pl.lit("reasoning_only"))
         .when(text.str.contains(regex("reasoning_opened")) & ~text.str.contains(regex("reasoning_closed")))
         .then(pl.lit("cut_off"))
-        .when(has_no_calls & (text.str.len_bytes() < _LONGEST_ERROR) & text.str.contains(regex("error_as_reply")))
+        .when(has_no_calls & (text.str.len_bytes() < _LONGEST_ERROR) & is_error)
         .then(pl.lit("error"))
         .when(has_no_calls & text.str.contains(regex("call_as_text")))
         .then(pl.lit("call_as_text"))
@@ -59,8 +61,7 @@ def of_replies(trials: pl.DataFrame, snapshot: Snapshot) -> pl.LazyFrame:
         .then(pl.lit("program"))
     )
     has_no_tokens = pl.col("output_tokens").fill_null(0) == 0
-    is_unbilled = pl.col("is_last_reply_unbilled") | (has_no_tokens & text.str.contains(regex("of_an_sdk")))
-    is_clients = is_unbilled & text.str.contains(regex("error_as_reply"))
+    is_clients = (pl.col("is_last_reply_unbilled") & is_error) | (may_be_no_reply(text) & text.str.contains(CAUGHT))
     is_notice = (
         pl.when(is_reply).then(is_clients).otherwise((pl.col("role") == "system") & (seq > pl.col("last_reply")))
     )

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any
 
 from evalsift.formats.files import read_ends
+from evalsift.ingestion.client_errors import CAUGHT, OF_A_CLIENT
 from evalsift.ingestion.values import as_dict, as_list, decoded
 from evalsift.store.tables import ModelCall, Signal
 
@@ -21,6 +22,7 @@ _KINDS = {
     "count": r"(?:n|num|max|total|allow|ignore|on|expected|retry|retried|previous|std|mean)_\w+|\w+_(?:count|rate)",
     "work": r"(?:\w+_)?(?:tools?|tests?|checks?|assert\w*|actions?|commands?|observations?|compil\w+|lint)(?:_\w+)?|"
     r"(?:code_)?(?:exec|execution|solution|submission|program|search|retrieval|page)(?:_\w+)?",
+    "reply": r"(?:final|submitted|agent|llm|model|predicted|extracted)_answer|pred|predicted|predictions?",
     # What fails beside an agent without stopping it, and the faults that a task is about.
     "aside": r"(?:\w+_)?(?:mcp|telemetry|sub_?agents?|title|hooks?|plugins?|upload|cleanup|teardown|headers|"
     r"scenario|injected|bug|issue|ticket|incident|pred|predicted|predictions?)(?:_\w+)?",
@@ -34,11 +36,12 @@ _KINDS = {
     "detail": _DETAIL,
     "label": r"type|subtype|kind|event|event_type|level|severity|class|name|code",
     "remark": r"notes?|reasoning|explanation|rationale|feedback|comment|judge_(?:response|output|reply|raw|reason)\w*",
+    "log": r"(?:\w+_)?(?:stderr|logs?)(?:_tail|_text)?",
     "given": r"(?:\w+_)?(?:content|prompts?|inputs?|args|arguments|params|parameters|kwargs|request|task|doc|vars|"
     r"question|problem|answers?|target|gold|reference|truth|schema|usage|settings|options|logprobs|tokens|db)|config",
 }
 _KIND = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()))
-_PASSED_OVER = ("count", "work", "aside", "given")
+_PASSED_OVER = ("count", "work", "aside", "reply", "given")
 _FLAG = re.compile(
     r"timed_?out|time_?out|(?:^|_)oom|killed|truncated|cut_off|(?:^|_)mask|crashed|aborted|cancell?ed|exceeded|"
     r"exhausted|limit_(?:hit|reached)|(?:hit|reached)_\w*(?:limit|max)|max\w*_(?:hit|reached)|rate_limited|"
@@ -63,18 +66,9 @@ _OF_A_JUDGE = re.compile(
     r"(?i)(?=[^:]{0,60}?(?:fail|error|exception|raised|crash|time|valid|pars|empty|malformed|\bun|\bnot? ))"
     r"\W*(?:\w+[ -]){0,4}?(?:judge|grader)(?:_\w+)?[ :]"
 )
-# A harness that catches an error may store it where the reply or a remark would have gone.
-_FREE_TEXT = re.compile(
-    r"(?:(?:final|submitted|raw|full|llm|model|agent|generated|actual)_)?(?:response|output|generation)(?:_text)?|"
-    r"(?:final|submitted|agent|llm)_answer|generated_text|reasoning(?:_trace)?|notes?|feedback|message|details?|reason|"
-    r"final_(?:message|text)|stop"
-)
-_CAUGHT = re.compile(
-    r"AGENT ERROR: |API Error: [45]\d\d |"
-    r"(?i:\W?(?:(?:agent|api|llm|generation|inference) )*(?:error|exception)\W+){0,3}(?:"
-    r"(?:\w+Error: )?Error code: [45]\d\d - |(?:litellm|openai|anthropic)\.\w+: |[45]\d\d [A-Z_]+\. \{|"
-    r"Connection error\.$)"
-)
+_CAUGHT, _OF_A_CLIENT = re.compile(CAUGHT), re.compile(rf"{OF_A_CLIENT}|^(?:LLM|API) (?:\w+ )?(?i:error|failed)")
+_FREE_TEXT = (None, "reply", "log", "remark", "detail", "status")
+_OF_THE_TASK = re.compile(r"(?:\w+_)?(?:statement|instructions?|query|title|description|context|passage|body|source)")
 _OF_AN_AGENT = re.compile(
     r"(?i)model|agent|llm|messages|step|turn|episode|iteration|usage|token|cost|session|traject|exit_|stop|finish"
 )
@@ -89,6 +83,7 @@ _SHORT_STOPS = {
 }
 _DEEPEST = 8
 _LONGEST_CODE = 60
+_OPENING_CHARS = 600
 
 _LOG = re.compile(
     r"(?i)(?!(?:command|prompt|instruction)\.txt)(?:.*\.(?:txt|log|out|err|stdout|stderr|jsonl?|ndjson|traj)|"
@@ -97,7 +92,7 @@ _LOG = re.compile(
 _LIST_OF_ERRORS = re.compile(r"(?:errors|retries)\.(?:jsonl|log)$")
 _TELLING_NAME = re.compile(r"(?i)(?:log|err|out|transcript|summary|session|event|result|status|agent|run).*\.")
 _LABEL_KEYS = ("role", "type", "subtype", "kind", "event", "event_type", "ask", "level", "levelname", "severity")
-_EVENT_KEYS = frozenset(("role", "type", "kind", "event", "event_type"))
+_EVENT_KEYS = frozenset(("role", "type", "kind", "event", "event_type", "step_id"))
 _NOT_FINAL = ("isSidechain", "willRetry", "will_retry", "recoverable")
 _WARNING = re.compile(r"(?i)\bwarn")
 _ENVELOPES = ("payload", "data", "msg", "event")
@@ -106,9 +101,6 @@ _CLOSING = re.compile(
     r"(?i)end|finish|complete|done|summary|total|usage|token|stat[se]|idle|cost|exit|shut|clos|stop|sav|clean|fail|settl"
 )
 _WITHIN_A_RUN = re.compile(r"(?i)turn|step|call|request|response|message|retry")
-_OF_A_CLIENT = re.compile(
-    r"Error code: [45]\d\d|\b(?:litellm|openai|anthropic)\.\w+:|\A(?:LLM|API) (?:\w+ )?(?i:error|failed)"
-)
 _ERROR_LEVEL = 50  # of pino and bunyan
 _EVENTS_READ, _LINES_READ = 4, 16
 _LONGEST_EVENT = 4_000_000
@@ -129,22 +121,11 @@ def ending_signals(record: Any, skip: Collection[str] = (), step: str | None = N
     if not isinstance(record, dict):
         return []
     fields = {key: value for key, value in record.items() if key not in skip} if skip else record
-    found = list(_endings(fields, ""))
-    has_error = fields.get("is_error") is True and "result" in fields and not _is_work(fields)  # as Claude Code says it
-    for key in _free_text_keys(*fields) + ["result"] * has_error:
-        # Free text counts if it opens as only a model's client or a harness would write.
-        if isinstance(text := fields[key], str) and _CAUGHT.match(text) and (key == "result" or not _is_event(fields)):
-            found.append((_kind_of(key)[0], text))
     signals = []
-    for path, text in dict.fromkeys(found) if found else ():
+    for path, text in dict.fromkeys(_endings(fields, "")):
         phase = "verifier" if _GRADER.search(path) or _OF_A_JUDGE.match(text) else "agent"
         signals.append(Signal("ending", text, place + path, phase, step))
     return signals
-
-
-@functools.lru_cache(maxsize=256)
-def _free_text_keys(*keys: str) -> list[str]:
-    return [key for key in keys if _FREE_TEXT.fullmatch(_kind_of(key)[0])]
 
 
 def stop_signals(replies: Sequence[ModelCall]) -> list[Signal]:
@@ -227,8 +208,10 @@ def _endings(fields: dict[str, Any], prefix: str, is_error: bool = False) -> Ite
             continue
         name, kind = _kind_of(key)
         kind = "code" if name == "status" and type(value) is int else kind
+        if type(value) is str and " " in value and kind in _FREE_TEXT and (error := _caught(value, name, kind, fields)):
+            yield prefix + name, error
         if value is True:
-            if kind not in _PASSED_OVER[:3] and _FLAG.search(name):
+            if kind not in _PASSED_OVER[:-1] and _FLAG.search(name):
                 is_error |= name == "is_error"
                 is_gym = name == "truncated" and "terminated" in fields  # there it is the episode, and not a reply
                 said.setdefault("stop", []).append((name, "max_steps_reached" if is_gym else name))
@@ -240,6 +223,16 @@ def _endings(fields: dict[str, Any], prefix: str, is_error: bool = False) -> Ite
             said.setdefault(kind, []).append((name, text))
     if said:
         yield from ((prefix + name if name else prefix[:-1], text) for name, text in _stated(said, is_error, fields))
+
+
+def _caught(text: str, name: str, kind: str | None, fields: dict[str, Any]) -> str | None:
+    """A client's error that stands in place of a reply or a remark, or in which a log or a traceback ends."""
+    is_log = kind == "log" or text.startswith("Traceback (")
+    text = text.rstrip().rpartition("\n")[2] if is_log else text
+    if not _CAUGHT.match(text, endpos=_OPENING_CHARS) or _OF_THE_TASK.fullmatch(name):
+        return None
+    is_result = name == "result" and fields.get("is_error") is True  # as Claude Code says it
+    return text if is_result or _EVENT_KEYS.isdisjoint(fields) else None  # an event's text may be the model's
 
 
 def _ended_well(fields: dict[str, Any]) -> bool:
@@ -294,11 +287,6 @@ def _kind_of(key: object) -> tuple[str, str | None]:
 
 def _labels(event: dict[str, Any]) -> str:
     return " ".join([label for key in _LABEL_KEYS if isinstance(label := event.get(key), str)])
-
-
-def _is_event(fields: dict[str, Any]) -> bool:
-    """Whether this is one entry of a log, whose text may be the model's."""
-    return not _EVENT_KEYS.isdisjoint(fields)
 
 
 def _is_work(item: dict[str, Any]) -> bool:

@@ -26,12 +26,6 @@ def evidence_rows(trial: Trial, fields: dict[str, Any], explanation: str | None,
     return rows
 
 
-def ending_columns(names: list[str]) -> list[str]:
-    """The columns to search for how a trial ended: all of these if any could say so by itself, and else none."""
-    could_say = any(ending_signals(dict.fromkeys(names, value)) for value in ("Error: x", True))
-    return names if could_say else []
-
-
 def signals_of_log(path: str) -> list[Signal]:
     """What a log beside a trial's file says."""
     if _VERIFIER_LOG.search(name := os.path.basename(path)):

@@ -10,7 +10,7 @@ from evalsift.ingestion.inference.totals import check
 from evalsift.ingestion.reader import Output
 from evalsift.ingestion.readers.table.columns import OBVIOUS_NAMES, OUTCOME_FIELDS
 from evalsift.ingestion.readers.table.entries import Entry, fill_sheet
-from evalsift.ingestion.readers.table.evidence import ending_columns, evidence_rows, signals_of_log
+from evalsift.ingestion.readers.table.evidence import evidence_rows, signals_of_log
 from evalsift.ingestion.readers.table.fields import trials_of
 from evalsift.ingestion.readers.table.ids import set_fingerprint_ids, set_ids
 from evalsift.ingestion.readers.table.layout import chosen_columns, drop_rows_with_no_task, mapped_column
@@ -131,7 +131,7 @@ def _recorded(
     read = {columns.get(field) for field in ("error_type", "error_message", "stop_reason")}
     read.add(next(columns[field] for field in OUTCOME_FIELDS if field in columns))
     if records is None:
-        names = ending_columns([name for name in sheet.columns if name not in read])
+        names = [name for name in sheet.columns if name not in read]
         cells = zip(*map(sheet.inferred, names), strict=True) if names else repeat(())
         yield from ((Transcript(), dict(zip(names, row, strict=True))) for row in cells)
         return
