@@ -17,10 +17,6 @@ select *, is_excluded_under(policy_name, blame, is_forgeable, reward) as is_excl
 from query_table('selected')
 where is_counted;
 
--- What does a trial add to a mean reward? Its reward, with none as 0, or with no pass mark as `metric_value` has it.
-create or replace macro averaged_reward(has_pass_mark, reward, metric_value) as
-if(has_pass_mark, coalesce(reward, 0), metric_value);
-
 -- How much does a task with this many trials weigh in a rate? One, or with `--weight trial` its number of trials.
 create or replace macro task_weight(n_trials, weighting) as
 if(weighting = 'trial', n_trials, least(n_trials, 1))::double;

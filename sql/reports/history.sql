@@ -1,5 +1,5 @@
 -- How has each system scored from run to run, and what changed in its set-up?
--- One row per group and run, in order of time. `difference` is from the run before, paired on the `n_paired` tasks that
+-- One row per group and run, in order of time, or else of name. `difference` is from the run before, paired on the `n_paired` tasks that
 -- both were scored on. `changes` lists only what the logs record, which leaves out edits to an agent's code.
 --: group = "Did my change help?"
 --: by = ["benchmark", "system", "run"]
@@ -20,10 +20,24 @@ with group_runs as (
 ),
 
 -- An agent is followed across its settings, unless one run holds it under several.
+-- Unless every run has a time, they go by name, with `run9` before `run10`.
+lines as (
+    select
+        *,
+        if(max(n_variants) over in_series > 1, variant, null) as line,
+        (
+            if(bool_and(launched_at is not null) over in_series, launched_at, null),
+            [if(part ~ '\d+', lpad(part, 30, '0'), part) for part in regexp_extract_all(grp.run, '\d+|\D+')],
+            grp
+        ) as turn
+    from group_runs
+    window in_series as (partition by series)
+),
+
 launches as (
     select *, lag(grp) over in_order as previous, lag(configurations) over in_order as previous_configurations
-    from (select *, if(max(n_variants) over (partition by series) > 1, variant, null) as line from group_runs)
-    window in_order as (partition by series, line order by launched_at, grp)
+    from lines
+    window in_order as (partition by series, line order by turn)
 ),
 
 task_scores as (
@@ -78,4 +92,4 @@ from launches
 inner join group_scores using (grp)
 left join steps using (grp)
 where policy = $policy
-order by series, line, launched_at, grp
+order by series, line, turn

@@ -16,7 +16,7 @@ with attempts as (
         coalesce(seed, run_id) as launch,
         struct_pack(attempt, started_at, trial_id) as place,
         is_success,
-        averaged_reward(has_pass_mark, reward, metric_value) as reward,
+        coalesce(reward, missing_reward) as reward,
         is_excluded,
         count(distinct task_key) over (partition by grp) as n_group_tasks,
         count(distinct task_key) over (partition by grp, launch) as n_launch_tasks
@@ -36,7 +36,7 @@ repeats as (
     select grp, avg(is_success::int) filter (not is_excluded) as rate, avg(reward) filter (not is_excluded) as mean_reward
     from numbered_attempts
     group by grp, series, turn, n_group_tasks
-    having 2 * count(*) > n_group_tasks
+    having 2 * count(*) filter (not is_excluded) > n_group_tasks
 ),
 
 -- 1.96 standard errors, as Terminal-Bench publishes it; null with one repeat.

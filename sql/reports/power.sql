@@ -8,7 +8,7 @@
 --: by = ["benchmark"]
 --: also_by = ["system"]
 --: options = { gain = 0.05, prices = "" }
-with systems as (
+with recursive systems as (
     select grp, {by} as whole, ranked_by, if(n_uncosted_tasks = 0, cost_per_trial_usd, null) as cost
     from group_scores
     inner join trial_costs using (grp)
@@ -26,6 +26,15 @@ results as (
     window same_task as (partition by whole, benchmark, task_id)
 ),
 
+-- Where systems lack different tasks, taking out their means moves the tasks' again. Each round leaves less of that.
+residuals (turn, whole, grp, task, residual) as (
+    select 0, whole, grp, task, lead from results where lead is not null
+    union all
+    select turn + 1, whole, grp, task, rest - avg(rest) over (partition by whole, task)
+    from (select *, residual - avg(residual) over (partition by grp) as rest from residuals)
+    where turn < 8
+),
+
 -- What neither the task nor the system explains: half the variance of two systems' difference on a task.
 variances as (
     select
@@ -35,7 +44,8 @@ variances as (
         avg(variance) as attempt_variance,
         count(lead) - count(distinct task) filter (lead is not null) - count(distinct grp) filter (lead is not null) + 1 as df,
         if(df > 0, sum(residual ^ 2) / df, null) as residual_variance
-    from (select *, lead - avg(lead) over (partition by grp) as residual from results)
+    from results
+    left join (select grp, task, residual from residuals where turn = 8) using (grp, task)
     group by whole
 ),
 

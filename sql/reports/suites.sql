@@ -29,6 +29,8 @@ subjects as (
         scores.* exclude (grp, metric),
         {by} as whole,
         average,
+        count(distinct (grp.benchmark, to_json(grp) ->> coalesce(nullif($subject, ''), 'recorded_benchmark')))
+            over (partition by suite, members.metric) as n_in_suite,
         bool_and(ranked_by = 'success_rate') over (partition by suite, members.metric) as is_rate,
         if(is_rate, [success_rate, ci_low, ci_high], [mean_reward, mean_reward_ci_low, mean_reward_ci_high]) as estimate,
         if(average = 'macro', 1, size) / sum(if(average = 'macro', 1, size)) over one_score as share,
@@ -55,7 +57,7 @@ totals as (
         sum(columns('^n_(tasks|trials|excluded)$'))::bigint,
         bool_and(has_score) and (sum(n_planned) < max(n_reported)) is not true
             and bool_and(is_lower_better) = bool_or(is_lower_better)
-            and count(*) = max(count(*)) over (partition by suite, metric) as is_complete,
+            and count(*) = max(n_in_suite) as is_complete,
         sum(share * estimate[1]) as mean,
         if(count(estimate[2]) = count(*), summed_margin(share, estimate[1], estimate[2]), null) as below,
         if(count(estimate[3]) = count(*), summed_margin(share, estimate[1], estimate[3]), null) as above,

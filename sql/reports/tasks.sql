@@ -21,8 +21,8 @@ with run_tasks as (
         bool_and(is_lower_better) as is_lower_better,
         count(*) as n_trials,
         sum(is_success::int) as n_passed,
-        sum(averaged_reward(has_pass_mark, reward, metric_value)) filter (not is_excluded) as total_reward,
-        sum(averaged_reward(has_pass_mark, reward, metric_value)) as total_as_run_reward,
+        sum(coalesce(reward, missing_reward)) filter (not is_excluded) as total_reward,
+        sum(coalesce(reward, missing_reward)) as total_as_run_reward,
         sum(metric_value) filter (not is_excluded) as total_score,
         count(*) filter (not is_excluded) as n_scored,
         count(*) filter (blame = 'unknown') as n_unknown,
@@ -129,8 +129,8 @@ select
         when n_trials = n_lost then 'untested'
         when n_scored < 3 then 'unclear'
         -- Only a score from 0 to 1 has a floor and a ceiling.
-        when n_passed is not null and coalesce(mean_score, own_score) <= 0.1 + 1e-9 then 'too_hard'
-        when n_passed is not null and coalesce(mean_score, own_score) >= 0.9 - 1e-9 then 'too_easy'
+        when n_passed is not null and greatest(mean_score, own_score) <= 0.1 + 1e-9 then 'too_hard'
+        when n_passed is not null and least(mean_score, own_score) >= 0.9 - 1e-9 then 'too_easy'
         when correlations.task_id is null then 'unclear'
         when discrimination >= 0.2 then 'informative'
         else 'noisy'

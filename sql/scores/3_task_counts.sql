@@ -5,7 +5,7 @@ with attempts as (
         *,
         -- A trial is counted if it finished. It is scored unless the policy leaves it out, which no pass ever is.
         is_counted and not is_excluded_under(policy, blame, is_forgeable, reward) as is_scored,
-        averaged_reward(has_pass_mark, reward, metric_value) as averaged
+        coalesce(reward, missing_reward) as averaged
     from selected
     cross join unnest($scored_policies) as policies (policy)
     where is_expected

@@ -71,7 +71,7 @@ scores as (
         as_run.ci_low as as_run_ci_low,
         as_run.ci_high as as_run_ci_high,
         if(isinf(clustered.margin), null, greatest(reward_margin, clustered.margin)) as widest,
-        has_partial_credit or not has_graded_rewards as is_unit,
+        has_partial_credit or not has_graded_rewards and mean_reward between 0 and 1 as is_unit,
         -- The mean of rewards that are all 0 or 1 is the success rate, and has its interval.
         not has_graded_rewards and abs(mean_reward - success_rate) < 1e-12 as is_mean_a_rate,
         if(is_mean_a_rate, scored.ci_low, on_scale(mean_reward - widest, is_unit)) as mean_reward_ci_low,
@@ -91,6 +91,8 @@ signs as (
         coalesce(missing_share >= many, false) as has_many_missing,
         -- Trials that may yet come make a score unfinished, and only the others make it invalid.
         coalesce((n_still_missing - n_pending) / nullif(n_needed - n_pending, 0) >= many, false) as has_many_lost,
+        -- `--common-tasks` drops the tasks that a group lost, which does not make its score sound.
+        list_contains($invalid_groups::varchar[], grp::varchar) as is_invalid_in_full,
         coalesce(unknown_share >= many, false) as has_many_unknown,
         coalesce(n_doubtful / nullif(n_not_lost, 0) >= many, false) as has_many_doubtful,
         -- The policy scores lost trials as failures, even if they were rerun.
@@ -115,7 +117,7 @@ select
     * exclude (many),
     case
         when n_pending > 0 and n_pending = n_needed then 'unfinished'
-        when is_unscorable or is_terminated or has_many_lost or disputes is not null then 'invalid'
+        when is_unscorable or is_terminated or has_many_lost or is_invalid_in_full or disputes is not null then 'invalid'
         when has_many_missing then 'unfinished'
         when is_baseline then 'baseline'
         when has_many_unknown or has_many_doubtful or scores_many_lost or scores_many_hit or n_in_outage > 0 then 'suspect'

@@ -45,5 +45,8 @@ select
     pass_mark is null or (scale = 'unit' and given_mark is null and n_partial > 0) as is_ranked_by_mean,
     scale = 'other' and is_lower_declared as is_reversed,
     -- A missing reward is 0, unless that would beat a real one.
-    case scale when 'unit' then 0 when 'other' then if(is_reversed, highest, least(lowest, 0)) end as missing_reward
+    case
+        when scale = 'other' then if(is_reversed, highest, least(lowest, 0))
+        when pass_mark is not null then 0
+    end as missing_reward
 from spreads

@@ -27,6 +27,7 @@ select
     pass_mark,
     is_reversed and not is_ranked_by_mean as is_pass_below_mark,
     is_ranked_by_mean,
+    missing_reward,
     if(is_ranked_by_mean, coalesce(reward, missing_reward), is_success::int)::double as metric_value,
     is_reversed and is_ranked_by_mean as is_lower_better,
     coalesce(scale = 'unit' and reward not between -1e-9 and 1 + 1e-9, false) as is_reward_out_of_range

@@ -160,8 +160,8 @@ def test_each_benchmark_can_have_its_own_scorer(ingest, tmp_path):
 
 
 def test_a_mean_that_an_outage_pulled_down_is_suspect(ingest, tmp_path):
-    for n, reward in enumerate([7, 8, 9, 0]):
-        write_trial(tmp_path / "job", f"t{n}", reward, error=None if reward else tuple(LOST.split(": ", 1)))
+    for n, reward in enumerate([7, 8, 9, 2]):
+        write_trial(tmp_path / "job", f"t{n}", reward, error=None if reward > 2 else tuple(LOST.split(": ", 1)))
     [row] = ingest(tmp_path).report("leaderboard").to_dicts()
     assert (row["status"], row["reasons"]) == (
         "suspect",

@@ -155,7 +155,7 @@ def test_an_override_voids_a_pass_or_clears_its_doubt(job, tmp_path):
     assert "you made this pass void" in str(store.explain("honest"))
     store.export_paper(tmp_path / "paper", figures=[], tables=["leaderboard"])
     methods = " ".join((tmp_path / "paper" / "methods.md").read_text().split())
-    assert "We voided 2 passes on review, and gave each a reward of 0. We cleared 1 pass of doubt" in methods
+    assert "We voided 2 passes on review, and scored each as a failure. We cleared 1 pass of doubt" in methods
     assert "The scores include 1 pass that automatic checks flagged" in methods
 
 

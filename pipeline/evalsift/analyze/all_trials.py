@@ -41,7 +41,7 @@ def build(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
 
 
 def _with_flags(trials: pl.LazyFrame, snapshot: Snapshot) -> pl.LazyFrame:
-    """A pass that an override made void fails from here on, with a reward of 0. `recorded_reward` keeps its own."""
+    """A pass that an override made void fails from here on, with the worst reward. `recorded_reward` keeps its own."""
     found = snapshot.derived("flag_evidence").group_by("copy_id").agg(is_doubtful=pl.any("is_doubt"), _found="flag")
     is_kept = pl.col("pass_override").ne_missing("void")
     return (
@@ -51,7 +51,12 @@ def _with_flags(trials: pl.LazyFrame, snapshot: Snapshot) -> pl.LazyFrame:
             flags=pl.concat_list("flags", pl.col("_found").fill_null([])).list.unique().list.sort(),
             is_doubtful=pl.col("is_doubtful").fill_null(False) & pl.col("pass_override").is_null(),
             is_success=pl.col("is_success") & is_kept,
-            **{name: pl.when(is_kept).then(name).otherwise(0.0) for name in ("reward", "metric_value")},
+            reward=pl.when(is_kept).then("reward").otherwise("missing_reward"),
+            metric_value=pl.when(is_kept)
+            .then("metric_value")
+            .when("is_ranked_by_mean")
+            .then("missing_reward")
+            .otherwise(0),
         )
         .drop("_found")
     )

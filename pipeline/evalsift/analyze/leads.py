@@ -61,14 +61,15 @@ def _facing(pairs: pl.DataFrame, leader: str, other: str) -> pl.DataFrame:
 
 
 def _corrected(family: pl.DataFrame) -> pl.DataFrame:
-    """A rival that is ahead on the shared tasks is never beaten, however small its p."""
-    is_ahead = (pl.col("lead") > 0) & (pl.col("verdict") != "not comparable")
-    p_values = family.select(pl.when(is_ahead).then("p_value").otherwise(1.0)).to_series().to_list()
+    """A rival that is ahead on the shared tasks is never beaten. It was not picked for that, so Holm's p is its own."""
+    lead = pl.when(pl.col("verdict") != "not comparable").then("lead")
+    p_values = family.select(pl.when(lead > 0).then("p_value").otherwise(1.0)).to_series().to_list()
     return (
         family.with_columns(
             p_holm=pl.Series(holm(family["p_value"].to_list()), dtype=pl.Float64),
             p_corrected=pl.Series(step_down_from_leader(p_values), dtype=pl.Float64),
         )
+        .with_columns(p_corrected=pl.when(lead < 0).then("p_holm").otherwise("p_corrected"))
         .with_columns(is_significant=pl.col("p_corrected") < SIGNIFICANCE)
         .select(*_COLUMNS)
     )

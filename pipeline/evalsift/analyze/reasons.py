@@ -27,6 +27,8 @@ def _reasons(group: SimpleNamespace) -> Iterator[str]:
         yield f"{n_unexplained} of {group.n_trials} trials have no reward and no known cause"
     if group.is_terminated:
         yield "ran out of quota (or the like), and no later trial worked"
+    if group.is_invalid_in_full and not group.has_many_missing:
+        yield "these tasks are a part of a score that is invalid as a whole"
     if group.has_many_missing or group.is_unfinished:
         fates = {
             "lost": group.n_lost,

@@ -35,6 +35,7 @@ class Session(Database):
             "weight": DEFAULT_WEIGHT,
             "interval": "task",
             "policies": list(POLICIES),
+            "invalid_groups": [],
             "rule_set": rule_set_name(settings.rules),
             "invalid_threshold": settings.invalid_threshold,
             "min_coverage": settings.min_coverage,

@@ -88,9 +88,13 @@ def is_about_the_model(error: pl.Expr) -> pl.Expr:
 
 
 def may_be_no_reply(text: pl.Expr) -> pl.Expr:
-    """A reply that was billed is the model's own, however much it reads like an error. So is one about its tools."""
-    has_no_calls = pl.col("n_tool_calls").fill_null(0) == 0
-    return (pl.col("output_tokens").fill_null(0) == 0) & (has_no_calls | text.str.contains(OF_NO_TOOL))
+    """A reply that was billed is the model's own, however much it reads like an error.
+
+    So is one about its own tools, and one that only mentions an error and goes on.
+    """
+    is_unbilled, has_no_calls = (pl.col(name).fill_null(0) == 0 for name in ("output_tokens", "n_tool_calls"))
+    is_all_error = ~text.str.contains("\n") | text.str.contains(r"\A\W*(?:[\w.]+ )?[\w.]*(?i:error|exception)")
+    return is_unbilled & is_all_error & (has_no_calls | text.str.contains(OF_NO_TOOL))
 
 
 def likeness(error: pl.Expr, task: pl.Expr) -> pl.Expr:

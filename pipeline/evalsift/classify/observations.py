@@ -66,8 +66,10 @@ def judged_trials(snapshot: Snapshot) -> pl.LazyFrame:
         pl.col("is_billed"), pl.col("status").is_in(["finished", "superseded"]) | has_outcome
     )
     # With no pass mark to miss, a trial that has a score is treated as a pass is: it gets flags, and no blame.
+    # A 0 beside an error is no score, since that is what a harness writes for none.
     has_score = pl.any_horizontal(pl.col("reward", "reward_category").is_not_null())
-    return trials.with_columns(pl.col("is_success").fill_null(has_score))
+    is_filler = pl.col("reward").eq_missing(0) & pl.any_horizontal(pl.col("error_type", "error_message").is_not_null())
+    return trials.with_columns(pl.col("is_success").fill_null(has_score & ~is_filler))
 
 
 def passed_steps(snapshot: Snapshot) -> pl.LazyFrame:

@@ -43,7 +43,8 @@ def of_replies(trials: pl.DataFrame, snapshot: Snapshot) -> pl.LazyFrame:
     has_no_calls = pl.col("n_tool_calls").fill_null(0) == 0
     last_calls = snapshot.fact("tool_calls").group_by("copy_id").agg(last_call=pl.col("event_seq").max())
     calls_nothing = pl.col("event_seq").fill_null(0) > pl.col("last_call").fill_null(-1)
-    is_error = text.str.contains(regex("error_as_reply")) | text.str.contains(CAUGHT)
+    is_caught = may_be_no_reply(text) & text.str.contains(CAUGHT)
+    is_error = text.str.contains(regex("error_as_reply")) | is_caught
     kind = (
         pl.when(calls_nothing & (((text == "") & (reasoning != "")) | text.str.contains(regex("only_reasoning"))))
         .then(pl.lit("reasoning_only"))
@@ -61,7 +62,7 @@ def of_replies(trials: pl.DataFrame, snapshot: Snapshot) -> pl.LazyFrame:
         .then(pl.lit("program"))
     )
     has_no_tokens = pl.col("output_tokens").fill_null(0) == 0
-    is_clients = (pl.col("is_last_reply_unbilled") & is_error) | (may_be_no_reply(text) & text.str.contains(CAUGHT))
+    is_clients = (pl.col("is_last_reply_unbilled") & is_error) | is_caught
     is_notice = (
         pl.when(is_reply).then(is_clients).otherwise((pl.col("role") == "system") & (seq > pl.col("last_reply")))
     )

@@ -109,8 +109,10 @@ def _leads(scope: Scope) -> Iterator[Finding]:
         yield _about("lead", "result", first, first["system"], text)
         if len(rivals) > 1:
             close = [pair["other"] for pair in rivals if not pair["is_significant"]]
-            text = f"{first['system']} is better than {len(rivals) - len(close) or 'none'} of the {len(rivals):,} "
-            text += f"other systems at the {SIGNIFICANCE:.0%} level"
+            ahead = [pair["other"] for pair in rivals if pair["is_significant"] and pair["lead"] < 0]
+            text = f"{first['system']} is better than {len(rivals) - len(close) - len(ahead) or 'none'} of the "
+            text += f"{len(rivals):,} other systems at the {SIGNIFICANCE:.0%} level"
+            text += f", but worse than {listed(ahead, _MOST_NAMED)} on the tasks that they share" * bool(ahead)
             if 0 < len(close) < len(rivals):
                 text += f", and cannot be told apart from {listed(close, _MOST_NAMED)}"
             yield _about("rivals", "result", first, first["system"], f"{text}.")
@@ -143,9 +145,10 @@ def _lead(pair: Row) -> str:
     alone, corrected = (cells.p_value(pair[name], named=True) for name in ("p_value", "p_corrected"))
     evidence.append(alone if alone == corrected else f"{alone}, or {corrected} allowing for the other systems")
     verdict = "is more than chance" if pair["is_significant"] else "could be chance"
-    if pair["is_significant"] and (pair["ci_low"] or 0) < 0:
+    if pair["is_significant"] and (pair["ci_low"] or 0) < 0 < (pair["ci_high"] or 0):
         evidence.append("the interval errs on the wide side")
-    return f" The lead {verdict}: {lead} on {counted(pair['n_tasks'], 'shared task')} ({'; '.join(evidence)})."
+    opening = "Task by task it is behind, by a gap that" if pair["lead"] < 0 else "The lead"
+    return f" {opening} {verdict}: {lead} on {counted(pair['n_tasks'], 'shared task')} ({'; '.join(evidence)})."
 
 
 def _policy_effects(scope: Scope) -> Iterator[Finding]:
@@ -189,9 +192,12 @@ def _statuses(scope: Scope) -> Iterator[Finding]:
             yield _about("no_score", "alarm", row, name, f"{name} has no score: {why}.")
     usable = groups.filter(~pl.col("status").is_in(["invalid", "unfinished"]), "has_score")
     runs = _explained(scope.grouped(*scope.by, "run")).filter(status="invalid")
-    for row in scope.joined(runs, usable.select(*scope.by, _of="_name")).iter_rows(named=True):
+    for row in scope.joined(runs, usable.select(*scope.by, _of="_name", _n="n_owed")).iter_rows(named=True):
         if row["_of"]:
-            text = f"run {row['run']} of {row['_of']} {row['_why']} Its other runs make up for those losses."
+            rest = f"The system still lacks {counted(row['_n'], 'trial')}" if row["_n"] else None
+            text = (
+                f"run {row['run']} of {row['_of']} {row['_why']} {rest or 'Its other runs make up for those losses'}."
+            )
             yield _about("invalid_run", "note", row, row["run"], text)
         elif "run" not in scope.by and all(row[name] is None for name in scope.by):  # it left no trial
             yield _about("invalid_run", "alarm", row, row["run"], f"run {row['run']} {row['_why']}")

@@ -136,6 +136,8 @@ def columns(rows: pl.DataFrame, names: Sequence[str]) -> list[Column]:
     made = []
     for name in (name for name in names if name not in idle):
         header, source = HEADERS.get(name, name.replace("_", " ").capitalize()), name
+        if name == "success_rate" and not rates:  # it is that even where a mean reward is the score
+            header = "Success rate"
         if name == "ci":
             header, source = "95% interval", "ci_low"
             texts = list(map(cells.interval, frame["ci_low"], frame["ci_high"], metrics))

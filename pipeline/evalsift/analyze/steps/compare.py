@@ -26,6 +26,9 @@ select copy_id, 0 as side_place, struct_extract(struct_pack(system, run, model, 
 from selected
 where side_name is not null
 """
+_MIXED_DIRECTIONS = (
+    "select 1 from selected where is_counted group by grp having min(is_lower_better) < max(is_lower_better)"
+)
 _WORK = """
 select
     (select sum(n * (n - 1) // 2) from (select count(distinct side) as n from side_counts group by grp)),
@@ -37,6 +40,8 @@ def prepare(session: Session, request: Request) -> None:
     between, against = request.options["between"], request.options["against"]
     rivals = [against] if against and isinstance(against, str) else list(against)
     session.set(rivals=rivals)
+    if "benchmark" not in request.by and session.rows(_MIXED_DIRECTIONS):
+        raise UsageError("Lower is better on only some of these benchmarks. Add benchmark to --by, or give --where.")
     if request.options["a"] or request.options["b"]:
         if against or request.top:
             raise UsageError("--against and --top choose among all pairs, so they do not go with A and B.")

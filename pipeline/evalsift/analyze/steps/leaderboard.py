@@ -9,7 +9,7 @@ from evalsift.analyze.request import Request
 from evalsift.analyze.session import Session
 from evalsift.analyze.steps import identity
 from evalsift.errors import UsageError
-from evalsift.wording import counted, group_name
+from evalsift.wording import counted, group_name, listed
 
 _MOST_NAMED = {"invalid": 2, "unfinished": 1, "suspect": 1}
 
@@ -24,6 +24,8 @@ def keep_common_tasks(session: Session, request: Request, where: str) -> int:
     tasks = session.frame(
         "select benchmark, task_id from common_tasks where policy = $policy group by all having bool_and(is_common)"
     )
+    invalid = session.rows("select distinct grp::varchar from group_scores where status = 'invalid'")
+    session.set(invalid_groups=[group for (group,) in invalid])
     session.register("kept_tasks", tasks)
     kept = "(benchmark, task_id) in (select (kept.benchmark, kept.task_id) from kept_tasks as kept)"
     session.select(request.by, f"(\n{where}\n) and {kept}", request.report.also_by)
@@ -43,6 +45,9 @@ def _scope(frame: pl.DataFrame, session: Session, request: Request) -> Iterator[
     if request.options["common_tasks"]:
         [(n_tasks,)] = session.rows("select count(*) from kept_tasks")
         yield f"This counts only the {counted(n_tasks, 'task')} that every ranked system was scored on."
+        asked = f"select benchmark from trials where (\n{request.where or 'true'}\n)"
+        if absent := session.rows(f"{asked} except select benchmark from kept_tasks"):
+            yield f"Left out, with no such task: {listed(sorted(name for (name,) in absent), 3)}."
     if "benchmark" in request.by:
         return
     names = [

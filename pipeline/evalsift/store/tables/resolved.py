@@ -54,7 +54,7 @@ RESOLVED = Table("resolved", Resolved)
 
 INTERNAL = (
     *("load_id", "copy_id", "slot_id", "alias_id", "revision", "n_records", "counted_as"),
-    *("status", "is_billed", "is_counted"),
+    *("status", "is_billed", "is_counted", "missing_reward"),
 )
 """Columns of `all_trials` that `trials` does not show."""
 _OF_A_TASK = {"family", "author", "pairs", "expected_ending", "task_source", "task_details"}
