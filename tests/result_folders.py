@@ -1,11 +1,14 @@
-"""Write small synthetic folders of results in any shape, and read them without a store."""
+"""Write small synthetic folders of results in any shape, and read them, if possible without a store."""
 
 import csv
+import functools
 import json
+import tempfile
 import tomllib
 from collections import defaultdict
 from pathlib import Path
 
+import bare_stores
 from evalsift.errors import UnreadableError
 from evalsift.ingestion.discover import Discovery
 from evalsift.ingestion.readers import all_readers
@@ -43,6 +46,7 @@ class Read:
 
     def __init__(self, path=".", toml=""):
         self.trials, self.rows, self.refusals = [], [], []
+        self._path, self._toml = path, toml
         discovery = Discovery(Settings(**tomllib.loads(toml)))
         for found in {found.unit_id: found for found in discovery.walk(str(Path(path).resolve()))}.values():
             try:
@@ -61,9 +65,11 @@ class Read:
     def of(self, kind):
         return [row for row in self.rows if type(row) is kind]
 
-    @property
+    @functools.cached_property
     def scores(self):
         """The total reward, trials and tasks of each system, where a run that names none is one."""
+        if not self._toml and len({trial.run_id for trial in self.trials if trial.model}) > 1:
+            return self._stored_scores()
         systems = defaultdict(list)
         for trial in (trial for trial in self.trials if trial.status == "finished"):
             name = (trial.agent, trial.model) if trial.agent or trial.model else trial.system or trial.run_id
@@ -72,6 +78,13 @@ class Read:
             (sum(t.reward or 0 for t in ts), len(ts), len({(t.benchmark, t.task) for t in ts}))
             for ts in systems.values()
         )
+
+    def _stored_scores(self):
+        """Only a store tells one model's runs apart by their paths."""
+        query = "select sum(coalesce(reward, 0)), count(*), count(distinct (benchmark, task_id)) from derived_resolved"
+        with tempfile.TemporaryDirectory() as folder:
+            store = bare_stores.read_into(Path(folder).resolve(), self._path)
+            return sorted(bare_stores.rows(store, f"{query} where reason is null group by system"))
 
     @property
     def toml(self):

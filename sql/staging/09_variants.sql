@@ -1,16 +1,51 @@
 -- Which systems hold agents that were set up differently, and what is each of those called?
 -- One row per copy of a trial whose system is split. A variant is named by the settings that differ.
-with trials_of_models as not materialized (
+with table_tasks as materialized (
+    select distinct load_id, hash(benchmark, system, settings) as alike, short_task, words, is_found
+    from (
+        select unnest(from_json($path_words, '[{"load_id": "bigint", "words": ["varchar"], "is_found": "boolean"}]'),
+            recursive := true)
+    )
+    inner join (select copy_id, load_id, settings from fact_trials where coalesce(model, agent) is not null) using (load_id)
+    inner join systems using (copy_id)
+    where reason is null
+),
+
+shared_words as (
+    select alike, list_reduce(list(distinct words), lambda a, b: list_intersect(a, b)) as shared
+    from table_tasks
+    group by alike
+    having bool_or(is_found)
+),
+
+-- Tables that give one model other records of the same tasks are conditions, if words in their paths say which.
+-- Those that were all named one by one are taken at their word.
+path_variants as (
+    select distinct load_id, alike, name
+    from (
+        select *, array_to_string([word for word in words if not list_contains(shared, word)], '-') as name
+        from table_tasks
+        inner join shared_words using (alike)
+    )
+    window same as (partition by alike)
+    qualify count(distinct (name, short_task)) over same >= 1.5 * count(distinct short_task) over same
+),
+
+trials_of_models as not materialized (
     select
         systems.*,
-        settings,
+        if(name is null, logged, json_merge_patch(coalesce(logged, '{}'), json_object(
+            if(contains(logged, '"variant"'), 'variant_2', 'variant'), coalesce(nullif(name, ''), 'default')
+        ))::varchar) as settings,
         limits,
         if(coalesce(settings, limits) is null, 0, hash(settings, limits)) as recorded_set_up,
         reason is null as is_counted,
         is_counted and reward is not null and error_type is null as is_sound
     from systems
-    inner join (select copy_id, settings, limits, reward, error_type from fact_trials where not is_scripted)
-        using (copy_id)
+    inner join (
+        select copy_id, load_id, settings as logged, limits, reward, error_type from fact_trials where not is_scripted
+    ) as trial using (copy_id)
+    left join path_variants on path_variants.load_id = trial.load_id and alike = hash(benchmark, system, logged)
 ),
 
 mixed_trials as materialized (

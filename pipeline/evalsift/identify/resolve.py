@@ -4,6 +4,7 @@ import functools
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import asdict
 
@@ -36,6 +37,7 @@ def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
         scorer=settings.scorer,
         pass_threshold=settings.given_pass_threshold,
     )
+    database.set(path_words=json.dumps(_path_words(database)))
     database.rows("set preserve_insertion_order = false")
     for message in (*_idle_settings(database), *scales.warnings(database)):
         snapshot.warn(message)
@@ -44,6 +46,18 @@ def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
         "live_loads": "select load_id, source, path, run_path, root, state, n_bytes from loads where is_live",
     }
     return {table: functools.partial(database.write_parquet, query) for table, query in queries.items()}
+
+
+def _path_words(database: Database) -> list[dict[str, Any]]:
+    """The words in each table's path that could name a condition. Empty if all have the same, or all were named."""
+    query = "select load_id, if(run_path = path, without_extension(path), run_path), path <> root from loads"
+    tables = database.rows(f"{query} where source = 'table' and is_live")
+    if not any(is_found for *_, is_found in tables):
+        return []
+    from evalsift.ingestion.inference.places import plain_words
+
+    found = [{"load_id": load, "words": plain_words(path), "is_found": is_found} for load, path, is_found in tables]
+    return found if len({each["words"] for each in found}) > 1 else []
 
 
 def _idle_settings(database: Database) -> Iterator[str]:

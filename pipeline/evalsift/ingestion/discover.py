@@ -56,6 +56,7 @@ class Discovery:
     def __init__(self, settings: Settings) -> None:
         self.leftovers = Leftovers()
         self.unchanged = Unchanged()
+        self.accounted: set[str] = set()  # the files that inference made part of another's run, or left out as copies
         self._settings = settings
         self._readers = list(all_readers().values())
         self._visited: set[str] = set()
@@ -121,6 +122,7 @@ class Discovery:
             table_settings, has_other_runs = self._settings.table, self._has_known_runs
             for unit, files in inferred_units(paths, table_settings, self._top, walk.remarks, has_other_runs):
                 taken.update(files)
+                self.accounted.update(unit.files[1:] if unit else files)
                 yield from [stamped(table.READER, unit, self._root)] if unit else ()
         for folder in self._unclaimed:
             folder.claim(*(name for name in list(folder.files) if folder.join(name) in taken))

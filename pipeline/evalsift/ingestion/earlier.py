@@ -11,6 +11,8 @@ from evalsift.ingestion.discover import reader_versions
 from evalsift.store.manifest import Part, read_manifest
 from evalsift.store.quoting import OFFLINE, read_parquet
 
+_OF_MANY_FILES = "source in ('table', 'records') and run_path <> path"
+
 
 def known_stamps(store: Path, parts: Sequence[Part]) -> dict[int, int]:
     """The stamp of each unit that was present when last looked for."""
@@ -38,7 +40,24 @@ def outdated_roots(store: Path, given: Sequence[str]) -> list[str]:
     return sorted((root for root, is_table in outdated if not is_table), key=lambda root: (-len(root), root))
 
 
-def _present(store: Path, parts: Sequence[Part], columns: str) -> list[tuple[Any, ...]]:
+def whole_roots(store: Path, given: Sequence[str]) -> list[str]:
+    """`given`, with each part of a stored run of many files replaced by the path under which that run was found.
+
+    Read on its own, the part would take the place of the whole, or count beside it.
+    """
+    columns = "distinct run_path, root"
+    try:
+        runs = _present(store, read_manifest(store).whole().parts, columns, _OF_MANY_FILES)
+    except StoreError:
+        return list(given)
+    wholes = []
+    for path in given:
+        above = (root for run, root in runs if Path(path).is_relative_to(run) and root != path and os.path.isdir(root))
+        wholes.append(min(above, key=len, default=path))
+    return list(dict.fromkeys(wholes))
+
+
+def _present(store: Path, parts: Sequence[Part], columns: str, condition: str = "true") -> list[tuple[Any, ...]]:
     if not (paths := [part.path(store) for part in parts if part.table == "loads"]):
         return []
     import duckdb
@@ -50,7 +69,7 @@ def _present(store: Path, parts: Sequence[Part], columns: str) -> list[tuple[Any
             select null::bigint as reader_version where false
         ),
         latest as (from stored qualify generation = max(generation) over (partition by unit_id))
-        select {columns} from latest where state = 'present'
+        select {columns} from latest where state = 'present' and {condition}
     """
     try:
         with duckdb.connect(config={**OFFLINE, "threads": 1}) as connection:  # more only add to the time

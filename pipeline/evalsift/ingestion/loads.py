@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -56,7 +56,12 @@ def drop_outdated(
 
 
 def mark_vanished(
-    store: Path, parts: Sequence[Part], roots: Sequence[str], seen: Iterable[int], generation: int
+    store: Path,
+    parts: Sequence[Part],
+    roots: Sequence[str],
+    seen: Iterable[int],
+    accounted: Collection[str],
+    generation: int,
 ) -> list[Part]:
     """A part that marks the units under `roots` that were not `seen`, and those elsewhere whose run has been removed.
 
@@ -65,7 +70,6 @@ def mark_vanished(
     roots = stored_names(list(roots))
     was_seen = pl.col("unit_id").is_in(pl.Series(list(seen), dtype=pl.Int64).implode())
     loads = latest(store, parts).filter(pl.col("state") != "gone").with_columns(was_seen=was_seen)
-    # A named file stands alone: its absence from a walk of the folder around it says nothing.
     was_sought = is_under(pl.col("path"), roots) | pl.col("root").is_in(list(roots))
     elsewhere = loads.filter(~was_sought, ~was_seen, state="present").select("run_path").unique().collect()
     removed = pl.Series([path for path in elsewhere["run_path"] if _holds_anything(path) is False], dtype=pl.String)
@@ -79,7 +83,9 @@ def mark_vanished(
     if vanished.is_empty():
         return []
     exists = pl.col("path").is_in([path for path in vanished["path"] if os.path.isfile(path)])
+    # A named file stands alone, unless the walk of the folder around it has accounted for it.
     is_named_file = exists & (pl.col("path") == pl.col("root")) & ~pl.col("root").is_in(list(roots))
+    is_named_file &= ~pl.col("path").is_in([path for path in vanished["path"] if path in accounted])
     is_gone = pl.col("run_survives") | exists | (pl.col("source") == "unreadable")
     state = pl.when(is_gone).then(pl.lit("gone")).otherwise(pl.lit("missing"))
     changed = vanished.filter(~is_named_file, state != pl.col("state")).with_columns(

@@ -1,6 +1,6 @@
 """Recognise what an ingest met again under another path or id, so that options and labels can follow it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -13,7 +13,8 @@ from evalsift.store.settings import Settings
 from evalsift.store.snapshot import Snapshot
 
 _NAMES = ("system", "agent", "model", "task", "seed", "trial_name")
-_MEASURED = ("started_at", "duration_s", "input_tokens", "output_tokens", "n_tool_calls")
+_USED = ("started_at", "duration_s", "input_tokens", "output_tokens")
+_MEASURED = (*_USED, "n_tool_calls")
 _GRADED = ("reward", "error_type", "error_message")
 _SAME_TRIAL = (*_NAMES, *_MEASURED)
 _SAME_RESULT = (*_SAME_TRIAL, *_GRADED)
@@ -106,29 +107,43 @@ def _rewritten_tables(store: Path, parts: Sequence[Part], tables: pl.DataFrame) 
     )
 
 
-def changed_ids(store: Path, earlier: Sequence[Part], read: Sequence[Part], moved: pl.DataFrame) -> pl.DataFrame:
-    """`former_id` and `trial_id` for the trials that got another id, because they were moved or `read` again."""
-    again = (
-        latest(store, earlier)
-        .join(scan(store, "loads", read), on="path", suffix="_new")
-        .select(
-            "load_id",
-            new_load_id="load_id_new",
-            is_same_file=(pl.col("n_bytes") == pl.col("n_bytes_new"))
-            & pl.col("reader_version").ne_missing(pl.col("reader_version_new")),
-        )
-        .collect()
-    )
-    loads = pl.concat([again, moved.select("load_id", "new_load_id", is_same_file=False)])
+def changed_ids(
+    store: Path, earlier: Sequence[Part], read: Sequence[Part], moved: pl.DataFrame, accounted: Iterable[str]
+) -> pl.DataFrame:
+    """`former_id` and `trial_id` for the trials that got another id, as when they were moved or `read` again."""
+    loads = _successors(store, earlier, read, moved, accounted)
     trials = scan(store, "trials", [*earlier, *read] if loads.height else ()).select("load_id", *_COMPARED)
     before = trials.join(loads.lazy(), on="load_id", maintain_order="left").collect()
-    after = trials.rename({"load_id": "new_load_id"}).filter(
-        pl.col("new_load_id").is_in(loads["new_load_id"].implode())
-    )
-    new = after.collect()
+    later = pl.concat([loads["new_load_id"], scan(store, "loads", read).select("load_id").collect()["load_id"]])
+    new = trials.rename({"load_id": "new_load_id"}).filter(pl.col("new_load_id").is_in(later.implode())).collect()
     old = before.join(new, on="trial_id", how="anti", maintain_order="left").rename({"trial_id": "former_id"})
-    new = new.join(before, on="trial_id", how="anti", maintain_order="left")
-    return _paired(old, new)
+    # A file that takes over from another may have been read again too, and its trials are still wanted.
+    takes_over = pl.col("load_id").n_unique().over("new_load_id") > 1
+    return _paired(old, new.join(before.filter(~takes_over), on="trial_id", how="anti", maintain_order="left"))
+
+
+def _successors(
+    store: Path, earlier: Sequence[Part], read: Sequence[Part], moved: pl.DataFrame, accounted: Iterable[str]
+) -> pl.DataFrame:
+    """Each `load_id` with the `new_load_id` that replaces it.
+
+    That is of the same path, of the path that it moved to, or of the one new table in its folder if that has
+    `accounted` for its file.
+    """
+    # A reading that was refused can stand between two that hold the trials.
+    last = scan(store, "loads", earlier).join(scan(store, "trials", earlier), on="load_id", how="semi")
+    last = last.filter(pl.col("generation") == pl.col("generation").max().over("unit_id"))
+    new, folder = scan(store, "loads", read), pl.col("path").str.replace(r"[/\\][^/\\]*$", "")
+    again = last.join(new, on="path", suffix="_new").select(
+        "load_id",
+        new_load_id="load_id_new",
+        is_same_file=(pl.col("n_bytes") == pl.col("n_bytes_new"))
+        & pl.col("reader_version").ne_missing(pl.col("reader_version_new")),
+    )
+    tables = new.filter(source="table").select(new_load_id="load_id", folder=folder).unique("folder", keep="none")
+    beside = last.filter(pl.col("path").is_in(list(accounted))).with_columns(folder=folder).join(tables, on="folder")
+    others = (each.select("load_id", "new_load_id", is_same_file=False) for each in (moved.lazy(), beside))
+    return pl.concat([again, *others]).unique("load_id", keep="first", maintain_order=True).collect()
 
 
 def _paired(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
@@ -137,12 +152,15 @@ def _paired(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     steps += [(keys, in_same_file & (pl.col("n") == pl.col("n_right"))) for keys in _PAIRINGS_IN_SAME_FILE]
     is_only = (pl.col("n") == 1) & (pl.col("n_right") == 1)
     steps += [(_SAME_TRIAL, is_only)]  # its result was corrected
-    steps += [(("task", *_MEASURED, *_GRADED), is_only & ~_IS_BARE)]  # or the name of its system was
+    is_known = ~_IS_BARE | pl.col("model").is_null()
+    steps += [(("task", *_USED, *_GRADED), is_only & is_known)]  # or its system, or it gained a transcript
+    steps += [((*_NAMES, *_GRADED), is_only & _IS_BARE)]  # or what it used was filled in
+    # What a trial used is followed to any file, before the one that took its place can claim it.
+    steps = [(_SAME_RESULT, is_only & ~_IS_BARE), *((("new_load_id", *keys), is_sure) for keys, is_sure in steps)]
     pairs = pl.DataFrame(schema={"former_id": pl.String, "trial_id": pl.String})
-    for keys, is_sure in steps:
+    for group, is_sure in steps:
         if old.is_empty() or new.is_empty():
             break
-        group = ["new_load_id", *keys]
         numbers = {"place": pl.int_range(pl.len()).over(group), "n": pl.len().over(group)}
         found = old.with_columns(**numbers).join(new.with_columns(**numbers), on=[*group, "place"], nulls_equal=True)
         pairs = pl.concat([pairs, found.filter(is_sure).select(pairs.columns)])

@@ -76,8 +76,9 @@ def ingest_paths(
     `show_only` sets aside all that is not there now. If runs have moved, `before_commit` is told where each one is.
     """
     discovery = Discovery(settings)
-    counts = IngestCounts(tuple(roots), passed_over=discovery.leftovers.passed_over)
     is_new = not is_store(store)
+    given, roots = roots, roots if is_new or show_only else earlier.whole_roots(store, roots)
+    counts = IngestCounts(tuple(roots), passed_over=discovery.leftovers.passed_over)
     others = [] if is_new else _roots_to_read_again(store, roots, show_only=show_only)
     walked = tuple(dict.fromkeys([*roots, *others] if show_only else [*others, *roots]))
     with opened(walked) as sources:
@@ -110,7 +111,7 @@ def ingest_paths(
             runs: dict[str, str] = {}
             present = {*seen, *(known if unreached else ())}  # what could not be fetched has not vanished
             if not is_first and (manifest.pending or not present.issuperset(known)):
-                parts, runs = _merged_in(store, stored, manifest, present)
+                parts, runs = _merged_in(store, stored, manifest, present, discovery.accounted)
             aside: list[Part] = []
             if show_only and not is_first:
                 parts, aside = _shown_apart(store, parts, seen, counts, unreached)
@@ -119,6 +120,10 @@ def ingest_paths(
                 shown_roots = tuple(stored_names(list(roots))) if show_only else ()
                 _commit(store, replace(manifest, shown_roots=shown_roots), stored, parts, aside)
     counts.notes = discovery.leftovers.notes()
+    if wider := [root for root in roots if root not in given]:
+        counts.notes.append(
+            f"All of {listed(wider, _PATHS_SHOWN)} was read, since the path is part of a run found there."
+        )
     if n_aside := sum(part.n_rows for part in aside if part.table == "trials"):
         counts.notes.append(
             f"The store also keeps {counted(n_aside, 'earlier trial')}, not counted here. "
@@ -278,7 +283,7 @@ def _collect(
 
 
 def _merged_in(
-    store: Path, stored: Sequence[Part], manifest: Manifest, seen: set[int]
+    store: Path, stored: Sequence[Part], manifest: Manifest, seen: set[int], accounted: set[str]
 ) -> tuple[list[Part], dict[str, str]]:
     """The stored and the pending parts as one, and where each run is now if any has moved.
 
@@ -287,12 +292,12 @@ def _merged_in(
     from evalsift.ingestion import loads, moves
 
     parts = loads.drop_outdated(store, stored, manifest.pending, manifest.pending_roots, seen)
-    parts += loads.mark_vanished(store, parts, manifest.pending_roots, seen, manifest.generation)
+    parts += loads.mark_vanished(store, parts, manifest.pending_roots, seen, accounted, manifest.generation)
     if parts == list(stored):
         return parts, {}
     parts = loads.drop_replaced(store, parts)
     moved = moves.moved_loads(store, parts)
-    parts = moves.with_former_ids(store, parts, moves.changed_ids(store, stored, manifest.pending, moved))
+    parts = moves.with_former_ids(store, parts, moves.changed_ids(store, stored, manifest.pending, moved, accounted))
     return moves.without_moved(store, parts, moved), moves.moved_runs(store, parts, moved, manifest.generation)
 
 

@@ -555,7 +555,7 @@ def test_a_file_that_repeats_another_is_a_copy_unless_two_runs_could_agree_so(in
         for name in names:
             Path(f"{name}.csv").write_text(text)
     store = ingest([".", *Path().glob("*.csv")])
-    counts = store.sql("select system, count(*), count(distinct run_id) from trials group by all order by all")
+    counts = store.sql("select base_system, count(*), count(distinct run_id) from trials group by all order by all")
     assert counts.rows() == [("bare", 2, 1), ("own", 3, 1), ("priced", 3, 1), ("seeded", 4, 2), ("steady", 6, 2)]
     assert "Not read" not in caplog.text
 

@@ -19,8 +19,9 @@ _SETTING = (
     r"size|tokens|turns|gpt|llama|qwen|gemma)[-_]?\d+(?:\.\d+)*|\d+[-_]shots?|[a-z]+=\d[\d.]*"
 )
 _WORD = re.compile(rf"(?:{_SETTING}|[^\W_]+?(?:\.\d+)+)(?:e-\d+|[^\W_]*)|[^\W_]+")
-_REPETITION = re.compile(rf"(?!epoch){ATTEMPT.pattern}|(?<![a-z])(?:shard|part|job)[-_=]?\d+|{_STAMP}")
-_COUNTER = re.compile(r"r?\d[\dtz]*|(?=[a-f]*\d)[\da-f]{6,}|copy|runs?")
+_OUTCOME = r"[/\\](?:pass(?:ed|es)?|fail(?:ed|ures?)?|success(?:es|ful)?|(?:in)?correct|(?:un)?(?:re)?solved)$"
+_REPETITION = re.compile(rf"(?!epoch){ATTEMPT.pattern}|(?<![a-z])(?:shard|part|job)[-_=]?\d+|{_STAMP}|{_OUTCOME}")
+_COUNTER = re.compile(r"r?\d[\dtz]*|(?=[a-f]*\d)[\da-f]{6,}|copy|backup|bak|runs?")
 _MARK = rf"{ATTEMPT.pattern}|r\d+|{_STAMP}"
 _EPOCH = r"(?i)(epoch[-_ =]?\d+)"
 _CONDITION = re.compile(r"(?i)cot|direct|base(?:line)?|vanilla|ours|control|rag|\w+[-_]?shot|with(?:out)?(?:[-_].*)?")
@@ -30,7 +31,7 @@ _MOST_JOINED = 500
 
 
 def plain_words(name: str) -> tuple[str, ...]:
-    """The words of a name or a path, without the seeds, dates and digests that tell only repetitions apart.
+    """The words of a name or a path, without the seeds, dates, digests and outcomes that tell only repetitions apart.
 
     A number stays where it gives a setting, as in `step_500` and `0.7`.
     """

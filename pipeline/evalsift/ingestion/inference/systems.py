@@ -1,52 +1,15 @@
-"""What the paths of several runs say about their systems, where the records do not."""
+"""What the paths of several runs say about their systems and subjects, where the records name neither."""
 
 import os
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter
 
-from evalsift.ingestion.inference.conditions import as_variant, obvious_settings
-from evalsift.ingestion.inference.copies import Holders
 from evalsift.ingestion.inference.fields import find
 from evalsift.ingestion.inference.places import plain_words
 from evalsift.ingestion.inference.reading import Reading
 from evalsift.ingestion.inference.rows import name_of
 from evalsift.ingestion.readers.table.columns import OBVIOUS_NAMES
 from evalsift.ingestion.runs_of_files import MODEL_NAME
-
-
-def name_variants(readings: list[Reading], root: str) -> None:
-    """Files that give one model other records of the same tasks are conditions, if words in their paths say which."""
-    of_system: dict[object, list[Reading]] = defaultdict(list)
-    for reading in sorted(readings, key=lambda each: -len(each.table.rows)):
-        mapping, rows = reading.mapping, reading.table.rows
-        if mapping.keys() & {"model", "agent"} and not reading.table.is_per_file:
-            paths = [mapping.get(key) for key in ("model", "agent", "benchmark")]
-            paths += mapping.get("settings", obvious_settings(rows))
-            of_system[tuple(frozenset(rows.at(path)) for path in paths)].append(reading)
-    for runs in of_system.values():
-        words = {id(run): plain_words(_stem(run, root)) for run in runs}
-        if len(set(words.values())) == 1:
-            continue
-        shared = set.intersection(*map(set, words.values()))
-        names = ["-".join(word for word in words[id(run)] if word not in shared) for run in _originals(runs)]
-        tasks = {(name, task) for name, run in zip(names, runs, strict=True) for task in run.tasks}
-        if len(tasks) >= 1.5 * len({task for _, task in tasks}):
-            for run, name in zip(runs, names, strict=True):
-                settings = run.mapping.get("settings", obvious_settings(run.table.rows))
-                run.mapping["settings"] = [as_variant(f"'{name or 'default'}'", settings), *settings]
-                run.mapping |= {} if run.table.is_json else {"records": ["@"]}
-
-
-def _originals(runs: list[Reading]) -> Iterator[Reading]:
-    """For each run, the first that holds its records or their measurements: itself, unless it is a copy or extract."""
-    larger = Holders()
-    first_with: dict[tuple[object, ...], Reading] = {}
-    for run in runs:
-        larger.add(run)
-        earlier = [first_with.setdefault(each, run) for each in run.measurements]
-        is_copy = earlier and earlier[0] is not run and all(each is earlier[0] for each in earlier)
-        yield earlier[0] if is_copy else next(larger.of(run), run)
 
 
 def name_subjects(readings: list[Reading], root: str) -> None:

@@ -17,7 +17,7 @@ from evalsift.ingestion.inference.mappings import own_totals, readings_of
 from evalsift.ingestion.inference.reading import Reading
 from evalsift.ingestion.inference.repeats import may_count_repeats, part_field, retry_field
 from evalsift.ingestion.inference.rows import Rows, as_number, flat, name_of
-from evalsift.ingestion.inference.systems import name_subjects, name_variants
+from evalsift.ingestion.inference.systems import name_subjects
 from evalsift.ingestion.inference.tables import Table, is_export
 from evalsift.ingestion.reader import Unit
 from evalsift.ingestion.readers.table.columns import OBVIOUS_NAMES, OUTCOME_FIELDS, checked_options
@@ -150,7 +150,6 @@ def _units(
                 said.setdefault("left out, since another file grades the same trials", []).append(reading.table)
             else:
                 read.append(reading)
-    name_variants(read, root)
     name_subjects(read, root)
     for reading, rival in with_rivals(read):
         if rival:
