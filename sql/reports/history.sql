@@ -20,24 +20,19 @@ with group_runs as (
 ),
 
 -- An agent is followed across its settings, unless one run holds it under several.
--- Unless every run has a time, they go by name, with `run9` before `run10`.
+-- Runs with no time come last, with `run9` before `run10`.
 lines as (
     select
         *,
-        if(max(n_variants) over in_series > 1, variant, null) as line,
-        (
-            if(bool_and(launched_at is not null) over in_series, launched_at, null),
-            [if(part ~ '\d+', lpad(part, 30, '0'), part) for part in regexp_extract_all(grp.run, '\d+|\D+')],
-            grp
-        ) as turn
+        if(max(n_variants) over (partition by series) > 1, variant, null) as line,
+        [if(part ~ '\d+', lpad(part, 30, '0'), part) for part in regexp_extract_all(grp.run, '\d+|\D+')] as name_parts
     from group_runs
-    window in_series as (partition by series)
 ),
 
 launches as (
     select *, lag(grp) over in_order as previous, lag(configurations) over in_order as previous_configurations
     from lines
-    window in_order as (partition by series, line order by turn)
+    window in_order as (partition by series, line order by launched_at, name_parts, grp)
 ),
 
 task_scores as (
@@ -92,4 +87,4 @@ from launches
 inner join group_scores using (grp)
 left join steps using (grp)
 where policy = $policy
-order by series, line, turn
+order by series, line, launched_at, name_parts, grp

@@ -1,7 +1,6 @@
 -- How often does each group get both tasks of a contrasting pair right?
 -- One row per group and pair type, and one for `all`. An evaluation is one system's trials at the two tasks in one seed;
 -- with no seeds, its first trials at each, then its second, and so on. It is excluded if either trial is.
--- Another run's trial then makes a new evaluation with the one that is left.
 -- `single_side_rate` is the success rate of the same trials taken one at a time. Pairs are the sampling unit.
 --: group = "How do results differ by kind of task?"
 with task_pairs as (
@@ -15,45 +14,32 @@ with task_pairs as (
     group by all
 ),
 
-attempts as (
-    select
-        *,
-        is_excluded and not is_as_run and min(run_id) over same_task <> max(run_id) over same_task as gives_way
-    from counted_trials($policy)
-    semi join (select benchmark, unnest([first_task, second_task]) as task_id from task_pairs) using (benchmark, task_id)
-    cross join unnest([false, true]) as kinds (is_as_run)
-    where has_pass_mark
-    window same_task as (partition by grp, benchmark, system, task_id, seed)
-),
-
 sides as (
     select
         {
             'grp': grp,
             'system': system,
             'seed': seed,
-            'is_as_run': is_as_run,
-            'repeat': row_number() over same_task
+            'repeat': row_number() over (partition by grp, benchmark, system, task_id, seed order by run, attempt, trial_id)
         } as occasion,
         benchmark,
         task_id,
         is_success,
-        is_excluded,
-        not (is_excluded or is_as_run) as is_scored
-    from attempts
-    window same_task as (partition by grp, benchmark, system, task_id, seed, is_as_run order by gives_way, run, attempt, trial_id)
+        is_excluded
+    from counted_trials($policy)
+    semi join (select benchmark, unnest([first_task, second_task]) as task_id from task_pairs) using (benchmark, task_id)
+    where has_pass_mark
 ),
 
 pair_counts as (
     select
         {'grp': one.occasion.grp, 'pair_type': pair_type} as cell,
-        count(*) filter (one.occasion.is_as_run) as n_found,
-        count(*) filter (one.occasion.is_as_run and one.is_success and other.is_success) as n_as_run_hits,
-        count(*) filter (one.occasion.is_as_run and (one.is_excluded or other.is_excluded)) as n_left_out,
-        count(*) filter (one.is_scored and other.is_scored) as n_trials,
+        count(*) as n_found,
+        count(*) filter (not one.is_excluded and not other.is_excluded) as n_trials,
         task_weight(n_trials, $weight) as weight,
-        count(*) filter (one.is_scored and one.is_success and other.is_success) as n_hits,
-        coalesce(sum(one.is_success::int + other.is_success::int) filter (one.is_scored and other.is_scored), 0) as n_sides
+        count(*) filter (one.is_success and other.is_success) as n_hits,
+        coalesce(sum(one.is_success::int + other.is_success::int) filter (not one.is_excluded and not other.is_excluded), 0)
+            as n_sides
     from task_pairs
     inner join sides as one on one.benchmark = task_pairs.benchmark and one.task_id = first_task
     inner join sides as other
@@ -66,13 +52,13 @@ select
     unnest(cell.grp),
     cell.pair_type,
     count(*) as n_pairs,
-    sum(n_trials + n_left_out)::bigint as n_evaluations,
-    sum(n_left_out)::bigint as n_excluded,
+    sum(n_found)::bigint as n_evaluations,
+    sum(n_found - n_trials)::bigint as n_excluded,
     sum(n_hits)::bigint as n_both_passed,
     rate as paired_success_rate,
     ci_low,
     ci_high,
-    weighted_rate(n_as_run_hits, n_found, $weight) as as_run_rate,
+    weighted_rate(n_hits, n_found, $weight) as as_run_rate,
     weighted_rate(n_sides / 2, n_trials, $weight) as single_side_rate,
     $policy as policy,
     $weight as weight

@@ -29,8 +29,11 @@ subjects as (
         scores.* exclude (grp, metric),
         {by} as whole,
         average,
-        count(distinct (grp.benchmark, to_json(grp) ->> coalesce(nullif($subject, ''), 'recorded_benchmark')))
-            over (partition by suite, members.metric) as n_in_suite,
+        -- The suite's subjects are those that any rival has.
+        coalesce(nullif($subject, ''), 'recorded_benchmark') as subject_column,
+        count(distinct peers) over (
+            partition by suite, members.metric, json_merge_patch(to_json(peers), json_object('benchmark', null, subject_column, null))
+        ) as n_in_suite,
         bool_and(ranked_by = 'success_rate') over (partition by suite, members.metric) as is_rate,
         if(is_rate, [success_rate, ci_low, ci_high], [mean_reward, mean_reward_ci_low, mean_reward_ci_high]) as estimate,
         if(average = 'macro', 1, size) / sum(if(average = 'macro', 1, size)) over one_score as share,

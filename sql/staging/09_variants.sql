@@ -1,34 +1,56 @@
 -- Which systems hold agents that were set up differently, and what is each of those called?
 -- One row per copy of a trial whose system is split. A variant is named by the settings that differ.
+-- First, tables that give one model other results at the same tasks are conditions, if words in their paths say which.
 with table_tasks as materialized (
-    select distinct load_id, hash(benchmark, system, settings) as alike, short_task, words, is_found
+    select distinct
+        load_id, hash(benchmark, system, settings) as alike, words, is_found,
+        if(coalesce(error_type, error_message) is null, short_task, null) as task  -- what repeats an error is a rerun
     from (
         select unnest(from_json($path_words, '[{"load_id": "bigint", "words": ["varchar"], "is_found": "boolean"}]'),
             recursive := true)
     )
-    inner join (select copy_id, load_id, settings from fact_trials where coalesce(model, agent) is not null) using (load_id)
+    inner join (
+        select copy_id, load_id, settings, error_type, error_message from fact_trials where coalesce(model, agent) is not null
+    ) using (load_id)
     inner join systems using (copy_id)
     where reason is null
 ),
 
-shared_words as (
-    select alike, list_reduce(list(distinct words), lambda a, b: list_intersect(a, b)) as shared
-    from table_tasks
-    group by alike
-    having bool_or(is_found)
+-- A name has the words after the start that all the paths share, less those that all still have.
+path_names as materialized (
+    select *, array_to_string([word for word in rest if not list_contains(shared, word)], '-') as name
+    from (
+        select *, list_reduce(list(rest) over same, lambda a, b: list_intersect(a, b)) as shared
+        from (
+            select
+                *,
+                list_zip(min(words) over same, max(words) over same) as pairs,
+                words[list_position([pair[1] is distinct from pair[2] for pair in pairs], true):] as rest
+            from (select distinct * exclude (task) from table_tasks)
+            window same as (partition by alike)
+        )
+        where rest is not null
+        window same as (partition by alike)
+    )
 ),
 
--- Tables that give one model other records of the same tasks are conditions, if words in their paths say which.
--- Those that were all named one by one are taken at their word.
-path_variants as (
-    select distinct load_id, alike, name
+-- Two names must each share half their tasks with another. Tables that were all named one by one are taken at their word.
+divided as (
+    select alike
     from (
-        select *, array_to_string([word for word in words if not list_contains(shared, word)], '-') as name
-        from table_tasks
-        inner join shared_words using (alike)
+        select alike, bool_or(is_found) as is_found
+        from (
+            select alike, name, bool_or(path_names.is_found) as is_found, count(*) over (partition by alike, task) > 1 as is_shared
+            from table_tasks
+            inner join path_names using (load_id, alike)
+            where task is not null
+            group by alike, name, task
+        )
+        group by alike, name
+        having avg(is_shared::int) >= 0.5
     )
-    window same as (partition by alike)
-    qualify count(distinct (name, short_task)) over same >= 1.5 * count(distinct short_task) over same
+    group by alike
+    having count(*) > 1 and bool_or(is_found)
 ),
 
 trials_of_models as not materialized (
@@ -45,7 +67,8 @@ trials_of_models as not materialized (
     inner join (
         select copy_id, load_id, settings as logged, limits, reward, error_type from fact_trials where not is_scripted
     ) as trial using (copy_id)
-    left join path_variants on path_variants.load_id = trial.load_id and alike = hash(benchmark, system, logged)
+    left join (select load_id, alike, name from path_names semi join divided using (alike)) as named
+        on named.load_id = trial.load_id and alike = hash(benchmark, system, logged)
 ),
 
 mixed_trials as materialized (

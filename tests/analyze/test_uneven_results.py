@@ -60,6 +60,11 @@ def test_systems_that_ran_different_subjects_have_no_score_on_the_suite(stored):
     assert dict(scores["system", "score"].rows()) == {"a": None, "b": None, "c": 0.5}
 
 
+def test_each_tier_is_a_suite_of_its_own_subjects(stored):
+    rows = [row for n in range(4) for row in trials("m", [1, 0], 2 * n, topic=f"s{n}", tier="ab"[n // 2])]
+    assert stored(*rows).report("suites", subject="topic", by="system,tier")["score"].to_list() == [0.5] * 4
+
+
 def test_shards_of_other_tasks_make_up_for_no_loss(stored):
     shards = [trials("m", [1] * 11 + [None if n == 0 else 0] * 9, 20 * n, run=f"shard{n}") for n in range(5)]
     assert sentence(stored(*(row for shard in shards for row in shard)), "invalid_run").endswith("lacks 9 trials.")
@@ -101,14 +106,6 @@ def test_systems_that_differ_by_a_constant_do_not_vary_whichever_tasks_they_lack
         row for level, own in spans.items() for row in trials(f"m{level}", [level + n % 10 / 100 for n in own], own[0])
     ]
     assert stored(*rows).report("power")["difference_variance"].item() == pytest.approx(0, abs=1e-8)
-
-
-def test_a_rerun_completes_a_pair(stored, tmp_path_factory):
-    tasks = tmp_path_factory.mktemp("tasks") / "tasks.csv"
-    tasks.write_text("task_id,pair\nt0,t1\nt1,t0\nt2,t3\nt3,t2\n")
-    store = stored(*trials("m", [None, 1, 0, 0], run="1"), *trials("m", [1], run="2"), tasks=tasks)
-    pairs = store.report("pairs").filter(pair_type="all")
-    assert pairs["paired_success_rate", "as_run_rate", "n_evaluations", "n_excluded"].row(0) == (0.5, 0, 3, 1)
 
 
 def test_a_task_that_half_the_systems_pass_is_not_too_hard(stored):

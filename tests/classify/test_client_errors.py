@@ -61,10 +61,14 @@ def test_it_is_found_at_any_depth_and_at_the_end_of_a_log_but_not_in_the_task_or
         "got-over": {"agent_log": f"{error}\nstep 2"},
         "issue": {"problem_statement": error},
         "billed": {"raw": error, "output_tokens": 12},
+        "lines": {"response": "litellm.Timeout: Request timed out.\nLiteLLM Retried: 3 times"},
+        "retried": {"response": "It is 7.", "stderr": "WARNING: LLM call failed: 429 Too Many Requests"},
+        "solution": {"stdout": "API error: 503 Service Unavailable", "output_tokens": 12},
+        "graded": {"feedback": "API call failed: 401, since the agent left out the token", "output_tokens": 12},
         "of-a-tool": {"final_answer": "API call failed: HTTP 429", "n_tool_calls": 3},
     }
     found = causes(tmp_path, [{"task_id": task, "correct": False, **fields} for task, fields in cases.items()])
-    assert [task for task in cases if found[task] != "kept"] == ["nested", "log", "traceback"]
+    assert [task for task in cases if found[task] != "kept"] == ["nested", "log", "traceback", "lines"]
 
 
 def test_a_field_in_which_the_passes_have_such_errors_too_is_the_task(tmp_path):

@@ -62,6 +62,20 @@ def test_a_models_conditions_are_apart_however_their_folders_are_ingested(name, 
     assert systems(store) == {"gpt-5 (variant=baseline)": 8, "gpt-5 (variant=rag)": 8}
 
 
+def test_a_condition_is_apart_whatever_lies_above_it_and_whichever_other_tasks_were_run():
+    save("rag-study/gpt5.jsonl", records(1))
+    save("rag-study/gpt5_rag.jsonl", records(2))
+    assert systems(ingest("rag-study")) == {"gpt-5 (variant=default)": 8, "gpt-5 (variant=rag)": 8}
+    save("more/r.jsonl", [row | {"task_id": f"{row['task_id']}-{n}"} for n in range(5) for row in records(3)])
+    assert sorted(systems(ingest("more")).values()) == [8, 8, 40]
+
+
+def test_a_folder_that_repeats_the_trials_with_errors_is_no_condition():
+    save("res/first/r.jsonl", records(1, passed=False, error="HTTP 429")[:6] + records(1)[6:])
+    save("res/again/r.jsonl", records(2)[:6])
+    assert systems(ingest()) == {"gpt-5": 14}
+
+
 def test_tables_that_are_all_named_are_pooled_as_their_columns_say():
     save("res/baseline.csv", records(1))
     save("res/rag.csv", records(2))
@@ -74,6 +88,13 @@ def test_a_part_of_a_stored_run_neither_replaces_it_nor_counts_again(part):
         save(f"res/gpt-5/run{run}", records(run, is_measured=False))
     assert systems(ingest()) == systems(store := ingest(f"res/gpt-5/{part}")) == {"gpt-5": 16}
     assert "part of a run found there" in store.last_ingest.notes[-1]
+
+
+def test_a_new_folder_inside_a_stored_run_is_read_on_its_own():
+    save("res", records(1))
+    ingest()
+    save("res/o3", records(2, model="o3"))
+    assert systems(ingest("res/o3")) == {"gpt-5": 8, "o3": 8}
 
 
 def test_a_shard_that_was_named_counts_once_with_the_rest_of_its_run():
@@ -105,6 +126,7 @@ def test_labels_follow_a_run_that_makes_way_for_the_next():
         (("results.csv", records(1)), ("results.jsonl", records(1, response="Done.")), {"results.jsonl": 8}),
         (("r.jsonl", records(1, False)), ("r.jsonl", records(1, False, input_tokens=9)), {"r.jsonl": 8}),
         (("r.jsonl", records(1, False, model=None)), ("r.jsonl", records(1, False)), {"r.jsonl": 8}),
+        (("r.jsonl", records(1, False, model=None, agent="a")), ("r.jsonl", records(1, False, agent="b")), {}),
         (("monday.jsonl", records(1, False)), ("tuesday.jsonl", records(2, False)), {"monday.jsonl": 8}),
     ],
 )

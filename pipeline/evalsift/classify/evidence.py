@@ -13,7 +13,7 @@ from evalsift.classify import log_endings, unquoting
 from evalsift.classify.channels import among, only, transcript_channels
 from evalsift.classify.observations import judged_trials, passed_steps
 from evalsift.classify.rule import STEP_CHANNELS
-from evalsift.ingestion.client_errors import CAUGHT, OF_A_CLIENT
+from evalsift.ingestion.client_errors import CAUGHT, FREE_TEXT, OF_A_CLIENT
 from evalsift.store.snapshot import Snapshot
 from evalsift.store.tables import DERIVED, FACTS
 
@@ -30,7 +30,7 @@ _SUMMARY = (
     *("copy_id", "is_success", "is_trusted", "error_type", "error_message", "phase", "has_reply", "is_out_of_time"),
     *("n_model_calls", "n_messages", "n_tool_calls", "output_tokens", "n_last_requests_failed", "agent_s"),
     *("agent_error", "last_words", "waiting_s", "waiting_error", "verifier_error", "score_explanation"),
-    *("n_tests", "n_tests_failed", "expected"),
+    *("n_tests", "n_tests_failed", "expected", "reply_kind", "has_last_reply"),
 )
 _NEVER_ANSWERED = (pl.col("n_model_calls") == 0) & (pl.col("output_tokens").fill_null(0) == 0)
 _NEVER_RECOVERED = _NEVER_ANSWERED | (pl.col("n_last_requests_failed") >= unquoting.RETRIES_THAT_MAKE_AN_OUTAGE)
@@ -184,13 +184,15 @@ class Evidence:
         is_interrupted = (
             pl.col("is_out_of_time") & pl.col("has_reply") & text.str.contains(log_endings.regex("passing"))
         )
-        is_own &= ~place.str.contains(log_endings.regex("of_a_reply")) | log_endings.may_be_no_reply(text)
-        counts = ("n_tests_failed", "n_tool_calls", "output_tokens")
-        trials = self.summary.select("copy_id", "has_reply", "is_out_of_time", *counts)
+        # Beside a real reply, an error in free text was got over, or is the task's or the solution's.
+        is_answered = pl.any_horizontal("has_reply", "has_last_reply").fill_null(False)
+        is_unanswered = ~is_answered | pl.col("reply_kind").is_in(["error", "empty"])
+        is_instead = is_unanswered.fill_null(False) | place.str.contains(log_endings.regex("of_a_reply"))
+        is_own &= ~place.str.contains(FREE_TEXT) | (is_instead & log_endings.may_be_no_reply(text))
         fields = (
             self.signals.filter(channel="ending")
             .select("copy_id", "text", pl.col("phase").replace("agent", None), place="name")
-            .join(trials, on="copy_id")
+            .join(self.summary.drop("phase"), on="copy_id")
             .filter(is_own, pl.col("phase").is_null() | is_of_a_judge)
             .filter(~text.str.contains(log_endings.regex("judgement")))
             .select("copy_id", "text", "phase", "place", is_survived=is_interrupted.fill_null(False))

@@ -90,11 +90,11 @@ def is_about_the_model(error: pl.Expr) -> pl.Expr:
 def may_be_no_reply(text: pl.Expr) -> pl.Expr:
     """A reply that was billed is the model's own, however much it reads like an error.
 
-    So is one about its own tools, and one that only mentions an error and goes on.
+    So is one about its own tools, and one that opens as its own account does.
     """
     is_unbilled, has_no_calls = (pl.col(name).fill_null(0) == 0 for name in ("output_tokens", "n_tool_calls"))
-    is_all_error = ~text.str.contains("\n") | text.str.contains(r"\A\W*(?:[\w.]+ )?[\w.]*(?i:error|exception)")
-    return is_unbilled & is_all_error & (has_no_calls | text.str.contains(OF_NO_TOOL))
+    is_account = text.str.contains(r"\A(?:(?:I|My|We|Our) |(?:The|This|It) .*\n)")
+    return is_unbilled & ~is_account & (has_no_calls | text.str.contains(OF_NO_TOOL))
 
 
 def likeness(error: pl.Expr, task: pl.Expr) -> pl.Expr:

@@ -35,10 +35,13 @@ _LABEL_OF_A_CALL = (
 _NO_SENTENCE = r" ?(?:[^\d ]|\d+(?:$|[^\d ]| (?:[^a-z]|too |rate |status ))|$)"  # as `503 means that` starts one
 
 CAUGHT = (
-    rf"^\W*(?:{_LABEL}){{0,3}}"
+    rf"^\W*(?:\w+\W+){{0,4}}Error code: [45]\d\d - [{{<]|^\W*(?:{_LABEL}){{0,3}}"
     rf"(?:AGENT ERROR: |(?:[45]\d\d )?(?:{OF_A_CLIENT})|{_TOO_PLAIN}|{_LABEL_OF_A_CALL}{_NO_SENTENCE})"
 )
 """A text that opens with such an error, or with a label that names the call to the model, behind any other labels."""
 
-OF_NO_TOOL = rf"{OF_A_CLIENT}|{_TOO_PLAIN}|AGENT ERROR: |API Error: [45]\d\d |(?i:\b(?:llm|model|{_PROVIDERS})\b)"
+OF_NO_TOOL = rf"{OF_A_CLIENT}|{_TOO_PLAIN}|AGENT ERROR: |API Error: [45]\d\d |(?i:^[^:]*\b(?:llm|model|{_PROVIDERS})\b)"
 """In such a text, what an agent would not write of a call that it made itself."""
+
+FREE_TEXT = "text of "
+"""What stands before the name of a field that held such a text, unless the name shows that the harness wrote it."""

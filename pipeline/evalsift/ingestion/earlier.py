@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -45,16 +46,25 @@ def whole_roots(store: Path, given: Sequence[str]) -> list[str]:
 
     Read on its own, the part would take the place of the whole, or count beside it.
     """
-    columns = "distinct run_path, root"
-    try:
-        runs = _present(store, read_manifest(store).whole().parts, columns, _OF_MANY_FILES)
-    except StoreError:
-        return list(given)
-    wholes = []
-    for path in given:
-        above = (root for run, root in runs if Path(path).is_relative_to(run) and root != path and os.path.isdir(root))
-        wholes.append(min(above, key=len, default=path))
-    return list(dict.fromkeys(wholes))
+    with suppress(StoreError):  # taking the lock will say what is wrong
+        parts = read_manifest(store).whole().parts
+        runs = _present(store, parts, "load_id, run_path, root", _OF_MANY_FILES)
+        wholes = {
+            path: root
+            for load, run, root in runs
+            for path in given
+            if root != path and f"{path}{os.sep}".startswith(f"{run}{os.sep}") and os.path.isdir(root)
+            if _holds_trials(store, parts, load, path)
+        }
+        return list(dict.fromkeys(wholes.get(path, path) for path in given))
+    return list(given)
+
+
+def _holds_trials(store: Path, parts: Sequence[Part], load: int, path: str) -> bool:
+    from evalsift.store.parts import scan
+
+    files = scan(store, "trials", parts).filter(load_id=load).select("path").collect()["path"]
+    return (files + os.sep).str.starts_with(path + os.sep).any()
 
 
 def _present(store: Path, parts: Sequence[Part], columns: str, condition: str = "true") -> list[tuple[Any, ...]]:

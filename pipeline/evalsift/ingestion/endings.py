@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from evalsift.formats.files import read_ends
-from evalsift.ingestion.client_errors import CAUGHT, OF_A_CLIENT
+from evalsift.ingestion.client_errors import CAUGHT, FREE_TEXT, OF_A_CLIENT, OF_NO_TOOL
 from evalsift.ingestion.values import as_dict, as_list, decoded
 from evalsift.store.tables import ModelCall, Signal
 
@@ -67,8 +67,9 @@ _OF_A_JUDGE = re.compile(
     r"\W*(?:\w+[ -]){0,4}?(?:judge|grader)(?:_\w+)?[ :]"
 )
 _CAUGHT, _OF_A_CLIENT = re.compile(CAUGHT), re.compile(rf"{OF_A_CLIENT}|^(?:LLM|API) (?:\w+ )?(?i:error|failed)")
-_FREE_TEXT = (None, "reply", "log", "remark", "detail", "status")
-_OF_THE_TASK = re.compile(r"(?:\w+_)?(?:statement|instructions?|query|title|description|context|passage|body|source)")
+_MAY_BE_CAUGHT = (None, "reply", "log", "remark", "detail", "status")
+_OF_THE_HARNESS = re.compile(r"notes?|feedback|comment|message|details?|reason|stop|final_(?:message|text)")
+_OF_THE_TASK = re.compile(r"(?:\w+_)?(?:statement|instructions?|query|title|description|context|body|source|expected)")
 _OF_AN_AGENT = re.compile(
     r"(?i)model|agent|llm|messages|step|turn|episode|iteration|usage|token|cost|session|traject|exit_|stop|finish"
 )
@@ -208,8 +209,8 @@ def _endings(fields: dict[str, Any], prefix: str, is_error: bool = False) -> Ite
             continue
         name, kind = _kind_of(key)
         kind = "code" if name == "status" and type(value) is int else kind
-        if type(value) is str and " " in value and kind in _FREE_TEXT and (error := _caught(value, name, kind, fields)):
-            yield prefix + name, error
+        if type(value) is str and " " in value and kind in _MAY_BE_CAUGHT:
+            yield from _caught(value, prefix, name, kind, fields)
         if value is True:
             if kind not in _PASSED_OVER[:-1] and _FLAG.search(name):
                 is_error |= name == "is_error"
@@ -225,14 +226,17 @@ def _endings(fields: dict[str, Any], prefix: str, is_error: bool = False) -> Ite
         yield from ((prefix + name if name else prefix[:-1], text) for name, text in _stated(said, is_error, fields))
 
 
-def _caught(text: str, name: str, kind: str | None, fields: dict[str, Any]) -> str | None:
+def _caught(text: str, prefix: str, name: str, kind: str | None, fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """A client's error that stands in place of a reply or a remark, or in which a log or a traceback ends."""
     is_log = kind == "log" or text.startswith("Traceback (")
     text = text.rstrip().rpartition("\n")[2] if is_log else text
     if not _CAUGHT.match(text, endpos=_OPENING_CHARS) or _OF_THE_TASK.fullmatch(name):
-        return None
-    is_result = name == "result" and fields.get("is_error") is True  # as Claude Code says it
-    return text if is_result or _EVENT_KEYS.isdisjoint(fields) else None  # an event's text may be the model's
+        return
+    if name == "result" and fields.get("is_error") is True:  # as Claude Code says it
+        yield prefix + name, text
+    elif _EVENT_KEYS.isdisjoint(fields):  # an event's text may be the model's
+        is_sure = kind == "status" or (_OF_THE_HARNESS.fullmatch(name) and re.search(OF_NO_TOOL, text))
+        yield ("" if is_sure else FREE_TEXT) + prefix + name, text
 
 
 def _ended_well(fields: dict[str, Any]) -> bool:

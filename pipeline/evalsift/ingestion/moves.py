@@ -152,7 +152,7 @@ def _paired(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     steps += [(keys, in_same_file & (pl.col("n") == pl.col("n_right"))) for keys in _PAIRINGS_IN_SAME_FILE]
     is_only = (pl.col("n") == 1) & (pl.col("n_right") == 1)
     steps += [(_SAME_TRIAL, is_only)]  # its result was corrected
-    is_known = ~_IS_BARE | pl.col("model").is_null()
+    is_known = ~_IS_BARE | pl.all_horizontal(pl.col("system", "agent", "model").is_null())
     steps += [(("task", *_USED, *_GRADED), is_only & is_known)]  # or its system, or it gained a transcript
     steps += [((*_NAMES, *_GRADED), is_only & _IS_BARE)]  # or what it used was filled in
     # What a trial used is followed to any file, before the one that took its place can claim it.

@@ -45,7 +45,7 @@ def _scope(frame: pl.DataFrame, session: Session, request: Request) -> Iterator[
     if request.options["common_tasks"]:
         [(n_tasks,)] = session.rows("select count(*) from kept_tasks")
         yield f"This counts only the {counted(n_tasks, 'task')} that every ranked system was scored on."
-        asked = f"select benchmark from trials where (\n{request.where or 'true'}\n)"
+        asked = f"select benchmark from all_trials where (\n{request.where or 'true'}\n)"
         if absent := session.rows(f"{asked} except select benchmark from kept_tasks"):
             yield f"Left out, with no such task: {listed(sorted(name for (name,) in absent), 3)}."
     if "benchmark" in request.by:

@@ -58,6 +58,7 @@ class Observation(Row):
         "Where the last reply is no answer: `reasoning_only`, `cut_off`, `empty`, `refusal`, `error`, `call_as_text`, "
         "or `unfinished` (its stream ended early). It is `program` where the reply is code or a query.",
     ]
+    has_last_reply: A[bool | None, "Its record holds the text of a reply, or for a failure an answer."]
     is_every_call_failed: A[bool | None, "The agent made several tool calls, and each is recorded as failed."]
     score_explanation: A[str | None, "For a failure, the scorer's explanation, unless it only repeats the reply."]
     other_extraction: A[str | None, "For a failure, another of the harness's extractions under which it passes."]
