@@ -14,10 +14,11 @@ ordered_tasks as (
     select
         benchmark,
         task_id,
-        row_number() over (order by benchmark, round(avg(coalesce(success_rate, mean_reward) * if(is_lower_better, -1, 1)), 9) desc nulls last, task_id) as task_place,
+        round(avg(if(ranked_by = 'mean_reward', mean_reward, success_rate) * if(is_lower_better, -1, 1)), 9) as ease,
+        row_number() over (order by benchmark, ease desc nulls last, task_id) as task_place,
         count(*) over (partition by benchmark) as n_benchmark_tasks
     from cells
-    inner join (select grp, is_lower_better from group_scores where policy = $policy) using (grp)
+    inner join (select grp, ranked_by, is_lower_better from group_scores where policy = $policy) using (grp)
     group by benchmark, task_id
 )
 

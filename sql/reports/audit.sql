@@ -11,7 +11,7 @@ with audited_trials as (
     select
         grp, benchmark, task_id, is_success,
         -- A stratum is the failures that the rules gave one verdict at the draw. Passes and overrides are in none, and
-        -- no label speaks for a failure that came later.
+        -- no label speaks for a failure that came later, or that the draw's `--where` left out.
         case
             when trial.blame is null or coalesce(is_override, decided_by = 'override') then null
             when drawn.blame is null then concat('later ', trial.blame, is_excluded)

@@ -20,10 +20,11 @@ authored as (
         is_success,
         is_excluded,
         coalesce(writers, []) as task_writers,
-        nullif(nullif(vendor_of(model), 'unknown'), 'none') as model_vendor,
+        coalesce(model, base_system) as model_name,
+        nullif(nullif(vendor_of(model_name), 'unknown'), 'none') as model_vendor,
         len([
             each for each in task_writers
-            if each.vendor = model_vendor or lower(string_split(each.name, '/')[-1]) in (lower(model), lower(recorded_model))
+            if each.vendor = model_vendor or lower(string_split(each.name, '/')[-1]) in (lower(model_name), lower(recorded_model))
         ]) > 0 as is_own
     from counted_trials($policy)
     left join task_authors using (author)

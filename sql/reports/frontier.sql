@@ -15,6 +15,7 @@ with points as (
         case
             when ranked_score is null then 'nothing is scorable'
             when not has_score then 'most trials gave no result'
+            when not has_direction then 'lower is better on only some benchmarks'
             when is_baseline then 'a scripted baseline'
             when status = 'invalid' then 'the score is invalid'
             when status = 'unfinished' then 'the run has not finished'

@@ -1,6 +1,6 @@
 -- Do the names of systems, benchmarks and tasks make sense, and what fixes those that do not?
 -- One row per finding, the most important first. `kind` is `twin_benchmarks`, `mixed_system`, `no_model`,
--- `split_folder`, `split_system`, `twin_tasks` or `changed_tasks`. `fix` is a command, or lines for evalsift.toml.
+-- `split_folder`, `split_system`, `mixed_scorers`, `twin_tasks` or `changed_tasks`. `fix` is a command, or lines for evalsift.toml.
 --: group = "Can the scores be trusted?"
 --: takes = ["where"]
 --: by = false
@@ -10,6 +10,7 @@ with versions as materialized (
         benchmark, task_id, task_checksum,
         count(*) as n_trials,
         list(distinct run) as runs,
+        list(distinct metric_name) filter (source = 'inspect' and reward is not null) as scorers,
         list(distinct system) as systems
     from selected
     where is_counted
@@ -56,7 +57,7 @@ rarer_versions as (
     select *
     from versions
     where task_checksum is not null
-    qualify row_number() over (partition by benchmark, task_id order by n_trials desc, task_checksum) > 1
+    qualify row_number() over (partition by benchmark, task_id order by n_trials desc, list_min(runs), task_checksum) > 1
 ),
 
 task_findings as (
@@ -90,6 +91,17 @@ task_findings as (
         list_sort(list_distinct(flatten(list(runs)))) as names
     from rarer_versions
     group by benchmark
+    union all by name
+    select
+        'mixed_scorers' as kind,
+        benchmark,
+        benchmark as subject,
+        sum(n_trials) as n_trials,
+        list_sort(list_distinct(flatten(list(scorers)))) as names,
+        shortened(names, 4) as examples
+    from versions
+    group by benchmark
+    having len(names) > 1
 )
 
 select

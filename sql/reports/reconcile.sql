@@ -25,6 +25,7 @@ select
     ours as success_rate,
     as_run as as_run_rate,
     our_mean as mean_reward,
+    if(our_mean is null, 'success_rate', 'mean_reward') as ranked_by,
     round(coalesce(our_mean, ours) - reported, 12) + 0 as difference,
     n_reported,
     figure.n_trials,

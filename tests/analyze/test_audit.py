@@ -151,3 +151,15 @@ def test_the_intervals_cover_the_truth_about_95_times_in_100():
     simulate = runpy.run_path(str(REPOSITORY / "tests" / "benchmarks" / "audit_coverage.py"))["simulate"]
     for cell in simulate([("scattered", 89, 1, 30), ("whole tasks", 60, 3, 50)], 200).iter_rows(named=True):
         assert 0.92 <= cell["corrected"] <= 0.995 and cell["agreement"] >= 0.92
+
+
+def test_a_sheet_speaks_only_for_the_failures_that_it_was_drawn_from(tmp_path):
+    rows = pl.DataFrame({"task_id": [f"t{n:02}" for n in range(100)], "reward": [1] * 40 + [0] * 60})
+    store = evalsift.ingest(rows, tmp_path / "store")
+    first = store.audit(5)["trial"]
+    sheets = [store.audit(where=f"task_id like 't{digit}_'").with_columns(blame=pl.lit("infra")) for digit in (8, 9)]
+    for n in (1, 2):
+        pl.concat(sheets[:n]).write_csv("sheet.csv")
+        row = store.report("audit", labels="sheet.csv").row(0, named=True)
+        assert (row["n_unaudited"], row["corrected_rate"]) == pytest.approx((60 - 10 * n, 40 / (100 - 10 * n)))
+    assert store.audit(5)["trial"].equals(first)

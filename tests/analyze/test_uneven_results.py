@@ -35,7 +35,9 @@ def test_a_leader_that_is_behind_on_the_shared_tasks_is_said_to_be(stored):
     )
     assert "it is behind, by a gap that is more than chance: −30.0" in sentence(store, "lead")
     assert "p = 0.004)" in sentence(store, "lead")
-    assert "better than 1 of the 2 other systems at the 5% level, but worse than beta" in sentence(store, "rivals")
+    assert "better than 1 of the 2 other ranked systems at the 5% level, but worse than beta" in sentence(
+        store, "rivals"
+    )
 
 
 def test_dropping_the_tasks_that_a_system_lost_does_not_make_it_valid(stored):
@@ -127,3 +129,45 @@ def test_a_paper_calls_a_rate_a_rate_where_the_score_is_a_mean(stored, tmp_path_
     store.export_paper(out := tmp_path_factory.mktemp("paper"), tables="balanced")
     assert "| Success rate |" in (out / "tables" / "balanced.md").read_text(encoding="utf-8")
     assert "by task, or Wilson's for a system" in (out / "methods.md").read_text(encoding="utf-8")
+
+
+def test_a_chart_of_the_common_tasks_is_in_their_order_and_says_so(stored):
+    store = stored(*trials("a", [1] * 4 + [0] * 14 + [1] * 2), *trials("b", [1] * 5 + [0] * 13 + [None] * 2))
+    spec = store.chart("leaderboard", common_tasks=True).to_dict()
+    dots = next(rows for rows in spec["datasets"].values() if rows and "kind" in rows[0])
+    assert [row["name"] for row in sorted(dots, key=lambda row: row["y"])] == ["b †", "a"]
+    assert "Only the tasks that every" in str(spec) and "No trial was left out" not in str(spec)
+
+
+def test_tasks_with_partial_credit_are_ordered_by_their_mean(stored):
+    spec = stored(*trials("m", [0.1, 0.5, 0.9, 1, 0.2])).chart("tasks").to_dict()
+    cells = next(rows for rows in spec["datasets"].values() if rows and "task_id" in rows[0])
+    assert [row["task_id"] for row in sorted(cells, key=lambda row: row["place"])] == ["t3", "t2", "t1", "t4", "t0"]
+
+
+def test_no_frontier_is_drawn_across_benchmarks_of_opposite_direction(stored):
+    errors = [row for model in "ab" for row in trials(model, [2, 3], benchmark="wer", lower_is_better=True, cost=1.0)]
+    marks = [row for model in "ab" for row in trials(model, [7, 8], 2, benchmark="marks", cost=1.0)]
+    assert stored(*errors, *marks).report("frontier", by="system")["is_pareto"].to_list() == [None, None]
+
+
+def test_reasoning_that_some_rows_show_to_be_apart_from_the_output_is_so_in_all(stored):
+    usage = {"input_tokens": 10, "output_tokens": 100}
+    rows = [*trials("m", [1, 0], reasoning_tokens=120, **usage), *trials("m", [1], 2, reasoning_tokens=90, **usage)]
+    store = stored(*rows, *trials("other", [1], reasoning_tokens=90, **usage))
+    assert sorted(store.sql("select output_tokens from trials")["output_tokens"]) == [100, 190, 220, 220]
+
+
+def test_a_date_with_no_time_gets_no_night_discount(stored):
+    usage = {"input_tokens": 10**6, "output_tokens": 10**6}
+    times = ("2025-06-01", "2025-06-01T12:00:00Z", "2025-06-01T20:00:00Z")
+    store = stored(*(trials("deepseek-reasoner", [1], n, timestamp=at, **usage)[0] for n, at in enumerate(times)))
+    day, noon, night = store.sql("select cost_usd from trials order by task_id")["cost_usd"]
+    assert day == noon > night
+
+
+def test_a_system_that_is_named_after_its_model_has_that_vendor(stored, tmp_path_factory):
+    tasks = tmp_path_factory.mktemp("tasks") / "tasks.csv"
+    tasks.write_text("task_id,author\nt0,claude-opus-4-1\nt1,gpt-5\n")
+    authors = stored(*trials(None, [1, 0], system="claude-sonnet-4-5"), tasks=tasks).report("authors")
+    assert row_of(authors, subset="not_own_vendor")["success_rate"] == 0

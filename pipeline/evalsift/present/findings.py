@@ -111,7 +111,7 @@ def _leads(scope: Scope) -> Iterator[Finding]:
             close = [pair["other"] for pair in rivals if not pair["is_significant"]]
             ahead = [pair["other"] for pair in rivals if pair["is_significant"] and pair["lead"] < 0]
             text = f"{first['system']} is better than {len(rivals) - len(close) - len(ahead) or 'none'} of the "
-            text += f"{len(rivals):,} other systems at the {SIGNIFICANCE:.0%} level"
+            text += f"{len(rivals):,} other ranked systems at the {SIGNIFICANCE:.0%} level"
             text += f", but worse than {listed(ahead, _MOST_NAMED)} on the tasks that they share" * bool(ahead)
             if 0 < len(close) < len(rivals):
                 text += f", and cannot be told apart from {listed(close, _MOST_NAMED)}"

@@ -31,9 +31,10 @@ def build(snapshot: Snapshot, day: date | None = None) -> dict[str, pl.LazyFrame
         usage = usage.with_columns(at=pl.lit(noon), service_tier=pl.lit(None, pl.String))
     # Usage with no date is priced as of noon today, and marked as an estimate.
     at = pl.col("at").fill_null(datetime.now(UTC).replace(hour=12, minute=0, second=0, microsecond=0))
+    second = at.dt.epoch("s") % 86_400
     usage = usage.with_columns(
         day=at.dt.date(),
-        second=at.dt.epoch("s") % 86_400,
+        second=second.replace(0, 43_200),  # a date with no time reads as midnight, which may be off-peak
         is_cost_estimate=pl.col("is_cost_estimate") | pl.col("at").is_null(),
     )
     wanted = usage.select("provider", "model", "day").unique().collect()

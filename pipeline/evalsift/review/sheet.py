@@ -58,7 +58,7 @@ def draw(session: Session, n: int, seed: int, where: str | None, show_verdicts: 
         raise EvalsiftError(f"There is nothing to audit: {'--where keeps' if where else 'the store holds'} no failure.")
     sheet = sheet.with_columns(
         brief=pl.Series([brief.text for brief in briefs(session, sheet["trial"].to_list())]),
-        draw=pl.lit(record_draw(session.snapshot, sheet["trial"])),
+        draw=pl.lit(record_draw(session.snapshot, sheet["trial"], session.frame("select trial_id from selected"))),
     )
     sheet = label_files.safe_ids(sheet if show_verdicts else sheet.select(pl.exclude("^our_.*$")))
     if out:

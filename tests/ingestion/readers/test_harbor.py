@@ -200,3 +200,10 @@ def test_a_copy_of_a_trial_with_no_id_counts_once_but_another_seed_counts_again(
     store = ingest(tmp_path)
     assert store.table("trials").height == 2
     assert store.table("uncounted_trials")["reason"].to_list() == ["duplicate", "duplicate"]
+
+
+def test_a_raised_flag_that_stands_alone_is_no_reward(tmp_path):
+    for task, rewards in {"a": {"build_failed": 1}, "b": {"accuracy": 1}, "c": {"error": 0.25}}.items():
+        write_trial(tmp_path / "job", task, verifier_result={"rewards": rewards})
+    store = evalsift.ingest(tmp_path / "job", tmp_path / "store", workers=1)
+    assert store.sql("select reward from all_trials order by task_id")["reward"].to_list() == [None, 1, 0.25]

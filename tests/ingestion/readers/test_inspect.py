@@ -398,3 +398,31 @@ def test_a_conversation_kept_only_in_model_events_is_recovered(tmp_path, is_pool
         ("Go on.", None, None),
         ("Yes.", "Hm.", 0),
     ]
+
+
+def test_every_sample_is_scored_by_one_key_whatever_order_it_has_them_in(tmp_path):
+    scores = {"a": {"correct": 1, "refused": 0}, "b": {"refused": 1, "correct": 0}}
+    path = write_log(tmp_path / "log.eval", header(), [sample(name, value) for name, value in scores.items()])
+    assert [Reading(path).trials[name].trial.reward for name in scores] == [1, 0]
+
+
+def test_the_tokens_of_a_grader_whose_events_were_overwritten_are_not_the_agents(tmp_path):
+    usage = {MODEL: tokens(10, 2), "acme/first-grader": tokens(500, 5)}
+    one = sample(events=[model_call(usage=tokens(10, 2))], model_usage=usage)
+    assert read_one(tmp_path, one).trial.input_tokens == 10
+
+
+@pytest.mark.parametrize(("reducers", "n_notices"), [(["max"], 1), (["max", "mean"], 0), ([None], 0)])
+def test_epochs_that_are_reduced_to_no_mean_are_pointed_out(tmp_path, reducers, n_notices):
+    results = {"scores": [{"name": "check", "scorer": "check", "reducer": each} for each in reducers]}
+    head = header(config={"epochs": 2}, top={"results": results})
+    problems = Reading(write_log(tmp_path / "log.eval", head, [sample()])).problems
+    assert sum("headline" in str(problem) for problem in problems) == n_notices
+
+
+def test_runs_of_a_task_with_different_scorers_are_pointed_out(tmp_path):
+    for name in ("match", "includes"):
+        head = header(task_id=name, run_id=name, model=f"acme/{name}")
+        write_log(tmp_path / f"{name}.eval", head, [sample(scores={name: {"value": "C"}}, uuid=name)])
+    found = evalsift.ingest(list(tmp_path.glob("*.eval")), tmp_path / "store", workers=1).report("identity")
+    assert "different scorers (includes, match)" in found.filter(kind="mixed_scorers")["finding"].item()

@@ -95,6 +95,9 @@ def _worded(row: SimpleNamespace) -> tuple[str, str]:
         case "twin_benchmarks":
             finding = f"The tasks of {row.subject} are also ranked apart as {row.examples}"
             return finding, _aliases("benchmark", row.names, row.subject)
+        case "mixed_scorers":
+            finding = f"The rewards of {row.subject} come from different scorers ({row.examples}), and may not compare"
+            return finding, "evalsift report leaderboard --by benchmark,metric_name,system"
         case "twin_tasks":
             finding = f"{row.subject} of {row.benchmark} may be {row.examples} spelt another way"
             return finding, _alias_lines("task", zip(row.names, row.usual_names, strict=True))

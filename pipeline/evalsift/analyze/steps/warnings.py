@@ -42,7 +42,8 @@ def shared(session: Session, request: Request) -> Iterator[str]:
         if n_clusters < _FEW_CLUSTERS:
             yield f"{column} makes only {counted(n_clusters, 'cluster')} in a benchmark, so tests are weak."
     if request.options.get("prices"):
-        yield f"Every cost is its tokens at the list prices of {session.values['price_day']}, or at yours in [prices]."
+        day = session.values["price_day"]
+        yield f"The agent's cost is its tokens at the list prices of {day}, or at yours in [prices]."
     elif "prices" in request.options and session.rows(
         "select 1 from selected group by peers having count(reported_cost_usd) between 1 and count(cost_usd) - 1"
     ):

@@ -39,8 +39,11 @@ _BEYOND_CHANCE, _CHANCE = "more than chance", "could be chance"
 
 def leaderboard(canvas: Canvas) -> Drawing:
     report = canvas.report("leaderboard")
-    board = canvas.placed(cells.scored(report), *_COLUMNS)
+    board = canvas.placed(cells.scored(report).with_row_index("_turn"), *_COLUMNS, "_turn")
     note = f"Lines are 95% intervals, {_INTERVALS[report['interval'][0]]}." if board["low"].count() else ""
+    if canvas.report_options.get("common_tasks"):
+        board = board.sort(pl.col("group").min().over("heading"), "turn")
+        note = sentences(note, "Only the tasks that every ranked system was scored on are counted.")
     return _scores(canvas, report, board, "interval", note)
 
 
@@ -76,11 +79,12 @@ def _scores(canvas: Canvas, report: pl.DataFrame, board: pl.DataFrame, line: str
         return marks
 
     chart = _panels(canvas, board, lambda part: _figures(part, has_exclusions), panel)
+    is_whole = not has_exclusions and not canvas.report_options.get("common_tasks")
     keys = [MARKS[status] for status in _DOUBTS if status in board["status"]]
     note = sentences(
         note,
         "Hollow dots are the scores as run, with no trial left out." * has_as_run,
-        "No trial was left out." * (not has_exclusions and policy != "as-run"),
+        "No trial was left out." * (is_whole and policy != "as-run"),
         "The axis cuts off what lies beyond it." * any(outside),
         *keys,
         "‡ Not ranked." * board.select(_IS_UNRANKED.any()).item(),

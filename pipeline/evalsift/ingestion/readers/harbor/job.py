@@ -120,7 +120,7 @@ def _add_reported(run_id: str, group: str, stats: EvalStats, denominator: str | 
     for name in sorted(rewards.keys() | errors.keys()):
         out.add(ReportedTrial(run_id, name, rewards.get(name), errors.get(name), group))
 
-    figures = {name: value for metric in stats.metrics for name, value in metric.items()}
+    figures = {name: value for metric in reversed(stats.metrics) for name, value in metric.items()}
     if "mean" not in figures and key in figures:  # with several reward keys, each has its own mean
         figures["mean"] = figures.pop(key)
     figures |= {f"pass@{k}": value for k, value in stats.pass_at_k.items()}

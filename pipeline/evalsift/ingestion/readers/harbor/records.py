@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from msgspec import UNSET, Raw, Struct, UnsetType, field
@@ -12,6 +13,9 @@ TrialConfig = dict[str, Raw]
 """A trial's configuration, with each section left undecoded."""
 LastItems = list[Raw] | dict[str, Any] | str | float | bool | None
 """A field of unknown name, with the items of a list left undecoded."""
+_FLAGS_A_FAILURE = re.compile(
+    r"(?i)(?!no_)(?:\w+_)?(?:failed|errored|crashed|timed_out)|(?:build_|compile_)?error|timeout"
+)
 
 
 class Record(Struct, gc=False):
@@ -202,5 +206,10 @@ def rewards_of(step: StepResult) -> dict[str, Any]:
 
 
 def main_reward(rewards: dict[str, Any]) -> Any:
-    """The one called `reward`, or the only one."""
-    return next(iter(rewards.values())) if len(rewards) == 1 else rewards.get("reward")
+    return rewards.get(main_key(rewards) or "")
+
+
+def main_key(rewards: dict[str, Any]) -> str | None:
+    """`reward`, or the only key, unless that flags a failure: `{"build_failed": 1}` is no pass."""
+    key = next(iter(rewards)) if len(rewards) == 1 else "reward"
+    return None if key not in rewards or (rewards[key] == 1 and _FLAGS_A_FAILURE.fullmatch(key)) else key

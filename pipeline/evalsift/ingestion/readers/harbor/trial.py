@@ -26,7 +26,7 @@ from evalsift.ingestion.readers.harbor.records import (
     Timing,
     TrialConfig,
     TrialResult,
-    main_reward,
+    main_key,
     rewards_of,
 )
 from evalsift.ingestion.readers.harbor.streams import read_stream
@@ -192,11 +192,11 @@ def _scores(trial: Trial, steps: list[StepResult], problems: list[Problem]) -> I
         if step is not steps[0] or not rewards:
             continue
         complaint = None
-        if "reward" in rewards or len(rewards) == 1:
-            raw = main_reward(rewards)
+        if (main := main_key(rewards)) is not None:
+            raw = rewards[main]
             trial.reward = _reward(raw)
             if list(rewards) != ["reward"]:
-                trial.metric_name = "reward" if "reward" in rewards else next(iter(rewards))
+                trial.metric_name = main
                 trial.has_other_metrics = len(rewards) > 1
             if trial.reward is None and raw is not None:
                 complaint = f"the reward {raw!r} is not a finite number"

@@ -165,9 +165,11 @@ class Launch:
                 yield ReportedScore(self.run_id, name, value, n_trials, "scored", scorer=label)
 
     def other_headline(self) -> str | None:
-        """The headline that the task declares, if it is no plain mean of the rewards."""
-        metric, reducer = self.headline.metric or "mean", self.headline.reducer or "mean"
-        if self.spec.headline_metric is None or (short_name(metric) in _MEANS and reducer == "mean"):
+        """The headline that the task declares, or that its epochs are reduced to, if it is no plain mean."""
+        declared = self.headline if self.spec.headline_metric else Headline()
+        reducers = [score.reducer or "mean" for score in self.results.scores if self.epochs > 1] or ["mean"]
+        metric, reducer = declared.metric or "mean", declared.reducer or ("mean" if "mean" in reducers else reducers[0])
+        if short_name(metric) in _MEANS and reducer == "mean":
             return None
         return metric if reducer == "mean" else f"{metric} of {reducer}"
 

@@ -32,6 +32,7 @@ class Scoring:
 
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
+        self._key = launch.reward_key  # else the first that a sample has, whatever order later ones put theirs in
         self._unconverted: dict[str, Counter[str]] = defaultdict(Counter)
 
     def problems(self) -> list[Problem]:
@@ -98,7 +99,8 @@ class Scoring:
     def _set_reward(self, trial: Trial, sample: Sample, name: str, values: list[Score]) -> None:
         trial.has_other_metrics = len(values) > 1 or len(self._launch.scorers) > 1
         if len(values) > 1:
-            values = [score for score in values if score.key == self._launch.reward_key] or values
+            self._key = self._key or values[0].key
+            values = [score for score in values if score.key == self._key] or values
         if values:
             trial.metric_name = f"{name}/{values[0].key}" if values[0].key else name
             trial.reward, trial.reward_category = values[0].value, values[0].category

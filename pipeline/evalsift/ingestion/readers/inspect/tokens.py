@@ -76,6 +76,8 @@ def usage_rows(trial: Trial, sample: Sample, timeline: Timeline, launch: Launch)
         by_role = {role: _total(usages) for role, usages in billed[model].items()}
         repairs = ["usage_from_calls"]
         if model in recorded:
+            if not by_role and timeline.of["model"] and model != launch.model:
+                by_role = {"grader": Usage()}  # scoring again deletes the earlier grader's events, but not its usage
             by_role, repairs = _reconciled(recorded[model], by_role, model, launch)
         for role, usage in by_role.items():
             provider, name = provider_and_model(model)

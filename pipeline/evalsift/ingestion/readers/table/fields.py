@@ -101,6 +101,9 @@ def _complete(trials: list[Trial], columns: Mapping[str, str], *, is_export: boo
     # Else a system that more than once read more from the cache than its input leaves the cache out of all its rows.
     n_over = Counter(_system(t) for t in trials if t.input_tokens and (t.cache_read_tokens or 0) > t.input_tokens)
     repaired = set() if is_cache_apart else {system for system, n_rows in n_over.items() if n_rows > 1}
+    # So with one that more than once reasoned for longer than its output, and the reasoning.
+    n_over = Counter(_system(t) for t in trials if t.output_tokens and (t.reasoning_tokens or 0) > t.output_tokens)
+    reasons_apart = {system for system, n_rows in n_over.items() if n_rows > 1}
     models = {name: split_model(name) for name in {trial.model for trial in trials}}
     for trial in trials:
         if trial.duration_s is None:
@@ -111,6 +114,9 @@ def _complete(trials: list[Trial], columns: Mapping[str, str], *, is_export: boo
         if trial.status == "unfinished" and _GAVE_UP.match(trial.error_message or ""):
             trial.status = "finished"
         is_repaired = bool(repaired) and _system(trial) in repaired
+        if trial.reasoning_tokens and trial.output_tokens is not None and _system(trial) in reasons_apart:
+            trial.output_tokens += trial.reasoning_tokens
+            note_repair(trial, "reasoning_outside_output")
         provider, model = models[trial.model]
         if trial.provider is None or trial.provider.lower() == (provider or "").lower():
             trial.provider, trial.model = trial.provider or provider, model
