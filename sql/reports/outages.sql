@@ -1,8 +1,8 @@
 -- When were trials lost, or left unanswered by the model, in bursts, and why?
 -- One row per burst: at least `--min-trials` such trials that make up half of all that ended meanwhile. A burst is over
--- after `--gap-minutes` without one, or once more than three other trials end in a row. `--by benchmark` pools systems.
--- Losses with no time make one burst of their run, with `is_timed` false and the run's times, if they would invalidate
--- it.
+-- after `--gap-minutes` without one, or once more than three other trials end in a row; or more than one, where
+-- it would else be too sparse. `--by benchmark` pools systems. Losses with no time make one burst of their run, with
+-- `is_timed` false and the run's times, if they would invalidate it.
 --: group = "What went wrong, and what should be run again?"
 --: takes = ["where"]
 --: options = { min_trials = 3, gap_minutes = 30.0 }
@@ -21,14 +21,14 @@ with losses as (
 gaps as (
     select
         *,
-        place - lag(place) over in_order > 4
+        place - lag(place) over in_order > reach
             or epoch(began_at) - epoch(lag(ended_at) over in_order) > 60 * $gap_minutes as is_new_burst
-    from losses
-    window in_order as (partition by grp order by place)
+    from losses, unnest([4, 2]) as reaches (reach)
+    window in_order as (partition by grp, reach order by place)
 ),
 
 numbered as (
-    select *, if(is_timed, (count(*) filter (is_new_burst) over (partition by grp order by place))::varchar, run_id) as burst
+    select *, if(is_timed, (count(*) filter (is_new_burst) over (partition by grp, reach order by place))::varchar, run_id) as burst
     from gaps
 ),
 
@@ -36,6 +36,9 @@ bursts as (
     select
         grp,
         is_timed,
+        reach,
+        min(place) as first_place,
+        max(place) as last_place,
         min(coalesce(loss.ended_at, runs.started_at)) as started_at,
         max(coalesce(loss.ended_at, runs.finished_at)) as ended_at,
         arg_min({'blame': blame, 'cause': cause}, (-n_alike, cause)) as main,
@@ -44,9 +47,10 @@ bursts as (
         count(distinct task_id) as n_tasks,
         commonest_first(cause) as causes,
         shortened(list(distinct loss.run order by loss.run), 3) as runs
-    from (select *, count(*) over (partition by grp, is_timed, burst, cause) as n_alike from numbered) as loss
+    from (select *, count(*) over (partition by grp, reach, is_timed, burst, cause) as n_alike from numbered) as loss
     inner join runs using (run_id)
-    group by grp, is_timed, burst
+    group by grp, reach, is_timed, burst
+    having count(*) >= $min_trials and count(*) / n_ended >= if(is_timed, 0.5, $invalid_threshold)
 )
 
 select
@@ -61,6 +65,9 @@ select
     causes,
     runs,
     is_timed
-from bursts
-where n_trials >= $min_trials and n_trials / n_ended >= if(is_timed, 0.5, $invalid_threshold)
+from bursts as burst
+where not exists (
+    from bursts as wider
+    where wider.grp = burst.grp and wider.reach > burst.reach and burst.first_place between wider.first_place and wider.last_place
+)
 order by started_at, grp, ended_at, runs, n_trials, causes

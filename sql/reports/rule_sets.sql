@@ -1,7 +1,7 @@
 -- Where do two rule sets disagree about the same failures?
 -- One row per pair of verdicts. `--a` and `--b` each name a built-in set or a rule file. By default `a` is `default`,
 -- and `b` is the set in force, or if that is `default` too, `deepagents`.
--- `change` says what going from `a` to `b` does to these trials under `exclude-infra`.
+-- `change` says what going from `a` to `b` does to these trials under `exclude-infra`: nothing, where you overrode them.
 --: group = "What went wrong, and what should be run again?"
 --: takes = ["where"]
 --: by = []
@@ -17,7 +17,7 @@ select
     count(*) as n_trials,
     count(*) / sum(count(*)) over (partition by grp) as share_of_failures,
     case
-        when a.is_lost = b.is_lost then 'none'
+        when a.is_lost = b.is_lost or selected.decided_by in ('override', 'judge') then 'none'
         when b.is_lost then 'now excluded'
         else 'now scored'
     end as change,
@@ -26,5 +26,5 @@ from selected
 inner join verdicts_a as a using (copy_id)
 inner join verdicts_b as b using (copy_id)
 where is_counted
-group by grp, a.rule_set, a.blame, a.cause, a.is_lost, b.rule_set, b.blame, b.cause, b.is_lost
-order by grp, n_trials desc, blame_a, cause_a, blame_b, cause_b
+group by grp, a.rule_set, a.blame, a.cause, b.rule_set, b.blame, b.cause, change
+order by grp, n_trials desc, blame_a, cause_a, blame_b, cause_b, change

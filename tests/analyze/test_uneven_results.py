@@ -171,3 +171,29 @@ def test_a_system_that_is_named_after_its_model_has_that_vendor(stored, tmp_path
     tasks.write_text("task_id,author\nt0,claude-opus-4-1\nt1,gpt-5\n")
     authors = stored(*trials(None, [1, 0], system="claude-sonnet-4-5"), tasks=tasks).report("authors")
     assert row_of(authors, subset="not_own_vendor")["success_rate"] == 0
+
+
+@pytest.mark.parametrize("n_later", [0, 15])
+def test_an_outage_is_one_row_whether_or_not_scattered_losses_follow(stored, n_later):
+    rewards = [1] * 5 + [None] * 12 + [1, 1, 1, None] * n_later
+    rows = [
+        row | {"finished_at": f"2026-03-01T1{n // 60}:{n % 60:02}:00Z"} for n, row in enumerate(trials("m", rewards))
+    ]
+    assert stored(*rows).report("outages")["n_trials"].to_list() == [12]
+
+
+def test_no_benchmark_is_complete_while_a_listed_task_of_any_may_be_missing(stored, tmp_path_factory):
+    tasks = tmp_path_factory.mktemp("tasks") / "tasks.csv"
+    tasks.write_text("task_id,label\nt0,x\nt1,x\nt2,x\n")
+    store = stored(*trials("m", [1]), *trials("m", [0], 1, benchmark="c"), tasks=tasks)
+    assert store.report("coverage")["status"].to_list() == ["unverified"] * 2
+
+
+def test_an_override_is_no_difference_between_rule_sets(stored, tmp_path_factory):
+    overrides = tmp_path_factory.mktemp("labels") / "overrides.csv"
+    overrides.write_text("task_id,blame\nt1,infra\n")
+    store = stored(*trials("m", [1, 0, 0]))
+    store.classify(overrides=overrides)
+    assert store.report("rule-sets")["blame_a", "blame_b", "n_trials", "change"].rows() == [
+        ("model", "model", 2, "none")
+    ]

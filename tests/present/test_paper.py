@@ -310,6 +310,6 @@ def test_the_methods_quote_an_audit_and_refuse_one_of_other_trials(story, tmp_pa
 
     story.audit(30).with_columns(blame=pl.lit("model")).write_csv(sheet := tmp_path / "sheet.csv")
     assert re.search(r"In an audit, 30 of the 98 failures.* among the 3 audited success rates would be \d", told(None))
-    assert "the audited score of 77.8% would be 68.9%" in told("model = 'aurora-large'")
+    assert "the audited success rate of 77.8% would be 68.9%" in told("model = 'aurora-large'")
     with pytest.raises(UsageError, match="labels none"):
         told("is_success")

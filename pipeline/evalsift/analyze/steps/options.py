@@ -121,7 +121,7 @@ def rate(session: Session, request: Request) -> None:
 
 
 def rule_sets(session: Session, request: Request) -> None:
-    """A set that is not in force gives the verdicts of its rules alone, without the user's overrides and causes."""
+    """Neither side has the user's overrides, and only the set in force has the user's causes."""
     snapshot = session.snapshot
     active = rule_set_name(snapshot.settings.rules)
     a, b = (str(request.options[key]) for key in "ab")
@@ -133,6 +133,7 @@ def rule_sets(session: Session, request: Request) -> None:
         rules = [rule_source(name)]
         is_active = name == active or rules == snapshot.settings.rules
         judged = snapshot if is_active else snapshot.with_settings(rules=rules, overrides=None, causes={})
+        judged = judged.with_settings(overrides=None) if judged.settings.overrides else judged
         verdicts = judged.derived("verdicts").drop_nulls("blame").select("copy_id", "rule_set", "blame", "cause")
         session.register(f"verdicts_{side}", verdicts.with_columns(is_lost=pl.col("blame").is_in(LOST)).collect())
 
