@@ -173,7 +173,8 @@ def test_an_unparseable_trajectory_is_kept_as_a_signal(store):
 def test_a_job_gives_what_it_planned_and_reported(tmp_path, ingest):
     listed = write_trial(tmp_path / "job", "listed", 1.0)
     embedded = [json.loads((listed / "result.json").read_text()), {"id": "x", "task_name": "only-embedded"}]
-    evals = {"g": {"n_trials": 1, "metrics": [{"mean": 0.5}], "reward_stats": {"reward": {"1.0": [listed.name]}}}}
+    metrics = [{"mean": 0.5}, {"mean": 1}]  # of two metrics with one name, the first is the headline
+    evals = {"g": {"n_trials": 1, "metrics": metrics, "reward_stats": {"reward": {"1.0": [listed.name]}}}}
     job = {"id": "j", "n_total_trials": 3, "stats": {"n_retries": 4, "evals": evals}, "trial_results": embedded}
     write_json(tmp_path / "job" / "result.json", job)
     write_json(tmp_path / "job" / "lock.json", {"harbor": {"version": "0.26.0"}})
