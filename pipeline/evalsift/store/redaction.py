@@ -50,8 +50,7 @@ def redact_series(texts: pl.Series) -> pl.Series:
     if suspects.is_empty():
         return texts
     plain = suspects.str.replace_all(patterns.COLOUR, "")
-    # Given as a column, a pattern keeps the automaton that earlier searches built, which is most of its cost.
-    matches = {g: plain.str.contains(pl.lit(pl.Series([_any_of(g)] * len(plain)))) for g in patterns.GROUPS}
+    matches = {group: plain.str.contains(_beside(plain, _any_of(group))) for group in patterns.GROUPS}
     if not (found := [pattern for group, is_match in matches.items() if is_match.any() for pattern in group]):
         return texts
     is_match = functools.reduce(operator.or_, matches.values())
@@ -72,19 +71,24 @@ def _holding(hints: list[str]) -> list[pl.Expr]:
 
 def replaced(texts: pl.Series, secrets: Iterable[str]) -> pl.Series:
     """The patterns of `secrets` applied in turn to every text."""
-    import polars as pl
-
-    text = pl.first()
     for pattern in patterns.SPARED:
-        text = text.str.replace_all(pattern, "${1}" + patterns.MARK + "${2}")
+        texts = texts.str.replace_all(_beside(texts, pattern), "${1}" + patterns.MARK + "${2}")
     for pattern in secrets:
         # The mark keeps a later pattern from taking the replacement for a value. A group that is absent adds nothing.
-        text = text.str.replace_all(pattern, "${1}${quote}" + patterns.MARK + REDACTED + "${quote}${tail}")
-    return texts.to_frame().select(text.str.replace_all(patterns.MARK, "", literal=True)).to_series()
+        replacement = "${1}${quote}" + patterns.MARK + REDACTED + "${quote}${tail}"
+        texts = texts.str.replace_all(_beside(texts, pattern), replacement)
+    return texts.str.replace_all(patterns.MARK, "", literal=True)
+
+
+def _beside(texts: pl.Series, pattern: str) -> Any:
+    """Given as a column, a pattern keeps the automaton that earlier searches built, which is most of its cost."""
+    import polars as pl
+
+    return pl.lit(pl.Series([pattern]).new_from_index(0, len(texts)))
 
 
 def _any_of(group: tuple[str, ...]) -> str:
-    return "|".join(group).replace("?<tail>", "")
+    return "|".join(group).replace("?<tail>", "") if group[1:] else group[0]
 
 
 def redact_names(names: pl.Series) -> pl.Series:
