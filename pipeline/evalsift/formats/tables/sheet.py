@@ -72,7 +72,7 @@ class Sheet:
             if len(self.columns) > MAX_COLUMNS:
                 raise UnreadableError(self.path, f"not a table: its records have over {MAX_COLUMNS:,} different keys")
             for name, values in self.columns.items():
-                values += columns.get(name) or [None] * len(places)
+                values += _shared(columns.get(name) or [None] * len(places))
             self.places += places
         if not self.places:
             raise UnreadableError(self.path, "it holds no records")
@@ -150,7 +150,7 @@ class Sheet:
     def instants(self, name: str) -> list[float | None]:
         """A column of times as seconds since the epoch. A time with no zone is read as UTC."""
         texts = self.filled(name)
-        first = {text: cells.to_instant(text, is_day_first=True) for text in set(texts) if text}
+        first = {text: cells.to_instant(text, is_day_first=True) for text in dict.fromkeys(texts) if text}
         last = {text: at if text[:4].isdigit() else cells.to_instant(text, False) for text, at in first.items()}
         unclear = {text for text in first if first[text] != last[text]}
         unknown = {text for text in first if first[text] is None} - unclear
@@ -221,13 +221,19 @@ class Sheet:
         return cells.decimal_marks(cells.bare_number(text) for texts in numeric for text in texts)
 
 
+def _shared(values: list[Any]) -> Iterable[Any]:
+    """Equal texts become one object. Most of the cost of a later pass is in fetching them from all over the memory."""
+    return map(dict[str, str]().setdefault, values, values) if _kinds(values) == {str} else values
+
+
 def _kinds(values: list[Any]) -> set[type]:
     return set(map(type, values)) - {type(None)}
 
 
 def _each(convert: Callable[[Any], Any], values: list[Any]) -> list[Any]:
     """Convert each different value once. None stays None, and a column that nothing changes is not copied."""
-    distinct = set(values) - {None}
+    distinct = dict.fromkeys(values)  # in order, since the values then lie side by side in memory
+    distinct.pop(None, None)
     converted = list(map(convert, distinct))
     if all(map(operator.is_, distinct, converted)):
         return values

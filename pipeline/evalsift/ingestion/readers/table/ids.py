@@ -153,7 +153,7 @@ def _is_global(ids: Iterable[str]) -> bool:
 def _supersede_placeholders(trials: list[Trial]) -> None:
     """A row that says it was not graded gives way to one that was, as when a resumed run appends to its file."""
     said = [t.status == "finished" and not t.reward and (t.error_message or t.error_type or t.metadata) for t in trials]
-    blanks = {text for text in set(said) if text and _NOT_GRADED.search(text)}
+    blanks = {text for text in dict.fromkeys(said) if text and _NOT_GRADED.search(text)}
     is_blank = [text in blanks for text in said]
     if not any(is_blank):
         return
