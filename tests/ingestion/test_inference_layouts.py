@@ -48,6 +48,14 @@ IN_ONE_FILE = {
         [(2, 6, 2), (4, 6, 2)],
     ),
     "a label for each condition": ([*with_field(PLAIN, label="gpt-old"), *with_field(OPPOSITE, label="gpt-new")], TWO),
+    "a run's name for each condition": (
+        [*with_field(PLAIN, run_name="baseline"), *with_field(OPPOSITE, run_name="with_rag")],
+        TWO,
+    ),
+    "a run's name for each repeat": (
+        [*with_field(PLAIN, run_name="monday"), *with_field(OPPOSITE, run_name="tuesday")],
+        [(8, 16, 8)],
+    ),
     "a count of the questions that an agent asked": (
         rows(lambda t, p: {"task_name": t, "resolved": p, "num_questions": len(t)}),
         ONE,
@@ -153,6 +161,17 @@ def test_a_folder_gives_one_system(layout):
     save(IN_A_FOLDER[layout])
     read = Read()
     assert (read.scores, read.refusals) == (ONE, [])
+
+
+def test_a_tag_that_names_conditions_divides_a_system_in_the_store():
+    save({"r.jsonl": [*with_field(PLAIN, tag="terse"), *with_field(OPPOSITE, tag="wordy")]})
+    assert Read()._stored_scores() == TWO
+
+
+def test_keyed_tasks_may_be_called_log_or_eval_but_not_total():
+    tasks = {task: {"passed": passed} for task, passed in PASSES.items()}
+    save({"r.json": tasks | {"log": {"passed": True}, "eval_expr": {"passed": False}, "total": {"passed": 6}}})
+    assert Read().scores == [(6, 10, 10)]
 
 
 def test_a_run_with_a_status_stands_beside_another_with_grades():
@@ -370,13 +389,6 @@ def test_the_share_of_a_tasks_tests_is_no_summary_of_a_run():
         }
     )
     assert Read(toml=Read().toml).scores == [(5.75, 8, 8)]
-
-
-def test_a_trial_that_left_only_an_error_under_another_name_is_reported():
-    save(each("run/{}/result.json", lambda task, passed: {"task_id": task, "passed": passed}))
-    save({"run/merge/runner.json": {"task_id": "merge", "infrastructure_error": "Connection error."}})
-    read = Read()
-    assert read.scores == ONE and "has no result.json" in read.refusals[0]
 
 
 def test_a_status_that_is_ok_or_an_error_is_no_grade():

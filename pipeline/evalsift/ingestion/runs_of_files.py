@@ -22,7 +22,8 @@ _OF_A_RUN = {
 _OF_RESULTS = {"result", "results", "score", "scores", "final", "all", "eval", "evaluation", "run", "df"}
 _DESCRIBING = (".json", ".csv", ".tsv", ".txt", ".yaml", ".yml", ".md")
 _DATA = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".xlsx")
-_LOG = re.compile(
+ERROR_FILE = re.compile(r"(?i)\.?(?:error|exception|traceback|crash|failure|failed|aborted)(?:\.(?:txt|log|json))?")
+LOG = re.compile(
     r"(?i).*\.(?:log|out|err)|.*(?:log|std(?:out|err)|output|error|trace|event|history).*\.(?:txt|jsonl|md)"
 )
 
@@ -86,7 +87,7 @@ def logs_of(paths: Sequence[str]) -> dict[str, list[str]]:
     logs: dict[str, list[str]] = defaultdict(list)
     for folder, trials in in_folder.items():
         by_stem = {os.path.basename(path).partition(".")[0]: path for path in trials}
-        for name in sorted(filter(_LOG.fullmatch, names_in(folder).files)):
+        for name in sorted(filter(LOG.fullmatch, names_in(folder).files)):
             trial = trials[0] if len(trials) == 1 < len(in_folder) else by_stem.get(name.partition(".")[0])
             if trial:
                 logs[trial].append(os.path.join(folder, name))

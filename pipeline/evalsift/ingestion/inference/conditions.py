@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from evalsift.ingestion.inference.fields import LONGEST_NAME, PART, REPETITION, is_named
-from evalsift.ingestion.inference.places import SWEPT, TIME, plain_words
+from evalsift.ingestion.inference.places import CONDITION, SWEPT, TIME, plain_words
 from evalsift.ingestion.inference.results import candidates
 from evalsift.ingestion.inference.rows import Rows, as_number, name_of
 from evalsift.ingestion.inference.samples import N_SAMPLED
@@ -26,6 +26,7 @@ _SWEPT = re.compile(rf"(?:(?:n|num|max)_)?(?:{SWEPT})")
 _FLAG = re.compile(r"(?:is_)?(?:rag|cot|think\w*|reason\w*|hints?|tools?|memory|search|temp|\w+_(?:on|enabled))")
 _MEASUREMENT_OR_TIME = re.compile(r"[1-9]\d*\.\d{3,}|0\.0*[1-9]\d{2,}|\d{9,}")
 HAS_A_ROLE = {name for key, names in OBVIOUS_NAMES.items() if key != "provider" for name in names}
+_TITLES = ("label", "tag", "run", "run_name", "run_id")
 _FEWEST_TASKS = 4
 _MOST_VALUES = 100
 
@@ -43,7 +44,7 @@ def dividing_fields(rows: Rows, same: list[str | None]) -> dict[str, Any]:
         if is_name and found.keys().isdisjoint(("agent", "system")):
             found["agent" if same[1] else "system"] = path
         else:  # a setting divides a system, where a name would join those of several files
-            settings.append(as_variant(path, settings) if _is_place(path) else path)
+            settings.append(as_variant(path, settings) if _is_place(path) or name_of(path) in _TITLES else path)
 
     paths = sorted(
         rows.paths, key=lambda path: not (path.endswith("_key") and names_models({*map(str, rows.at(path))}))
@@ -136,9 +137,8 @@ def _is_condition(rows: Rows, path: str) -> bool:
 def _is_unnamed_condition(rows: Rows, same: list[str | None], path: str) -> bool:
     """Whether a field of any name has a few values, which do not count repetitions."""
     name = name_of(path)
-    has_role = name in HAS_A_ROLE and not (name == "label" and any(MODEL_NAME.search(str(v)) for v in rows.at(path)))
-    keeps_books = _BOOKKEEPING.search(name) and not _CHOSEN.fullmatch(name)
-    if path.startswith("_") or "[" in path or has_role or keeps_books:
+    has_role = name in HAS_A_ROLE or (_BOOKKEEPING.search(name) and not _CHOSEN.fullmatch(name))
+    if path.startswith("_") or "[" in path or (has_role and not _is_title(rows, path)):
         return False
     if PART.fullmatch(name) or REPETITION.fullmatch(name):
         return False
@@ -152,6 +152,12 @@ def _is_unnamed_condition(rows: Rows, same: list[str | None], path: str) -> bool
     if counts and not (_SWEPT.fullmatch(name) or _FLAG.fullmatch(name)):
         return False
     return _is_condition(rows, path) and _is_planned(rows, same, path)
+
+
+def _is_title(rows: Rows, path: str) -> bool:
+    """Whether it is a free name, as a run's is, and says what was run: `gpt-5`, `baseline` or `with_rag`."""
+    values = set(map(str, rows.at(path))) if name_of(path) in _TITLES else ()
+    return any(MODEL_NAME.search(value) or CONDITION.fullmatch(value) for value in values)
 
 
 def _is_planned(rows: Rows, same: list[str | None], path: str) -> bool:

@@ -11,7 +11,6 @@ from evalsift.ingestion.inference.rows import Row, Rows
 from evalsift.ingestion.inference.tables import COMMON_WORD, Table, is_export, tables_in
 from evalsift.ingestion.runs_of_files import without_summaries
 
-HOLDS_AN_ERROR = "it holds an error"
 _RESULT_IN_NAME = re.compile(r"(?i)[-_.](?:pass(?:ed)?|fail(?:ed|ure)?|success)(?=\.\w+$)")
 _SHARD = re.compile(
     r"(?i)(?<![a-z])(?:(?:part|shard|chunk|rank|worker|batch|gpu)[-_]?\d+|s(?:tart)?\d+_e(?:nd)?-?\d+)(?=[^/\\]*$)"
@@ -46,23 +45,7 @@ def shapes_of(paths: Sequence[str], broken: dict[str, str], is_named: bool = Fal
         if ((pattern := _pattern(path, known)), frozenset(row)) in kinds:
             singles[pattern][path] = row
     runs = [run for pattern, rows in singles.items() if (run := _joined(pattern, rows))]
-    if runs and not any(results.candidates(table.rows) for table, *_ in shapes.values()):  # a table may list them
-        broken |= _crashed_elsewhere({path: row for rows in singles.values() for path, row in rows.items()}, runs)
     return [*map(_with_shards_joined, shapes.values()), *([run] for run in runs)]
-
-
-def _crashed_elsewhere(rows: dict[str, Row], runs: list[Table]) -> dict[str, str]:
-    """What to say of each file that holds an error, in a folder that lacks the result that those beside it have."""
-    in_folders = (run for run in runs if len(set(map(os.path.basename, run.paths))) == 1 < len(run.paths))
-    graded = (run for run in in_folders if results.candidates(run.rows))
-    names = dict(os.path.split(path) for run in graded for path in run.paths)
-    usual = {os.path.dirname(folder): name for folder, name in names.items()}
-    return {
-        path: f"{HOLDS_AN_ERROR}, and its folder has no {name} as those beside it do, so this trial is in no score"
-        for path, row in rows.items()
-        if (folder := os.path.dirname(path)) not in names and (name := usual.get(os.path.dirname(folder)))
-        if fields.find(Rows([row]), "error_message") and not COMMON_WORD.fullmatch(os.path.basename(folder).rstrip("s"))
-    }
 
 
 def _with_shards_joined(tables: list[Table]) -> list[Table]:
@@ -73,7 +56,7 @@ def _with_shards_joined(tables: list[Table]) -> list[Table]:
     for table in tables:
         whole = joined.setdefault(_SHARD.sub("", table.paths[0]) if table.is_json else table.paths[0], table)
         if whole is not table:
-            whole.start = Rows(whole.first_rows + table.first_rows)
+            whole.start = Rows(whole.first_rows + table.first_rows if whole.start or table.start else ())
             whole.paths, whole.rows = whole.paths + table.paths, Rows(whole.rows + table.rows)
             whole.n_left_out += table.n_left_out
     return list(joined.values())

@@ -25,7 +25,7 @@ _REPETITION = re.compile(rf"(?!epoch){ATTEMPT.pattern}|(?<![a-z])(?:shard|part|j
 _COUNTER = re.compile(r"r?\d[\dtz]*|(?=[a-f]*\d)[\da-f]{6,}|copy|backup|bak|runs?")
 _MARK = rf"{ATTEMPT.pattern}|r\d+|{_STAMP}"
 _EPOCH = r"(?i)(epoch[-_ =]?\d+)"
-_CONDITION = re.compile(r"(?i)cot|direct|base(?:line)?|vanilla|ours|control|rag|\w+[-_]?shot|with(?:out)?(?:[-_].*)?")
+CONDITION = re.compile(r"(?i)cot|direct|base(?:line)?|vanilla|ours|control|rag|\w+[-_]?shot|with(?:out)?(?:[-_].*)?")
 _NUMBERED = re.compile(r"(?:\w+?[-_])?\d+")
 _N_LEVELS = 6
 _MOST_JOINED = 500
@@ -98,7 +98,7 @@ def joins_two_things(names: set[str]) -> bool:
 
 
 def _are_systems(names: set[str]) -> bool:
-    return names_models(names) or (len(names) <= _MOST_CONDITIONS and any(map(_CONDITION.fullmatch, names)))
+    return names_models(names) or (len(names) <= _MOST_CONDITIONS and any(map(CONDITION.fullmatch, names)))
 
 
 def _one_of(names: Collection[str]) -> str:

@@ -40,6 +40,7 @@ _RESULT_LIST = re.compile(
 )
 _SIZE = re.compile(r"n|total|(?:n|num|total)_(?:tasks|instances|problems|questions)")
 _TEST_NAME = re.compile(r"(?i)test|::|\s")
+_SUM = re.compile(r"(?i)summary|overall|total|aggregate|^all$|final|result|score|metric|stat")
 _DEEPEST = 3
 
 
@@ -126,7 +127,7 @@ def _collections(value: Any, path: str, file_name: str) -> Iterator[str]:
             yield lists
             return
         own = {key: item for key, item in value.items() if path or key not in ("_key", "_parent")}
-        objects = {key: item for key, item in own.items() if isinstance(item, dict) and not _is_common(key)}
+        objects = _of_tasks(own)
         items = objects if len(objects) > 4 * (len(own) - len(objects)) else own
         if _is_keyed(items, path or file_name):
             others = "|".join(re.sub(r"\W", ".", key) for key in value if key not in items)
@@ -164,9 +165,17 @@ def _is_common(key: str) -> bool:
     return COMMON_WORD.fullmatch(column_name(key)) is not None
 
 
+def _of_tasks(value: dict[str, Any]) -> dict[str, Any]:
+    """The objects whose keys may name tasks. One called `log` or `eval_expr` must have the fields of another."""
+    objects = {key: item for key, item in value.items() if isinstance(item, dict)}
+    shapes = {frozenset(item) for key, item in objects.items() if not _is_common(key)}
+    alike = {key for key in filter(_is_common, objects) if frozenset(objects[key]) in shapes and not _SUM.search(key)}
+    return {key: item for key, item in objects.items() if key in alike or not _is_common(key)}
+
+
 def _is_keyed(value: dict[str, Any], name: str) -> bool:
     items = list(value.values())
-    if len(items) < 2 or any(map(_is_common, value)):
+    if len(items) < 2 or any(map(_is_common, value.keys() - _of_tasks(value).keys())):
         return False
     if all(isinstance(item, dict) for item in items):
         n_alike = sum(item.keys() == items[len(items) // 2].keys() for item in items)

@@ -12,7 +12,7 @@ from evalsift.ingestion.inference import advice, results, totals
 from evalsift.ingestion.inference.conditions import dividing_fields
 from evalsift.ingestion.inference.copies import with_rivals, without_copies
 from evalsift.ingestion.inference.fields import are_kinds, find, is_of_attempts, running_totals, task_field
-from evalsift.ingestion.inference.grouping import HOLDS_AN_ERROR, shapes_of
+from evalsift.ingestion.inference.grouping import shapes_of
 from evalsift.ingestion.inference.mappings import own_totals, readings_of
 from evalsift.ingestion.inference.reading import Reading
 from evalsift.ingestion.inference.repeats import may_count_repeats, part_field, retry_field
@@ -23,6 +23,7 @@ from evalsift.ingestion.inference.tables import Table, is_export
 from evalsift.ingestion.reader import Unit
 from evalsift.ingestion.readers.table.columns import OBVIOUS_NAMES, OUTCOME_FIELDS, checked_options
 from evalsift.ingestion.readers.table.mapping import source_of, sources_of_trials
+from evalsift.ingestion.runs_of_files import folders_above
 from evalsift.ingestion.shapes import records_of
 from evalsift.ingestion.values import as_dict
 from evalsift.wording import counted, listed, one_line
@@ -118,8 +119,7 @@ def inferred_units(
         part for (table, *_) in shapes if table.is_per_file for path in table.paths for part in os.path.split(path)
     }
     for path, reason in broken.items():
-        is_near = not trials.isdisjoint(os.path.split(path)) or reason.startswith(HOLDS_AN_ERROR)
-        if is_near or not (shapes or has_other_runs):
+        if not trials.isdisjoint(os.path.split(path)) or not (shapes or has_other_runs):
             yield Unit(path, (path,), context=reason), [path]
 
 
@@ -154,6 +154,7 @@ def _units(
             else:
                 read.append(reading)
     name_subjects(read, root)
+    taken = {folder for reading in read for path in reading.table.paths for folder in folders_above(path)}
     for reading, rival in with_rivals(read):
         if rival:
             is_within = rival.table.paths == reading.table.paths
@@ -163,7 +164,7 @@ def _units(
             continue
         said.setdefault(f"took {advice.taken(reading.mapping)}", []).append(reading.table)
         options = {key: given[key] for key in given.keys() - OBVIOUS_NAMES.keys()} | checked_options(reading.mapping)
-        yield from _checked_units(reading, options, root)
+        yield from _checked_units(reading, options, root, taken)
     notes += (one_line(f"In {_name(tables, root)}: {what}.") for what, tables in said.items())
 
     refused = [first for shape in readings if (first := next((each for each in shape if each.refusal), None))]
@@ -183,13 +184,13 @@ def _promise(reading: Reading) -> tuple[bool, bool, bool, int]:
     return bool(results.candidates(rows)), not is_of_steps, results.has_answers(rows), len(rows)
 
 
-def _checked_units(reading: Reading, options: dict[str, Any], root: str) -> Iterator[Accounted]:
+def _checked_units(reading: Reading, options: dict[str, Any], root: str, taken: set[str]) -> Iterator[Accounted]:
     table = reading.table
     if table.is_per_file:
         tasks = (
             str(row.get(reading.mapping["task_id"], path)) for path, row in zip(table.paths, table.rows, strict=True)
         )
-        sources = list(sources_of_trials(dict(zip(table.paths, tasks, strict=True)), options))
+        sources = list(sources_of_trials(dict(zip(table.paths, tasks, strict=True)), options, taken))
     else:
         folder = os.path.dirname(table.paths[0]) if table.paths[1:] else None
         sources = [source_of(table.paths, options)._replace(folder=folder)]

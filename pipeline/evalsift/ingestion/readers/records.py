@@ -25,7 +25,7 @@ from evalsift.ingestion.readers.table.mapping import (
     source_of,
     sources_of_trials,
 )
-from evalsift.ingestion.runs_of_files import without_summaries
+from evalsift.ingestion.runs_of_files import folders_above, without_summaries
 from evalsift.ingestion.shapes import LINES, YAML, is_lines, records_of
 from evalsift.ingestion.side_files import names_in, peek
 
@@ -155,9 +155,10 @@ def _files_by_stem(folder: str, names: frozenset[str], pattern: str) -> dict[tup
 
 def gathered_units(top: Folder) -> Iterator[Unit]:
     """The runs of the files that are a trial each, once the walk has met them all."""
+    taken = {folder for tasks in top.walk.trial_files.values() for path in tasks for folder in folders_above(path)}
     for mapping, tasks in top.walk.trial_files.items():
         kept = {path: tasks[path] for path in without_summaries(list(tasks))}
-        yield from (source.unit(source.folder) for source in sources_of_trials(kept, _mappings(top)[mapping]))
+        yield from (source.unit(source.folder) for source in sources_of_trials(kept, _mappings(top)[mapping], taken))
 
 
 READER = Reader(

@@ -15,13 +15,14 @@ from evalsift.ingestion.readers.table.fields import trials_of
 from evalsift.ingestion.readers.table.ids import set_fingerprint_ids, set_ids
 from evalsift.ingestion.readers.table.layout import chosen_columns, drop_rows_with_no_task, mapped_column
 from evalsift.ingestion.readers.table.mapping import Source
+from evalsift.ingestion.readers.table.no_result import trials_with_no_result
 from evalsift.ingestion.readers.table.records import Records
 from evalsift.ingestion.readers.table.run import add_runs, name_crashed_trials, set_aside_ungraded, share_run_facts
 from evalsift.ingestion.readers.table.scores import FIRST_SCORE, Scores
 from evalsift.ingestion.readers.table.transcripts import Transcript, transcript_rows
 from evalsift.ingestion.side_files import read_or_report
 from evalsift.ingestion.values import as_dict, make_id
-from evalsift.store.tables import FACTS, Message, Problem, Trial
+from evalsift.store.tables import FACTS, Message, Problem, Signal, Trial
 from evalsift.store.tables.resolved import RESERVED
 
 _EXPORT_MARKS = {"trial_id", "recorded_task", "relative_path", "is_success"}
@@ -71,6 +72,8 @@ def read_trials(source: Source, out: Output) -> None:
         share_run_facts(trials, records)
     else:
         name_crashed_trials(trials)
+    others = list(trials_with_no_result(source.no_result, trials, out)) if source.no_result else []
+    trials, run_names = trials + others, run_names + [None] * len(others)
     mean = check(source.totals, trials, path, source.advice)
     if (is_shaped or options.keys() & {"preset", "files"}) and "graded_by" not in options:
         set_aside_ungraded(trials, path, out, (fields for _, fields in _recorded(sheet, columns, records)))
@@ -78,6 +81,8 @@ def read_trials(source: Source, out: Output) -> None:
         out.add(Problem(path, note, "bad_value"))
     add_runs(trials, run_names, path, records, scores, mean, out)
     _add_trials(trials, sheet, columns, records, scores, source.logs, out)
+    for trial in others:
+        out.add_trial(trial, _log_rows(trial, source.logs, out))
 
 
 def _identify(
@@ -118,13 +123,17 @@ def _add_trials(
             rows.append(Message(0, "assistant", reply))
         rows += scores.rows(place) if scores else ()
         rows += evidence_rows(trial, endings, explanation, has_answers=trial.benchmark in answered)
-        for log in logs.get(trial.path, ()):
-            rows += read_or_report(signals_of_log, log, out, trial.trial_id) or ()
+        rows += _log_rows(trial, logs, out) if logs else ()
         n_unread += n_items
         out.add_trial(trial, rows)
     if n_unread:
         reason = f"{n_unread:,} items of its transcripts are in no known dialect, and were left out"
         out.add(Problem(sheet.path, reason))
+
+
+def _log_rows(trial: Trial, logs: Mapping[str, list[str]], out: Output) -> Iterator[Signal]:
+    for log in logs.get(trial.path, ()):
+        yield from read_or_report(signals_of_log, log, out, trial.trial_id) or ()
 
 
 def _recorded(

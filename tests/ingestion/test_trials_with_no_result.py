@@ -1,0 +1,105 @@
+"""Synthetic runs with a folder for each trial, some of which hold no result."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import evalsift
+from result_folders import ONE, PASSES, Read, each, save
+
+REFUSED = "openai.RateLimitError: Error code: 429"
+OWN_MAPPING = '[mappings.own]\nfiles = "result.json"\ntask_id = "task_id"\nis_success = "passed"\nmodel = "model"'
+
+
+def save_run(folder="run/{}", model="m"):
+    save(each(f"{folder}/result.json", lambda task, passed: {"task_id": task, "model": model, "passed": passed}))
+    save(each(f"{folder}/agent.log", lambda task, passed: "Started."))
+
+
+def others(read):
+    return [(t.task, t.model, t.status, t.error_message) for t in read.trials if t.reward is None]
+
+
+@pytest.mark.parametrize("toml", ["", OWN_MAPPING])
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"error.txt": REFUSED},
+        {"exception.log": f"{REFUSED}\n", "agent.log": "Started."},
+        {"error.json": {"message": REFUSED}},
+        {"runner.json": {"task_id": "merge", "infrastructure_error": REFUSED}},
+    ],
+)
+def test_a_folder_with_an_error_is_a_failure(files, toml):
+    save_run()
+    save({f"run/merge/{name}": content for name, content in files.items()})
+    read = Read(toml=toml)
+    assert others(read) == [("merge", "m", "finished", REFUSED)]
+    assert read.scores == [(5, 9, 9)]
+
+
+@pytest.mark.parametrize("files", [{"agent.log": "Started."}, {"agent.log": "Started.", "error.txt": ""}])
+def test_a_folder_with_only_the_usual_files_is_unfinished(files):
+    save_run()
+    save({f"run/merge/{name}": content for name, content in files.items()})
+    assert others(Read()) == [("merge", "m", "unfinished", None)]
+
+
+def test_a_log_of_errors_that_every_trial_has_is_no_crash():
+    save_run()
+    save(each("run/{}/error.log", lambda task, passed: "A warning.") | {"run/merge/error.log": "A warning."})
+    assert others(Read()) == [("merge", "m", "unfinished", None)]
+
+
+@pytest.mark.parametrize("path", ["slurm_logs/error.log", "plots/rates.txt", ".cache/agent.log", "logs/agent.log"])
+def test_other_folders_are_no_trials(path):
+    save_run()
+    save({f"run/{path}": REFUSED})
+    read = Read()
+    assert read.scores == ONE and not others(read)
+
+
+@pytest.mark.parametrize(
+    "folder", ["{model}/{task}", "{task}/{model}", "{model}/task_{task}_run1", "{model}/{task}/trial_1"]
+)
+def test_the_path_gives_the_task_and_the_system(folder):
+    for model in ("gpt-5", "claude"):
+        save_run(folder.format(model=model, task="{}"), model)
+    crashed = Path(folder.format(model="claude", task="sort"))
+    (crashed / "result.json").unlink()
+    save({crashed / "error.txt": REFUSED})
+    assert others(Read()) == [("sort", "claude", "finished", REFUSED)]
+
+
+def test_a_folder_whose_name_shows_no_task_is_reported():
+    for number, (task, passed) in enumerate(PASSES.items()):
+        save({f"run/{number}f3a/result.json": {"task_id": task, "passed": passed}})
+    save({"run/9f3a/error.txt": REFUSED})
+    store = evalsift.ingest("run", store="store")
+    assert store.sql("select count(*) from trials").item() == 8
+    assert "left no result" in store.sql("select reason from problems").item()
+
+
+def test_a_run_that_left_nothing_but_errors_is_named_in_a_warning(caplog):
+    save_run("runs/gpt/{}")
+    save(each("runs/claude/{}/error.txt", lambda task, passed: REFUSED))
+    evalsift.ingest("runs", store="store")
+    assert "claude/bowling/error.txt" in caplog.text
+
+
+def test_the_loss_is_counted_once_and_gives_way_to_a_later_result():
+    def figures():
+        board = evalsift.ingest("runs", store="store").report("leaderboard")
+        return board.select("n_trials", "n_lost", "success_rate", "as_run_rate").rows()
+
+    save_run("runs/a/{}")
+    save({"runs/a/merge/error.txt": REFUSED})
+    assert figures() == [(9, 1, 5 / 8, pytest.approx(5 / 9))]
+    shutil.copytree("runs/a", "runs/a copy")
+    assert figures() == [(9, 1, 5 / 8, pytest.approx(5 / 9))]
+    shutil.rmtree("runs/a copy")
+    save({"runs/a/merge/result.json": {"task_id": "merge", "model": "m", "passed": True}})
+    store = evalsift.ingest("runs", store="store")
+    store.prune()
+    assert figures() == [(9, 0, pytest.approx(6 / 9), pytest.approx(6 / 9))]
