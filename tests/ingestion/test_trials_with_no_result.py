@@ -1,4 +1,4 @@
-"""Synthetic runs with a folder for each trial, some of which hold no result."""
+"""Synthetic runs whose harness keeps the trials that crashed apart from its results."""
 
 import shutil
 from pathlib import Path
@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import evalsift
-from result_folders import ONE, PASSES, Read, each, save
+from evalsift.store.tables import Problem
+from result_folders import ONE, OPPOSITE, PASSES, PLAIN, Read, each, save
 
 REFUSED = "openai.RateLimitError: Error code: 429"
 OWN_MAPPING = '[mappings.own]\nfiles = "result.json"\ntask_id = "task_id"\nis_success = "passed"\nmodel = "model"'
@@ -103,3 +104,51 @@ def test_the_loss_is_counted_once_and_gives_way_to_a_later_result():
     store = evalsift.ingest("runs", store="store")
     store.prune()
     assert figures() == [(9, 0, pytest.approx(6 / 9), pytest.approx(6 / 9))]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"merge.error.txt": REFUSED},
+        {"merge.error.json": {"error": REFUSED}},
+        {"merge_error.json": {"task_id": "merge", "error": REFUSED}},
+        {"errors/merge.json": {"task_id": "merge", "error": REFUSED}},
+        {"merge.error.txt": REFUSED, "errors.jsonl": [{"task_id": "merge", "error": REFUSED}]},
+    ],
+)
+def test_an_error_beside_a_file_for_each_trial_is_a_failure(files):
+    save(each("run/{}.json", lambda task, passed: {"task_id": task, "model": "m", "passed": passed}))
+    save({f"run/{name}": content for name, content in (files | {"sort.error.txt": "It was tried again."}).items()})
+    assert others(Read()) == [("merge", "m", "finished", REFUSED)]
+
+
+@pytest.mark.parametrize("toml", ["", '[mappings.own]\nfiles = "results.jsonl"\ntask_id = "id"'])
+@pytest.mark.parametrize("name", ["errors.jsonl", "results_failed.json", "exceptions.csv"])
+@pytest.mark.parametrize("more", [{}, {"model": "m"}])
+def test_a_list_of_errors_adds_only_the_tasks_that_the_run_lacks(name, more, toml):
+    errors = [("merge", "An earlier try."), ("merge", REFUSED), ("sort", REFUSED), ("parse", REFUSED)]
+    save({"results.jsonl": PLAIN, name: [{"id": task, "error": error} | more for task, error in errors]})
+    read = Read(toml=toml)
+    assert others(read) == [("merge", "m", "finished", REFUSED)] and not read.refusals
+
+
+def test_listed_errors_that_are_marked_as_failed_count_once():
+    errors = [{"id": task, "model": "m", "correct": False, "error": REFUSED} for task in ("merge", "split")]
+    save({"results.jsonl": PLAIN, "errors.jsonl": errors})
+    read = Read()
+    assert read.scores == [(5, 10, 10)] and not read.refusals
+
+
+def test_beside_several_runs_a_list_goes_by_its_name():
+    error = [{"id": "merge", "error": REFUSED}]
+    other = [row | {"model": "n"} for row in OPPOSITE]
+    save({"a_results.jsonl": PLAIN, "b_results.jsonl": other, "b_errors.jsonl": error, "errors.jsonl": error})
+    assert others(Read()) == [("merge", "n", "finished", REFUSED)]
+
+
+def test_in_a_file_of_several_systems_an_error_must_name_its_own():
+    errors = [{"id": "merge", "model": "n", "error": REFUSED}, {"id": "split", "error": REFUSED}]
+    save({"results.jsonl": [*PLAIN, *(row | {"model": "n"} for row in OPPOSITE)], "errors.jsonl": errors})
+    read = Read()
+    assert others(read) == [("merge", "n", "finished", REFUSED)]
+    assert ["1 trial left no result" in problem.reason for problem in read.of(Problem)] == [True]

@@ -22,7 +22,9 @@ _OF_A_RUN = {
 _OF_RESULTS = {"result", "results", "score", "scores", "final", "all", "eval", "evaluation", "run", "df"}
 _DESCRIBING = (".json", ".csv", ".tsv", ".txt", ".yaml", ".yml", ".md")
 _DATA = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".xlsx")
-ERROR_FILE = re.compile(r"(?i)\.?(?:error|exception|traceback|crash|failure|failed|aborted)(?:\.(?:txt|log|json))?")
+ERROR_FILE = re.compile(
+    r"(?i)(?:(?P<task>.*)\.)?(?:error|exception|traceback|crash|failure|failed|aborted)(?:\.(?:txt|log|json))?"
+)
 LOG = re.compile(
     r"(?i).*\.(?:log|out|err)|.*(?:log|std(?:out|err)|output|error|trace|event|history).*\.(?:txt|jsonl|md)"
 )

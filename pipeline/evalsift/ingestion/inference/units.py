@@ -22,8 +22,8 @@ from evalsift.ingestion.inference.systems import name_subjects
 from evalsift.ingestion.inference.tables import Table, is_export
 from evalsift.ingestion.reader import Unit
 from evalsift.ingestion.readers.table.columns import OBVIOUS_NAMES, OUTCOME_FIELDS, checked_options
-from evalsift.ingestion.readers.table.mapping import source_of, sources_of_trials
-from evalsift.ingestion.runs_of_files import folders_above
+from evalsift.ingestion.readers.table.mapping import Source, source_of, sources_of_trials
+from evalsift.ingestion.readers.table.no_result import with_folders_above, with_unrecorded
 from evalsift.ingestion.shapes import records_of
 from evalsift.ingestion.values import as_dict
 from evalsift.wording import counted, listed, one_line
@@ -42,7 +42,7 @@ def named_unit(path: str, table_settings: Mapping[str, Any], notes: list[str]) -
     """A table whose columns leave no doubt is read by their names, and so is a file in which nothing is found."""
     given, folder = checked_options(table_settings), os.path.dirname(path)
     shapes, source = shapes_of([path], {}, is_named=True), source_of([path], given)
-    found = _units(shapes, given, folder, notes, False) if shapes and not _is_plain(shapes[0][0], given) else ()
+    found = _units(shapes, given, folder, notes, is_named=True) if shapes and not _is_plain(shapes[0][0], given) else ()
     if units := [unit for unit, _ in found if unit]:
         return units[0]
     if shapes and not is_export(shapes[0][0]) and given.keys().isdisjoint(OUTCOME_FIELDS):
@@ -124,7 +124,12 @@ def inferred_units(
 
 
 def _units(
-    shapes: list[list[Table]], given: Mapping[str, Any], root: str, notes: list[str], is_quiet: bool
+    shapes: list[list[Table]],
+    given: Mapping[str, Any],
+    root: str,
+    notes: list[str],
+    is_quiet: bool = False,
+    is_named: bool = False,
 ) -> Iterator[Accounted]:
     readings = []
     for shape in shapes:
@@ -154,7 +159,8 @@ def _units(
             else:
                 read.append(reading)
     name_subjects(read, root)
-    taken = {folder for reading in read for path in reading.table.paths for folder in folders_above(path)}
+    taken = with_folders_above([path for reading in read for path in reading.table.paths])
+    attached: set[str] = set()
     for reading, rival in with_rivals(read):
         if rival:
             is_within = rival.table.paths == reading.table.paths
@@ -164,10 +170,16 @@ def _units(
             continue
         said.setdefault(f"took {advice.taken(reading.mapping)}", []).append(reading.table)
         options = {key: given[key] for key in given.keys() - OBVIOUS_NAMES.keys()} | checked_options(reading.mapping)
-        yield from _checked_units(reading, options, root, taken)
+        for source in _checked_sources(reading, options, root):
+            if not is_named:
+                source = with_unrecorded(source, taken, reading.table.is_per_file)
+            attached.update(source.error_lists)
+            unit = source.unit(source.folder if reading.table.is_per_file else None)
+            yield unit, [*unit.files, *(total.where for total in source.totals)]
     notes += (one_line(f"In {_name(tables, root)}: {what}.") for what, tables in said.items())
 
-    refused = [first for shape in readings if (first := next((each for each in shape if each.refusal), None))]
+    unread = ([each for each in shape if each.refusal and each.table.paths[0] not in attached] for shape in readings)
+    refused = [shape[0] for shape in unread if shape]
     shown = [each for each in refused if each.is_likely and not is_quiet]
     if not (shown or read or is_quiet):
         refused.sort(key=_promise, reverse=True)
@@ -184,13 +196,13 @@ def _promise(reading: Reading) -> tuple[bool, bool, bool, int]:
     return bool(results.candidates(rows)), not is_of_steps, results.has_answers(rows), len(rows)
 
 
-def _checked_units(reading: Reading, options: dict[str, Any], root: str, taken: set[str]) -> Iterator[Accounted]:
+def _checked_sources(reading: Reading, options: dict[str, Any], root: str) -> Iterator[Source]:
     table = reading.table
     if table.is_per_file:
         tasks = (
             str(row.get(reading.mapping["task_id"], path)) for path, row in zip(table.paths, table.rows, strict=True)
         )
-        sources = list(sources_of_trials(dict(zip(table.paths, tasks, strict=True)), options, taken))
+        sources = list(sources_of_trials(dict(zip(table.paths, tasks, strict=True)), options))
     else:
         folder = os.path.dirname(table.paths[0]) if table.paths[1:] else None
         sources = [source_of(table.paths, options)._replace(folder=folder)]
@@ -200,9 +212,7 @@ def _checked_units(reading: Reading, options: dict[str, Any], root: str, taken: 
         if is_uniform and not stated:  # they may have been picked for their result
             shared = totals.nearby_totals(source.paths, table.is_per_file, root, is_shared=True)
             stated = [total for total in shared if total.kind == "rate" and total.values[1:]]
-        source = source._replace(totals=stated, advice=reading.advice() if stated else "")
-        unit = source.unit(source.folder if table.is_per_file else None)
-        yield unit, [*unit.files, *(total.where for total in stated)]
+        yield source._replace(totals=stated, advice=reading.advice() if stated else "")
 
 
 def recorded_results(trials: Mapping[str, str], others: Sequence[str]) -> dict[str, float]:

@@ -25,7 +25,8 @@ from evalsift.ingestion.readers.table.mapping import (
     source_of,
     sources_of_trials,
 )
-from evalsift.ingestion.runs_of_files import folders_above, without_summaries
+from evalsift.ingestion.readers.table.no_result import with_folders_above, with_unrecorded
+from evalsift.ingestion.runs_of_files import without_summaries
 from evalsift.ingestion.shapes import LINES, YAML, is_lines, records_of
 from evalsift.ingestion.side_files import names_in, peek
 
@@ -45,6 +46,7 @@ def find(folder: Folder, is_first: bool = False) -> Iterator[Unit]:
         mappings = {name: mappings[name] for name, keys in folder.settings.mappings.items() if "files" in keys}
     beside = names_in(folder.path).files if folder.is_file_named else frozenset(folder.files)
     found = {name: match for name in names if (match := _recognised(folder, name, beside, mappings))}
+    taken = set(map(folder.join, found))
     for name in sorted(found, key=len):
         mapping, record = found[name]
         options, path = mappings[mapping], folder.join(name)
@@ -53,7 +55,7 @@ def find(folder: Folder, is_first: bool = False) -> Iterator[Unit]:
             folder.claim(name)
             folder.walk.trial_files[mapping][path] = str(first_value(options.get("task_id", ()), record) or path)
         elif name in folder.files:
-            yield _unit(folder, name, beside, options, record)
+            yield _unit(folder, name, beside, options, record, taken)
 
 
 def _mappings(folder: Folder) -> dict[str, dict[str, Any]]:
@@ -118,7 +120,9 @@ def _leading_records(path: str, options: Options, n: int = _N_LEADING_RECORDS) -
         yield from itertools.islice(records_of(path, options), n)
 
 
-def _unit(folder: Folder, name: str, beside: frozenset[str], options: Options, record: dict[str, Any]) -> Unit:
+def _unit(
+    folder: Folder, name: str, beside: frozenset[str], options: Options, record: dict[str, Any], taken: set[str]
+) -> Unit:
     """The run that the file is part of: the files with its stem, their side file, and any grading of them."""
     facts, members = record["_file"], [name]
     if "retries" in options.get("file", ""):
@@ -137,6 +141,8 @@ def _unit(folder: Folder, name: str, beside: frozenset[str], options: Options, r
         is_only_run = not any(_recognised(folder, other, beside, {"": options}) for other in rivals)
         task = str(first_value(options.get("task_id", ()), record))
         source = source._replace(grading=grading_of(folder.path, beside, facts["stem"], task, is_only_run))
+    elif not folder.is_file_named:
+        source = with_unrecorded(source, taken, is_per_file=False)
     unit = source.unit(folder.path if source.grading else None)
     folder.claim(name, *files_matching(options.get("ignore", ()), facts, beside))
     folder.claim_files(unit.files)
@@ -155,10 +161,11 @@ def _files_by_stem(folder: str, names: frozenset[str], pattern: str) -> dict[tup
 
 def gathered_units(top: Folder) -> Iterator[Unit]:
     """The runs of the files that are a trial each, once the walk has met them all."""
-    taken = {folder for tasks in top.walk.trial_files.values() for path in tasks for folder in folders_above(path)}
+    taken = with_folders_above([path for tasks in top.walk.trial_files.values() for path in tasks])
     for mapping, tasks in top.walk.trial_files.items():
         kept = {path: tasks[path] for path in without_summaries(list(tasks))}
-        yield from (source.unit(source.folder) for source in sources_of_trials(kept, _mappings(top)[mapping], taken))
+        for source in sources_of_trials(kept, _mappings(top)[mapping]):
+            yield with_unrecorded(source, taken, is_per_file=True).unit(source.folder)
 
 
 READER = Reader(

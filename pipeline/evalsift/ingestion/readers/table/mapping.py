@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 from evalsift.formats.paths import value_at
 from evalsift.ingestion.reader import Unit
 from evalsift.ingestion.readers.table.columns import checked_options
-from evalsift.ingestion.readers.table.no_result import folders_with_no_result
 from evalsift.ingestion.runs_of_files import folder_of, logs_of, runs_of
 from evalsift.ingestion.shapes import files_beside, path_parts
 from evalsift.ingestion.side_files import listing
@@ -29,9 +28,9 @@ _CAPTURE = re.compile(r"\{(\w+)\}")
 class Source(NamedTuple):
     """The files of one run and their mapping. The run is known by its `folder`, or else by its first file.
 
-    `side` is the file that describes the others, and `logs` holds those of each file that is one trial. `no_result`
-    has the folders of trials that left no such file, each with the file of its error if it has one. `totals` are the
-    owner's figures, which the trials must bear out, and `advice` is what to say if they do not.
+    `side` is the file that describes the others, and `logs` holds those of each file that is one trial. `totals` are
+    the owner's figures, which the trials must bear out, and `advice` is what to say if they do not. `no_result` has the
+    missing file of each trial that left none, with the file of its error if any, and `error_lists` list further ones.
     """
 
     paths: Sequence[str]
@@ -39,15 +38,16 @@ class Source(NamedTuple):
     side: str | None = None
     folder: str | None = None
     logs: Mapping[str, list[str]] = {}
-    no_result: Mapping[str, str | None] = {}
     grading: Unit | None = None
     totals: Sequence[Any] = ()
     advice: str = ""
+    no_result: Mapping[str, str | None] = {}
+    error_lists: Sequence[str] = ()
 
     def unit(self, run_path: str | None = None) -> Unit:
         beside = (other for path in self.paths for other in files_beside(path, self.options))
         graded = self.grading.files if self.grading else ()
-        others = filter(None, [self.side, *self.no_result.values()])
+        others = filter(None, [self.side, *self.no_result.values(), *self.error_lists])
         files = (*self.paths, *others, *beside, *graded, *itertools.chain(*self.logs.values()))
         return Unit(self.paths[0], files, run_path, self)
 
@@ -61,21 +61,15 @@ def source_of(paths: Sequence[str], options: Options, beside: Collection[str] | 
     return Source(paths, options, next((os.path.join(folder, name) for name in names if name not in own), None))
 
 
-def sources_of_trials(tasks: Mapping[str, str], options: Options, taken: Collection[str]) -> Iterator[Source]:
-    """`tasks` has the task of each trial's file. Unless the records name a system, the folders do.
-
-    `taken` has the folders in or below which any run has a trial.
-    """
+def sources_of_trials(tasks: Mapping[str, str], options: Options) -> Iterator[Source]:
+    """`tasks` has the task of each trial's file. Unless the records name a system, the folders do."""
     runs, levels = runs_of(tasks)
     for paths in runs:
         folder = folder_of(paths)
         names = ", ".join(f"_file.parts[{level}]" for level in levels if level > folder.count(os.sep))
         is_named = not names or options.keys() & {"system", "agent", "model"}
         system = {} if is_named else {"system": [f"join('/', [{names}])"]}
-        others = {} if "preset" in options else folders_with_no_result(paths, taken)
-        logs = logs_of(paths) | {other: logs for other, (_, logs) in others.items()}
-        errors = {other: error for other, (error, _) in others.items()}
-        yield source_of(paths, {**options, **system})._replace(folder=folder, logs=logs, no_result=errors)
+        yield source_of(paths, {**options, **system})._replace(folder=folder, logs=logs_of(paths))
 
 
 @functools.cache

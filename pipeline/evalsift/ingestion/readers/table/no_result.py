@@ -1,102 +1,129 @@
-"""Where each trial has a folder: those that left no result, because they crashed or are still running."""
+"""Find the trials of a run that left no result, because they crashed or are still running.
 
+A harness may leave such a trial a folder with only logs, a file with its error, or a record in a list of errors.
+"""
+
+import functools
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from evalsift.formats.documents import load_json
+from evalsift.formats.documents import json_records, load_json
 from evalsift.formats.files import read_ends
+from evalsift.formats.tables import holds_json, read_sheet
 from evalsift.ingestion.endings import ending_signals
-from evalsift.ingestion.reader import Output
-from evalsift.ingestion.runs_of_files import ERROR_FILE, LOG, folder_of
-from evalsift.ingestion.side_files import names_in, peek, read_or_report
-from evalsift.ingestion.values import content_id, make_id
-from evalsift.store.tables import Problem, Trial
+from evalsift.ingestion.readers.table.mapping import Options, Source, first_value
+from evalsift.ingestion.runs_of_files import ERROR_FILE, LOG, folder_of, folders_above
+from evalsift.ingestion.side_files import names_in, peek
 
-_NOT_A_TRIAL = re.compile(r"(?i)[._].*|(?:.*[\W_])?(?:logs?|errors?|debug|te?mp|templates?|configs?)")
+_ERROR_WORD = re.compile(r"errors?|errored|exceptions?|failed|failures?|crash(?:es|ed)?|aborted")
+_PLAIN_WORD = re.compile(r"results?|outputs?|predictions?|eval|log|tasks?|samples?|instances?")
 _ERROR_FIELD = re.compile("error|exception|traceback")
-_NOTHING = "(?!)"
-_OF_A_SYSTEM = ("benchmark", "system", "agent", "agent_version", "provider", "model", "settings", "limits")
+_NOT_A_TRIAL = re.compile(r"(?i)[._].*|(?:.*[\W_])?(?:logs?|errors?|debug|te?mp|templates?|configs?)")
+_LISTS = (".json", ".jsonl", ".csv", ".tsv")
 
 
-def folders_with_no_result(paths: Sequence[str], taken: Collection[str]) -> dict[str, tuple[str | None, list[str]]]:
-    """The file with the error, if any, and the logs of each folder that is like those of the trials at `paths`.
+def with_folders_above(paths: Collection[str]) -> set[str]:
+    return {*paths, *(folder for path in paths for folder in folders_above(path))}
 
-    It is as deep as they are, and has a file that most of them have or another that holds an error. `taken` has
-    the folders in or below which any run has a trial.
+
+def with_unrecorded(source: Source, taken: set[str], is_per_file: bool) -> Source:
+    """The source with its `no_result` and `error_lists`. `taken` has the files of all runs, and the folders above."""
+    if "preset" in source.options:
+        return source
+    find = _folders_of_trials if len(set(map(os.path.basename, source.paths))) == 1 else _files_of_trials
+    found = list(find(source.paths, taken)) if is_per_file and source.paths[1:] else []
+    errors = {path: error for path, error, _ in found}
+    logs = {**source.logs, **{error or path: logs for path, error, logs in found}}
+    others = (path for path in _named_as_errors(source, taken, is_per_file) if path not in errors.values())
+    lists = [path for path in others if peek(lambda path: next(errors_in(path, source.options), None), path)]
+    return source._replace(no_result=errors, logs=logs, error_lists=lists)
+
+
+def _folders_of_trials(paths: Sequence[str], taken: set[str]) -> Iterator[tuple[str, str | None, list[str]]]:
+    """The missing file, the file with the error, and the logs of each folder that is like those of these trials.
+
+    It is as deep as they are, and has a file that most of them have or another that holds an error.
     """
-    folders, top = set(map(os.path.dirname, paths)), folder_of(paths)
-    depths, results = {path.count(os.sep) for path in paths}, set(map(os.path.basename, paths))
-    if len(paths) < 2 or len(depths) > 1 or len(results) > 1:
-        return {}
-    others = [top]
+    top, depths = folder_of(paths), {path.count(os.sep) for path in paths}
+    others = [top] if len(depths) == 1 else []
     for _ in range(min(depths) - top.count(os.sep) - 1):
         below = ((above, name) for above in others for name in sorted(names_in(above).folders))
         others = [os.path.join(above, name) for above, name in below if not _NOT_A_TRIAL.fullmatch(name)]
-    if not (others := [folder for folder in others if folder not in taken]):
-        return {}
-    counts = Counter(name for folder in folders for name in names_in(folder).files)
-    usual = {name for name, n in counts.items() if 2 * n > len(folders)}
-    found = {}
+    others = [folder for folder in others if folder not in taken]
+    counts = Counter(name for path in paths if others for name in names_in(os.path.dirname(path)).files)
+    usual, result = {name for name, n in counts.items() if 2 * n > len(paths)}, os.path.basename(paths[0])
     for folder in others:
         names = names_in(folder).files
         unusual = (os.path.join(folder, name) for name in sorted(names - usual))
-        error = next((path for path in unusual if peek(_error_in, path)), None)
-        if (error or names & usual) and results.isdisjoint(names):
-            found[folder] = error, [os.path.join(folder, name) for name in sorted(filter(LOG.fullmatch, names))]
-    return found
+        error = next((path for path in unusual if peek(error_in, path)), None)
+        if (error or names & usual) and result not in names:
+            logs = [os.path.join(folder, name) for name in sorted(filter(LOG.fullmatch, names))]
+            yield os.path.join(folder, result), error, logs
 
 
-def trials_with_no_result(errors: Mapping[str, str | None], known: list[Trial], out: Output) -> Iterator[Trial]:
-    """A trial for each folder, with the error in its file. The paths of the `known` show how to read its own."""
-    levels = list(zip(*(os.path.dirname(trial.path).split(os.sep) for trial in known), strict=True))
-    by_name = {fact: [_values_by_name(names, known, fact) for names in levels] for fact in ("run_id", *_OF_A_SYSTEM)}
-    patterns = [_task_pattern(names, known) for names in levels]
-    n_shared = next((depth for depth, names in enumerate(levels) if len(set(names)) > 1), len(levels))
-    for folder, error_file in errors.items():
-        names = folder.split(os.sep)
-        tasks = [found[1] for found in map(re.fullmatch, patterns, names) if found]
-        facts = {
-            fact: {each[name] for each, name in zip(by_name[fact], names, strict=True) if name in each}
-            for fact in by_name
-        }
-        if not tasks or any(len(facts[fact]) != 1 for fact in _OF_A_SYSTEM):
-            reason = "a trial that left no result. Its path does not show its task and system, so it is in no score"
-            out.add(Problem(folder, reason))
-            continue
-        run_id, system = min(facts["run_id"], default=make_id(folder)), {f: facts[f].pop() for f in _OF_A_SYSTEM}
-        trial = Trial(make_id(run_id, *names[n_shared:]), run_id, folder, tasks[-1], source=known[0].source, **system)
-        trial.error_message = read_or_report(_error_in, error_file, out)
-        trial.row_digest, trial.written_at = content_id((system, names[n_shared:])), known[0].written_at
-        yield trial
+def _files_of_trials(paths: Sequence[str], taken: set[str]) -> Iterator[tuple[str, str | None, list[str]]]:
+    """The same for `sort.error.txt`, where there is no `sort.json` as other tasks have."""
+    ending = re.sub(r"^[^\W_]+", "", os.path.commonprefix([path[::-1] for path in paths])[::-1])  # noqa: RUF071
+    for folder in sorted(set(map(os.path.dirname, paths))):
+        for name in sorted(names_in(folder).files):
+            error, marked = os.path.join(folder, name), ERROR_FILE.fullmatch(name)
+            missing = os.path.join(folder, marked["task"] + ending) if marked and marked["task"] else error
+            text = peek(error_in, error) if missing != error and taken.isdisjoint((missing, error)) else None
+            if text:
+                yield missing, error, []
 
 
-def _values_by_name(names: Sequence[str], known: list[Trial], fact: str) -> dict[str, Any]:
-    """The value that goes with each name at one level of the paths. Empty if any has several."""
-    pairs = {(name, getattr(trial, fact)) for name, trial in zip(names, known, strict=True)}
-    return dict(pairs) if len(dict(pairs)) == len(pairs) else {}
+def _named_as_errors(source: Source, taken: set[str], is_per_file: bool) -> Iterator[str]:
+    """The files beside a run with names such as `errors.jsonl`. Beside other runs, the rest of the name must be its."""
+    folder = folder_of(source.paths)
+    named = _by_other_words(names := names_in(folder).files)
+    if is_per_file:
+        below = (os.path.join(folder, name) for name in names_in(folder).folders if _ERROR_WORD.fullmatch(name))
+        found = [os.path.join(each, name) for each in below for name in names_in(each).files if name.endswith(_LISTS)]
+        found += (os.path.join(folder, name) for each in named.values() for name in each)
+    else:
+        own, others = _words(source.paths[0]), (os.path.join(folder, name) for name in names if named)
+        is_alone = not any(path in taken and path not in source.paths for path in others)
+        fitting = [words for words in named if words <= own] if is_alone else [own]
+        found = [os.path.join(folder, name) for words in fitting for name in named.get(words, ())]
+    return (path for path in sorted(found) if path not in taken)
 
 
-def _task_pattern(names: Sequence[str], known: list[Trial]) -> str:
-    """What finds each trial's task in its name at one level of the paths, such as `sort` in `task_sort_run1`."""
-    pairs = [(name, str(trial.task)) for name, trial in zip(names, known, strict=True)]
-    name, task = max(pairs, key=lambda pair: len(pair[1]))
-    before, _, after = name.partition(task)
-    pattern = "(.+)".join(re.sub(r"\d+", r"\\d+", re.escape(side)) for side in (before, after))
-    return (
-        pattern
-        if all((found := re.fullmatch(pattern, name)) and found[1] == task for name, task in pairs)
-        else _NOTHING
-    )
+@functools.lru_cache(maxsize=4)
+def _by_other_words(names: frozenset[str]) -> dict[frozenset[str], list[str]]:
+    named: dict[frozenset[str], list[str]] = {}
+    for name in (name for name in names if name.endswith(_LISTS) and _ERROR_WORD.search(name.lower())):
+        if marks := set(filter(_ERROR_WORD.fullmatch, words := _words(name))):
+            named.setdefault(words - marks, []).append(name)
+    return named
 
 
-def _error_in(path: str) -> str | None:
+def _words(path: str) -> frozenset[str]:
+    words = re.findall(r"[^\W_]+", os.path.splitext(os.path.basename(path))[0].lower())
+    return frozenset(word for word in words if not _PLAIN_WORD.fullmatch(word))
+
+
+def error_in(path: str) -> str | None:
     """All that a file such as `error.txt` says, or the error in a JSON file of any name."""
     is_named = ERROR_FILE.fullmatch(os.path.basename(path))
     if not path.endswith(".json"):
         return (read_ends(path).strip() or None) if is_named else None
-    document = load_json(path)
-    said = ending_signals({"error": document} if is_named else document)
-    return next((each.text for each in said if _ERROR_FIELD.search(each.name or "")), None)
+    return _error_of({"error": load_json(path)} if is_named else load_json(path))
+
+
+def errors_in(path: str, options: Options) -> Iterator[tuple[dict[str, Any], str]]:
+    """Each record of a list of errors that names its task as the run's records do, with its error."""
+    if holds_json(path):
+        records = (record for _, record in json_records(path, lambda reason: None))
+    else:
+        records = (row for row in read_sheet(path, on_problem=lambda error: None).rows())
+    for record in records:
+        if first_value(options.get("task_id", ()), record) is not None and (error := _error_of(record)):
+            yield record, error
+
+
+def _error_of(record: Any) -> str | None:
+    return next((each.text for each in ending_signals(record) if _ERROR_FIELD.search(each.name or "")), None)

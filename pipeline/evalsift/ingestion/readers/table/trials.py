@@ -15,11 +15,11 @@ from evalsift.ingestion.readers.table.fields import trials_of
 from evalsift.ingestion.readers.table.ids import set_fingerprint_ids, set_ids
 from evalsift.ingestion.readers.table.layout import chosen_columns, drop_rows_with_no_task, mapped_column
 from evalsift.ingestion.readers.table.mapping import Source
-from evalsift.ingestion.readers.table.no_result import trials_with_no_result
 from evalsift.ingestion.readers.table.records import Records
 from evalsift.ingestion.readers.table.run import add_runs, name_crashed_trials, set_aside_ungraded, share_run_facts
 from evalsift.ingestion.readers.table.scores import FIRST_SCORE, Scores
 from evalsift.ingestion.readers.table.transcripts import Transcript, transcript_rows
+from evalsift.ingestion.readers.table.unrecorded import unrecorded_trials
 from evalsift.ingestion.side_files import read_or_report
 from evalsift.ingestion.values import as_dict, make_id
 from evalsift.store.tables import FACTS, Message, Problem, Signal, Trial
@@ -72,7 +72,7 @@ def read_trials(source: Source, out: Output) -> None:
         share_run_facts(trials, records)
     else:
         name_crashed_trials(trials)
-    others = list(trials_with_no_result(source.no_result, trials, out)) if source.no_result else []
+    others = unrecorded_trials(source, trials, out)
     trials, run_names = trials + others, run_names + [None] * len(others)
     mean = check(source.totals, trials, path, source.advice)
     if (is_shaped or options.keys() & {"preset", "files"}) and "graded_by" not in options:
