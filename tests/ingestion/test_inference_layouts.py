@@ -53,7 +53,7 @@ IN_ONE_FILE = {
         TWO,
     ),
     "a run's name for each repeat": (
-        [*with_field(PLAIN, run_name="monday"), *with_field(OPPOSITE, run_name="tuesday")],
+        [*with_field(PLAIN, run_name="gpt-5-a"), *with_field(OPPOSITE, run_name="gpt-5-b")],
         [(8, 16, 8)],
     ),
     "a count of the questions that an agent asked": (

@@ -47,6 +47,12 @@ def test_a_folder_with_only_the_usual_files_is_unfinished(files):
     assert others(Read()) == [("merge", "m", "unfinished", None)]
 
 
+def test_the_error_may_be_in_a_file_that_every_trial_has():
+    save_run()
+    save(each("run/{}/meta.json", lambda task, passed: {"error": None}) | {"run/merge/meta.json": {"error": REFUSED}})
+    assert others(Read()) == [("merge", "m", "finished", REFUSED)]
+
+
 def test_a_log_of_errors_that_every_trial_has_is_no_crash():
     save_run()
     save(each("run/{}/error.log", lambda task, passed: "A warning.") | {"run/merge/error.log": "A warning."})
@@ -151,4 +157,48 @@ def test_in_a_file_of_several_systems_an_error_must_name_its_own():
     save({"results.jsonl": [*PLAIN, *(row | {"model": "n"} for row in OPPOSITE)], "errors.jsonl": errors})
     read = Read()
     assert others(read) == [("merge", "n", "finished", REFUSED)]
-    assert ["1 trial left no result" in problem.reason for problem in read.of(Problem)] == [True]
+    assert ["1 trial may have left no result" in problem.reason for problem in read.of(Problem)] == [True]
+
+
+def test_each_seed_loses_its_own_trial():
+    results = [row | {"seed": seed} for seed in (1, 2) for row in PLAIN if (row["id"], seed) != ("sort", 2)]
+    errors = [{"id": task, "seed": seed, "error": REFUSED} for task, seed in [("sort", 2), ("new", 1), ("new", 2)]]
+    save({"results.jsonl": results, "infra_failures.jsonl": errors})
+    assert sorted(task for task, *_ in others(Read())) == ["new", "new", "sort"]
+
+
+def test_an_array_of_errors_beside_the_results():
+    save({"r.json": {"results": PLAIN, "errors": [{"id": "merge", "error": REFUSED}, "A remark."]}})
+    assert others(Read()) == [("merge", "m", "finished", REFUSED)]
+
+
+def test_folders_of_scores_and_of_errors_are_one_system():
+    for model, lost in {"gpt-5": "sort", "claude": "parse"}.items():
+        save(each(f"{model}/scores/{{}}.json", lambda task, passed: {"task_id": task, "passed": passed}))
+        Path(f"{model}/scores/{lost}.json").unlink()
+        save({f"{model}/errors/{lost}.json": {"task_id": lost, "error": REFUSED}})
+    assert Read().scores == [(4, 8, 8), (5, 8, 8)]
+
+
+@pytest.mark.parametrize(
+    ("folder", "files"),
+    [
+        ("run/{}/gpt-5", {"run/sort/gpt-4/error.txt": REFUSED}),
+        ("run/{}/output", {"run/sort/input/task.json": {"error_message": "KeyError"}, "run/sort/agent/agent.log": ""}),
+        ("run/{}", {"run/sort_old/error.txt": REFUSED, "run/sort.failed/agent.log": ""}),
+        ("run/{}", {"run/notes/modes.json": {"error": "timeout"}, "run/slurm/error.log": REFUSED}),
+        ("run/{}", {"run/errors.jsonl": [{"task_id": "sort_step3", "error": REFUSED}]}),
+        ("run/{}", {"run/errors.jsonl": [{"task_id": "merge", "model": "other", "error": REFUSED}]}),
+    ],
+)
+def test_what_may_be_no_trial_of_the_system_is_not_counted(folder, files):
+    save_run(folder)
+    save(files)
+    read = Read()
+    assert read.scores == ONE and not others(read)
+
+
+def test_among_numbered_tasks_a_word_is_no_task():
+    save({"results.jsonl": [row | {"id": n} for n, row in enumerate(PLAIN)]})
+    save({"errors.jsonl": [{"id": task, "error": REFUSED} for task in ("setup", 8)]})
+    assert others(Read()) == [("8", "m", "finished", REFUSED)]

@@ -9,7 +9,7 @@ from evalsift.formats.files import is_file
 from evalsift.formats.packed import SUFFIXES
 from evalsift.formats.sources import SCRATCH_PREFIX, source_of
 from evalsift.ingestion.reader import Folder
-from evalsift.ingestion.runs_of_files import ERROR_FILE
+from evalsift.ingestion.runs_of_files import ERROR_WORD
 from evalsift.wording import listed
 
 _TRASH = re.compile(r"\.trash(?:es|-\d+)?|\$recycle\.bin|\.ipynb_checkpoints", re.IGNORECASE)
@@ -68,7 +68,7 @@ def is_skipped(path: str, name: str) -> bool:
 
 
 def _may_hold_runs(folder: Folder, name: str) -> bool:
-    if ERROR_FILE.fullmatch(name) and not name.endswith(".log"):  # every trial of a run may have crashed
+    if ERROR_WORD.search(name) and name.endswith((*_RECORDS, ".txt")) and len(folder.head(name).strip()) > len("[]"):
         return True
     if name.endswith(_RECORDS) and not _CONFIGS.search(folder.path):
         return _OUTCOME_KEY.search(folder.head(name)) is not None or not folder.head(name)

@@ -25,6 +25,9 @@ _DATA = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".xlsx")
 ERROR_FILE = re.compile(
     r"(?i)(?:(?P<task>.*)\.)?(?:error|exception|traceback|crash|failure|failed|aborted)(?:\.(?:txt|log|json))?"
 )
+ERROR_WORD = re.compile(
+    r"(?i)(?<![a-z])(?:errors?|errored|exceptions?|failed|failures?|crash(?:es|ed)?|aborted)(?![a-z])"
+)
 LOG = re.compile(
     r"(?i).*\.(?:log|out|err)|.*(?:log|std(?:out|err)|output|error|trace|event|history).*\.(?:txt|jsonl|md)"
 )
@@ -58,7 +61,7 @@ def runs_of(tasks: Mapping[str, str]) -> tuple[list[list[str]], list[int]]:
     """The files of each run, from the task of each file, and the places in their paths that tell systems apart.
 
     Such a level has the same task under two names that are not those of attempts. One that only sorts the tasks,
-    as `passed/` and `failed/` do, divides nothing.
+    as `scores/` and `errors/` do, divides nothing.
     """
     parts = {path: path_parts(path) for path in tasks}
     levels = []
@@ -70,7 +73,8 @@ def runs_of(tasks: Mapping[str, str]) -> tuple[list[list[str]], list[int]]:
         numbers = [int(found[1]) for found in map(_NUMBERED.fullmatch, under) if found]
         is_counted = len(numbers) == len(under) and max(numbers) < max(100, 2 * len(under))
         is_counted |= all(map(ATTEMPT.fullmatch, under))
-        if len(under) > 1 and not is_counted and (is_shared or names_models(set(under))):
+        n_names = sum(not ERROR_WORD.fullmatch(name) for name in under)
+        if n_names > 1 and not is_counted and (is_shared or names_models(set(under))):
             levels.append(level)
     of_system: dict[str, list[str]] = defaultdict(list)
     for path in tasks:

@@ -56,7 +56,7 @@ def dividing_fields(rows: Rows, same: list[str | None]) -> dict[str, Any]:
         if is_condition and (_divides(rows, same, path) or _has_begun(rows, same, path)):
             divide_by(path)
         elif len(rows) >= N_SAMPLED and rows.n_distinct(path) < 3 and not path.startswith("_file"):
-            settings.append(path)  # these are only the first records, and the next condition may start after them
+            settings.append(path)  # these may be only the first records, and the next condition may start after them
     for path in (path for path in paths if is_named(path, "subset")):
         if _divides(rows, same, path) and (rows.n_distinct(*same, path) == len(rows) or _is_planned(rows, same, path)):
             found.setdefault("benchmark", path)  # the tasks' numbers start again in each
@@ -155,9 +155,9 @@ def _is_unnamed_condition(rows: Rows, same: list[str | None], path: str) -> bool
 
 
 def _is_title(rows: Rows, path: str) -> bool:
-    """Whether it is a free name, as a run's is, and says what was run: `gpt-5`, `baseline` or `with_rag`."""
-    values = set(map(str, rows.at(path))) if name_of(path) in _TITLES else ()
-    return any(MODEL_NAME.search(value) or CONDITION.fullmatch(value) for value in values)
+    """Whether it is a free name that says what was run, as `baseline` does. Repeats are often named after the model."""
+    values = set(map(str, rows.at(path))) if (name := name_of(path)) in _TITLES else ()
+    return any(CONDITION.fullmatch(value) or (name == "label" and MODEL_NAME.search(value)) for value in values)
 
 
 def _is_planned(rows: Rows, same: list[str | None], path: str) -> bool:

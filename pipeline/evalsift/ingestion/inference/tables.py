@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -40,7 +41,7 @@ _RESULT_LIST = re.compile(
 )
 _SIZE = re.compile(r"n|total|(?:n|num|total)_(?:tasks|instances|problems|questions)")
 _TEST_NAME = re.compile(r"(?i)test|::|\s")
-_SUM = re.compile(r"(?i)summary|overall|total|aggregate|^all$|final|result|score|metric|stat")
+_SUM = re.compile(r"(?i)summary|overall|total|aggregate|^all$|final|result")
 _DEEPEST = 3
 
 
@@ -166,10 +167,11 @@ def _is_common(key: str) -> bool:
 
 
 def _of_tasks(value: dict[str, Any]) -> dict[str, Any]:
-    """The objects whose keys may name tasks. One called `log` or `eval_expr` must have the fields of another."""
+    """The objects whose keys may name tasks. One called `log` or `eval_expr` must pass or fail as several others do."""
     objects = {key: item for key, item in value.items() if isinstance(item, dict)}
-    shapes = {frozenset(item) for key, item in objects.items() if not _is_common(key)}
-    alike = {key for key in filter(_is_common, objects) if frozenset(objects[key]) in shapes and not _SUM.search(key)}
+    shapes = {key: frozenset(zip(item, map(type, item.values()), strict=True)) for key, item in objects.items()}
+    n_alike = Counter(shape for key, shape in shapes.items() if not _is_common(key) and bool in dict(shape).values())
+    alike = {key for key in filter(_is_common, objects) if n_alike[shapes[key]] > 3 and not _SUM.search(key)}
     return {key: item for key, item in objects.items() if key in alike or not _is_common(key)}
 
 

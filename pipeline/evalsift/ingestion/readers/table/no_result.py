@@ -7,21 +7,26 @@ import functools
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from evalsift.formats.documents import json_records, load_json
 from evalsift.formats.files import read_ends
 from evalsift.formats.tables import holds_json, read_sheet
+from evalsift.formats.tables.cells import to_text
 from evalsift.ingestion.endings import ending_signals
 from evalsift.ingestion.readers.table.mapping import Options, Source, first_value
-from evalsift.ingestion.runs_of_files import ERROR_FILE, LOG, folder_of, folders_above
+from evalsift.ingestion.runs_of_files import ERROR_FILE, ERROR_WORD, LOG, MODEL_NAME, folder_of, folders_above
+from evalsift.ingestion.shapes import path_parts
 from evalsift.ingestion.side_files import names_in, peek
+from evalsift.ingestion.values import as_dict
 
-_ERROR_WORD = re.compile(r"errors?|errored|exceptions?|failed|failures?|crash(?:es|ed)?|aborted")
 _PLAIN_WORD = re.compile(r"results?|outputs?|predictions?|eval|log|tasks?|samples?|instances?")
 _ERROR_FIELD = re.compile("error|exception|traceback")
-_NOT_A_TRIAL = re.compile(r"(?i)[._].*|(?:.*[\W_])?(?:logs?|errors?|debug|te?mp|templates?|configs?)")
+_NOT_A_TASK = re.compile(
+    r"(?i)[._].*|(?:slurm|wandb|nohup)\b.*|(?:slurm_|run_)?logs?|runs?|main|errors?|debug|te?mp|templates?|configs?|"
+    r"summary|analysis|plots|figures|reports?|results?|outputs?|eval\w*|metrics|stats|data|scripts|backups?|old"
+)
 _LISTS = (".json", ".jsonl", ".csv", ".tsv")
 
 
@@ -38,30 +43,37 @@ def with_unrecorded(source: Source, taken: set[str], is_per_file: bool) -> Sourc
     errors = {path: error for path, error, _ in found}
     logs = {**source.logs, **{error or path: logs for path, error, logs in found}}
     others = (path for path in _named_as_errors(source, taken, is_per_file) if path not in errors.values())
-    lists = [path for path in others if peek(lambda path: next(errors_in(path, source.options), None), path)]
+    lists = [path for path in others if any(with_errors(peek(records_in, path) or (), source.options))]
     return source._replace(no_result=errors, logs=logs, error_lists=lists)
 
 
 def _folders_of_trials(paths: Sequence[str], taken: set[str]) -> Iterator[tuple[str, str | None, list[str]]]:
     """The missing file, the file with the error, and the logs of each folder that is like those of these trials.
 
-    It is as deep as they are, and has a file that most of them have or another that holds an error.
+    It is as deep as they are, and has a file that most of them have, or one with an error that is plainly the trial's.
     """
     top, depths = folder_of(paths), {path.count(os.sep) for path in paths}
     others = [top] if len(depths) == 1 else []
     for _ in range(min(depths) - top.count(os.sep) - 1):
-        below = ((above, name) for above in others for name in sorted(names_in(above).folders))
-        others = [os.path.join(above, name) for above, name in below if not _NOT_A_TRIAL.fullmatch(name)]
+        below = (os.path.join(above, name) for above in others for name in sorted(names_in(above).folders))
+        others = [folder for folder in below if folder in taken or not _NOT_A_TASK.fullmatch(os.path.basename(folder))]
     others = [folder for folder in others if folder not in taken]
     counts = Counter(name for path in paths if others for name in names_in(os.path.dirname(path)).files)
-    usual, result = {name for name, n in counts.items() if 2 * n > len(paths)}, os.path.basename(paths[0])
-    for folder in others:
-        names = names_in(folder).files
-        unusual = (os.path.join(folder, name) for name in sorted(names - usual))
-        error = next((path for path in unusual if peek(error_in, path)), None)
-        if (error or names & usual) and result not in names:
-            logs = [os.path.join(folder, name) for name in sorted(filter(LOG.fullmatch, names))]
-            yield os.path.join(folder, result), error, logs
+    usual = {name for name, n in counts.items() if 2 * n > len(paths) and not name.startswith(".")}
+    for folder in (folder for folder in others if os.path.basename(paths[0]) not in names_in(folder).files):
+        names = {name: os.path.join(folder, name) for name in sorted(names_in(folder).files)}
+        is_alike = not usual.isdisjoint(names)
+        marked = [path for name, path in names.items() if ERROR_FILE.fullmatch(name) and name not in usual]
+        plain = (path for name, path in names.items() if name.endswith(".json") and not ERROR_FILE.fullmatch(name))
+        marked += (path for path in plain if is_alike or peek(_names_its_folder, path))
+        error = next((path for path in marked if peek(error_in, path)), None)
+        if error or is_alike:
+            logs = [path for name, path in names.items() if LOG.fullmatch(name)]
+            yield os.path.join(folder, os.path.basename(paths[0])), error, logs
+
+
+def _names_its_folder(path: str) -> bool:
+    return any(value in path_parts(path)[-3:-1] for value in as_dict(load_json(path)).values())
 
 
 def _files_of_trials(paths: Sequence[str], taken: set[str]) -> Iterator[tuple[str, str | None, list[str]]]:
@@ -69,11 +81,11 @@ def _files_of_trials(paths: Sequence[str], taken: set[str]) -> Iterator[tuple[st
     ending = re.sub(r"^[^\W_]+", "", os.path.commonprefix([path[::-1] for path in paths])[::-1])  # noqa: RUF071
     for folder in sorted(set(map(os.path.dirname, paths))):
         for name in sorted(names_in(folder).files):
-            error, marked = os.path.join(folder, name), ERROR_FILE.fullmatch(name)
-            missing = os.path.join(folder, marked["task"] + ending) if marked and marked["task"] else error
-            text = peek(error_in, error) if missing != error and taken.isdisjoint((missing, error)) else None
-            if text:
-                yield missing, error, []
+            task = marked["task"] if (marked := ERROR_FILE.fullmatch(name)) else None
+            if task and not _NOT_A_TASK.fullmatch(task):
+                missing, error = os.path.join(folder, task + ending), os.path.join(folder, name)
+                text = peek(error_in, error) if taken.isdisjoint((missing, error)) else None
+                yield from [(missing, error, [])] if text else ()
 
 
 def _named_as_errors(source: Source, taken: set[str], is_per_file: bool) -> Iterator[str]:
@@ -81,13 +93,13 @@ def _named_as_errors(source: Source, taken: set[str], is_per_file: bool) -> Iter
     folder = folder_of(source.paths)
     named = _by_other_words(names := names_in(folder).files)
     if is_per_file:
-        below = (os.path.join(folder, name) for name in names_in(folder).folders if _ERROR_WORD.fullmatch(name))
+        below = (os.path.join(folder, name) for name in names_in(folder).folders if ERROR_WORD.fullmatch(name))
         found = [os.path.join(each, name) for each in below for name in names_in(each).files if name.endswith(_LISTS)]
         found += (os.path.join(folder, name) for each in named.values() for name in each)
     else:
-        own, others = _words(source.paths[0]), (os.path.join(folder, name) for name in names if named)
-        is_alone = not any(path in taken and path not in source.paths for path in others)
-        fitting = [words for words in named if words <= own] if is_alone else [own]
+        fitting, others = set(map(_words, source.paths)), (os.path.join(folder, name) for name in names if named)
+        if not any(path in taken and path not in source.paths for path in others):
+            fitting |= {words for words in named if not MODEL_NAME.search(" ".join(words - _words(source.paths[0])))}
         found = [os.path.join(folder, name) for words in fitting for name in named.get(words, ())]
     return (path for path in sorted(found) if path not in taken)
 
@@ -95,8 +107,8 @@ def _named_as_errors(source: Source, taken: set[str], is_per_file: bool) -> Iter
 @functools.lru_cache(maxsize=4)
 def _by_other_words(names: frozenset[str]) -> dict[frozenset[str], list[str]]:
     named: dict[frozenset[str], list[str]] = {}
-    for name in (name for name in names if name.endswith(_LISTS) and _ERROR_WORD.search(name.lower())):
-        if marks := set(filter(_ERROR_WORD.fullmatch, words := _words(name))):
+    for name in (name for name in names if name.endswith(_LISTS) and ERROR_WORD.search(name)):
+        if marks := set(filter(ERROR_WORD.fullmatch, words := _words(name))):
             named.setdefault(words - marks, []).append(name)
     return named
 
@@ -114,15 +126,17 @@ def error_in(path: str) -> str | None:
     return _error_of({"error": load_json(path)} if is_named else load_json(path))
 
 
-def errors_in(path: str, options: Options) -> Iterator[tuple[dict[str, Any], str]]:
-    """Each record of a list of errors that names its task as the run's records do, with its error."""
+def records_in(path: str) -> list[dict[str, Any]]:
     if holds_json(path):
-        records = (record for _, record in json_records(path, lambda reason: None))
-    else:
-        records = (row for row in read_sheet(path, on_problem=lambda error: None).rows())
-    for record in records:
-        if first_value(options.get("task_id", ()), record) is not None and (error := _error_of(record)):
-            yield record, error
+        return [record for _, record in json_records(path, lambda reason: None)]
+    return read_sheet(path, on_problem=lambda error: None).rows()
+
+
+def with_errors(records: Iterable[Any], options: Options) -> Iterator[tuple[dict[str, Any], str, str]]:
+    """Each record that names its task as the run's records do and holds an error, with that task and error."""
+    for record in map(as_dict, records):
+        if (task := to_text(first_value(options.get("task_id", ()), record))) and (error := _error_of(record)):
+            yield record, task, error
 
 
 def _error_of(record: Any) -> str | None:

@@ -72,9 +72,11 @@ def read_trials(source: Source, out: Output) -> None:
         share_run_facts(trials, records)
     else:
         name_crashed_trials(trials)
-    others = unrecorded_trials(source, trials, out)
+    others = unrecorded_trials(source, sheet, trials, records.first if records else {}, out)
     trials, run_names = trials + others, run_names + [None] * len(others)
     mean = check(source.totals, trials, path, source.advice)
+    for trial in (trial for trial in others if not trial.error_message):
+        trial.status = "unfinished"
     if (is_shaped or options.keys() & {"preset", "files"}) and "graded_by" not in options:
         set_aside_ungraded(trials, path, out, (fields for _, fields in _recorded(sheet, columns, records)))
     for note in sheet.notes:
