@@ -174,6 +174,41 @@ def test_keyed_tasks_may_be_called_log_or_eval_but_not_total():
     assert Read().scores == [(6, 10, 10)]
 
 
+@pytest.mark.parametrize("names", [("failed", "passed"), ("incorrect", "correct"), ("failures", "results")])
+@pytest.mark.parametrize("layout", ["{}/{}.jsonl", "{}_{}.csv", "{}-{}.json"])
+def test_a_file_of_passes_and_a_file_of_failures_are_one_run(layout, names):
+    for model, records in {"gpt-5": PLAIN, "claude": OPPOSITE}.items():
+        for passed, name in enumerate(names):
+            kept = [{"id": row["id"], "correct": row["correct"]} for row in records if row["correct"] == passed]
+            save({layout.format(model, name): kept})
+    assert Read()._stored_scores() == TWO
+
+
+def test_the_shards_of_two_runs_in_one_folder_are_kept_apart():
+    for model, last in {"gpt-5": True, "claude": False}.items():
+        records = rows(lambda task, passed, last=last: {"id": task, "correct": passed and (last or task != "zipper")})
+        save({f"{model}_part0.jsonl": records[:4], f"{model}_part1.jsonl": records[4:]})
+    assert Read()._stored_scores() == [(4, 8, 8), (5, 8, 8)]
+
+
+@pytest.mark.parametrize("layout", ["{}/{mark}_{id}.json", "{}/{id}_{mark}.json", "{}/{id}/{mark}.json"])
+def test_the_outcome_in_a_files_name_is_no_part_of_its_task(layout):
+    for model, records in {"gpt-5": PLAIN, "claude": OPPOSITE}.items():
+        for row in records:
+            mark = "success" if row["correct"] else "failure"
+            save({layout.format(model, mark=mark, **row): {"correct": row["correct"]}})
+    read = Read()
+    assert read.scores == TWO and {trial.task for trial in read.trials} == PASSES.keys()
+
+
+@pytest.mark.parametrize("names", [("failed", "passed"), ("incorrect", "correct"), ("Wrong", "Solved")])
+def test_folders_that_sort_two_systems_by_outcome_divide_neither(names):
+    for model, records in {"gpt-5": PLAIN, "claude": OPPOSITE}.items():
+        for row in records:
+            save({f"{model}/{names[row['correct']]}/{row['id']}.json": {"id": row["id"], "passed": row["correct"]}})
+    assert Read().scores == TWO
+
+
 def test_a_run_with_a_status_stands_beside_another_with_grades():
     react = rows(lambda t, p: {"id": t, "status": "success" if p else "failed"})
     save({"react.jsonl": react, "planner.jsonl": rows(lambda t, p: {"id": t, "passed": not p})})

@@ -14,6 +14,7 @@ MODEL_NAME = re.compile(
     r"o[134](?:-mini|$)|model(?:[-_ ]?\w)?$|baseline$)"
 )
 ATTEMPT = re.compile(r"(?i:trial|run|seed|attempt|epoch|rep|repeat|rollout|try)[-_ =]?\d+")
+OUTCOME = r"pass(?:ed|es)?|fail(?:ed|ures?)?|success(?:es|ful)?|(?:in)?correct|wrong|(?:un)?(?:re)?solved"
 _NUMBERED = re.compile(r"(?:(?:sample|completion)[-_]?)?([0-9]{1,9})")
 _OF_A_RUN = {
     *("summary", "metrics", "stats", "statistics", "report", "overall", "total", "totals", "aggregate", "aggregated"),
@@ -61,7 +62,7 @@ def runs_of(tasks: Mapping[str, str]) -> tuple[list[list[str]], list[int]]:
     """The files of each run, from the task of each file, and the places in their paths that tell systems apart.
 
     Such a level has the same task under two names that are not those of attempts. One that only sorts the tasks,
-    as `scores/` and `errors/` do, divides nothing.
+    as `passed/`, `failed/` and `errors/` do, divides nothing.
     """
     parts = {path: path_parts(path) for path in tasks}
     levels = []
@@ -73,7 +74,7 @@ def runs_of(tasks: Mapping[str, str]) -> tuple[list[list[str]], list[int]]:
         numbers = [int(found[1]) for found in map(_NUMBERED.fullmatch, under) if found]
         is_counted = len(numbers) == len(under) and max(numbers) < max(100, 2 * len(under))
         is_counted |= all(map(ATTEMPT.fullmatch, under))
-        n_names = sum(not ERROR_WORD.fullmatch(name) for name in under)
+        n_names = sum(not (ERROR_WORD.fullmatch(name) or re.fullmatch(OUTCOME, name.lower())) for name in under)
         if n_names > 1 and not is_counted and (is_shared or names_models(set(under))):
             levels.append(level)
     of_system: dict[str, list[str]] = defaultdict(list)

@@ -8,7 +8,7 @@ from typing import Any
 
 from evalsift.ingestion.inference.places import TIME, UUID
 from evalsift.ingestion.inference.rows import CONVERSATION, Rows, as_number, leaf_of, name_of
-from evalsift.ingestion.runs_of_files import ATTEMPT, names_models
+from evalsift.ingestion.runs_of_files import ATTEMPT, OUTCOME, names_models
 
 _NOUNS = (
     "task|instance|problem|question|challenge|exercise|puzzle|scenario|test_?case|case|example|item|doc|query|sample|"
@@ -185,6 +185,7 @@ def task_levels(levels: Mapping[str, Sequence[Any]]) -> list[str]:
         for level, values in names.items()
         if len(values) > 1 and not names_models(values)
         if not all(ATTEMPT.fullmatch(value) or TIME.fullmatch(value) for value in values if value)
+        if not all(re.fullmatch(OUTCOME, value.lower()) for value in values)
     ]
     deepest, *above = possible or [""]
     return [deepest, *(level for level in above if len(names[level]) > len(names[deepest]))] if deepest else []

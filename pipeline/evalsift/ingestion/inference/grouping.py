@@ -7,11 +7,13 @@ from collections.abc import Sequence
 
 from evalsift.errors import UnreadableError
 from evalsift.ingestion.inference import fields, results
-from evalsift.ingestion.inference.rows import Row, Rows
+from evalsift.ingestion.inference.rows import Row, Rows, as_number
 from evalsift.ingestion.inference.tables import COMMON_WORD, Table, is_export, tables_in
-from evalsift.ingestion.runs_of_files import without_summaries
+from evalsift.ingestion.runs_of_files import OUTCOME, without_summaries
 
-_RESULT_IN_NAME = re.compile(r"(?i)[-_.](?:pass(?:ed)?|fail(?:ed|ure)?|success)(?=\.\w+$)")
+_RESULT_IN_NAME = re.compile(
+    rf"(?i)[-_.](?:{OUTCOME})(?=\.\w+$)|(?<=[/\\])(?:{OUTCOME})(?:[-_](?=[^/\\]*$)|(?=\.\w+$))"
+)
 _SHARD = re.compile(
     r"(?i)(?<![a-z])(?:(?:part|shard|chunk|rank|worker|batch|gpu)[-_]?\d+|s(?:tart)?\d+_e(?:nd)?-?\d+)(?=[^/\\]*$)"
 )
@@ -49,17 +51,41 @@ def shapes_of(paths: Sequence[str], broken: dict[str, str], is_named: bool = Fal
 
 
 def _with_shards_joined(tables: list[Table]) -> list[Table]:
-    """The shards of a run become one table, and so do files that each have one line."""
+    """The shards of a run become one table, as do its passes and its failures, and files that each have one line."""
     if len(tables) > 2 and all(len(table.rows) == 1 and table.is_json and not table.steps for table in tables):
         return [_of_files({table.paths[0]: table.rows[0] for table in tables})]
     joined: dict[str, Table] = {}
-    for table in tables:
-        whole = joined.setdefault(_SHARD.sub("", table.paths[0]) if table.is_json else table.paths[0], table)
+    halves = _passes_of_failures(tables)
+    for table in sorted(tables, key=lambda table: table.paths[0] in halves):
+        path = halves.get(table.paths[0], table.paths[0])
+        whole = joined.setdefault(_SHARD.sub("", path) if table.is_json else path, table)
         if whole is not table:
+            whole.steps = whole.steps or ([] if table.is_json else ["@"])
             whole.start = Rows(whole.first_rows + table.first_rows if whole.start or table.start else ())
             whole.paths, whole.rows = whole.paths + table.paths, Rows(whole.rows + table.rows)
             whole.n_left_out += table.n_left_out
     return list(joined.values())
+
+
+def _passes_of_failures(tables: list[Table]) -> dict[str, str]:
+    """For a file such as `failed.jsonl`, the one with the run's other trials: `passed.jsonl` or `results.jsonl`."""
+    alike: dict[tuple[str, ...], list[Table]] = defaultdict(list)
+    for table in tables:
+        alike[own_name(table.paths[0]), os.path.dirname(table.paths[0])].append(table)
+    pairs = ({_only_mark(table): table.paths[0] for table in pair} for pair in alike.values() if len(pair) == 2)
+    return {pair[0]: pair[1] for pair in pairs if pair.keys() == {0, 1} and _RESULT_IN_NAME.search(pair[0])}
+
+
+def own_name(path: str) -> str:
+    """What a file's name says besides which piece of its run it is: nothing for `results-part1.jsonl`."""
+    stem = os.path.basename(_RESULT_IN_NAME.sub("", _SHARD.sub("", path))).rpartition(".")[0]
+    return re.sub(r"(?i)(?<![a-z])results?(?![a-z])", "", stem).strip("-_. ")
+
+
+def _only_mark(table: Table) -> float | None:
+    """The result that every record has, if there is one."""
+    marks = {as_number(row.get(each.path)) for each in results.candidates(table.rows)[:1] for row in table.rows}
+    return marks.pop() if len(marks) == 1 else None
 
 
 def _pattern(path: str, known: set[str]) -> str:

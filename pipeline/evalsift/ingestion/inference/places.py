@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from evalsift.ingestion.runs_of_files import ATTEMPT, names_models
+from evalsift.ingestion.runs_of_files import ATTEMPT, OUTCOME, names_models
 from evalsift.ingestion.shapes import path_parts
 
 TIME = re.compile(r"(?:run[-_])?\d{4}-?\d\d-?\d\d[\dT_:. -]*Z?")
@@ -20,10 +20,10 @@ _SETTING = (
     r"gpt|llama|qwen|gemma)[-_]?\d+(?:\.\d+)*|\d+[-_]shots?|[a-z]+=\d[\d.]*"
 )
 _WORD = re.compile(rf"(?:{_SETTING}|[^\W_]+?(?:\.\d+)+)(?:e-\d+|[^\W_]*)|[^\W_]+")
-_OUTCOME = r"[/\\](?:pass(?:ed|es)?|fail(?:ed|ures?)?|success(?:es|ful)?|(?:in)?correct|(?:un)?(?:re)?solved)$"
+_OUTCOME = rf"[/\\](?:{OUTCOME})$"
 _REPETITION = re.compile(rf"(?!epoch){ATTEMPT.pattern}|(?<![a-z])(?:shard|part|job)[-_=]?\d+|{_STAMP}|{_OUTCOME}")
 _COUNTER = re.compile(r"r?\d[\dtz]*|(?=[a-f]*\d)[\da-f]{6,}|copy|backup|bak|runs?")
-_MARK = rf"{ATTEMPT.pattern}|r\d+|{_STAMP}"
+_MARK = rf"{ATTEMPT.pattern}|r\d+|{_STAMP}|{OUTCOME}"
 _EPOCH = r"(?i)(epoch[-_ =]?\d+)"
 CONDITION = re.compile(r"(?i)cot|direct|base(?:line)?|vanilla|ours|control|rag|\w+[-_]?shot|with(?:out)?(?:[-_].*)?")
 _NUMBERED = re.compile(r"(?:\w+?[-_])?\d+")

@@ -12,7 +12,7 @@ from evalsift.ingestion.inference import advice, results, totals
 from evalsift.ingestion.inference.conditions import dividing_fields
 from evalsift.ingestion.inference.copies import with_rivals, without_copies
 from evalsift.ingestion.inference.fields import are_kinds, find, is_of_attempts, running_totals, task_field
-from evalsift.ingestion.inference.grouping import shapes_of
+from evalsift.ingestion.inference.grouping import own_name, shapes_of
 from evalsift.ingestion.inference.mappings import own_totals, readings_of
 from evalsift.ingestion.inference.reading import Reading
 from evalsift.ingestion.inference.repeats import may_count_repeats, part_field, retry_field
@@ -174,7 +174,7 @@ def _units(
             if not is_named:
                 source = with_unrecorded(source, taken, reading.table.is_per_file)
             attached.update(source.error_lists)
-            unit = source.unit(source.folder if reading.table.is_per_file else None)
+            unit = source.unit(source.folder)
             yield unit, [*unit.files, *(total.where for total in source.totals)]
     notes += (one_line(f"In {_name(tables, root)}: {what}.") for what, tables in said.items())
 
@@ -204,7 +204,8 @@ def _checked_sources(reading: Reading, options: dict[str, Any], root: str) -> It
         )
         sources = list(sources_of_trials(dict(zip(table.paths, tasks, strict=True)), options))
     else:
-        folder = os.path.dirname(table.paths[0]) if table.paths[1:] else None
+        is_whole_folder = table.paths[1:] and not own_name(table.paths[0])  # else other runs may share it
+        folder = os.path.dirname(table.paths[0]) if is_whole_folder else None
         sources = [source_of(table.paths, options)._replace(folder=folder)]
     is_uniform = len({result for _, result in reading.results}) == 1
     for source in sources:
