@@ -4,11 +4,11 @@ import functools
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import asdict
 
 from evalsift.identify import scales
+from evalsift.ingestion.inference.places import benchmark_path, plain_words, system_path
 from evalsift.store.database import Database
 from evalsift.store.quoting import identifier, literal
 from evalsift.store.redaction import stored_names
@@ -37,7 +37,7 @@ def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
         scorer=settings.scorer,
         pass_threshold=settings.given_pass_threshold,
     )
-    database.set(path_words=json.dumps(_path_words(database)))
+    database.set(**_table_paths(database))
     database.rows("set preserve_insertion_order = false")
     for message in (*_idle_settings(database), *scales.warnings(database)):
         snapshot.warn(message)
@@ -48,16 +48,19 @@ def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
     return {table: functools.partial(database.write_parquet, query) for table, query in queries.items()}
 
 
-def _path_words(database: Database) -> list[dict[str, Any]]:
-    """The words in each table's path that could name a condition. Empty if all have the same, or all were named."""
-    query = "select load_id, if(run_path = path, without_extension(path), run_path), path <> root from loads"
-    tables = database.rows(f"{query} where source = 'table' and is_live")
-    if not any(is_found for *_, is_found in tables):
-        return []
-    from evalsift.ingestion.inference.places import plain_words
+def _table_paths(database: Database) -> dict[str, str]:
+    """What each table's path says of its system and benchmark, and its words that could name a condition.
 
-    found = [{"load_id": load, "words": plain_words(path), "is_found": is_found} for load, path, is_found in tables]
-    return found if len({each["words"] for each in found}) > 1 else []
+    `path_words` is empty if all have the same, or all were named.
+    """
+    query = "select load_id, if(run_path = path, without_extension(path), run_path), path <> root, is_live from loads"
+    paths, words = [], []
+    for load, path, is_found, is_live in database.rows(f"{query} where source = 'table'"):
+        paths.append({"load_id": load, "system_path": system_path(path), "benchmark_path": benchmark_path(path)})
+        if is_live:
+            words.append({"load_id": load, "words": plain_words(path), "is_found": is_found})
+    has_conditions = any(each["is_found"] for each in words) and len({each["words"] for each in words}) > 1
+    return {"table_paths": json.dumps(paths), "path_words": json.dumps(words if has_conditions else [])}
 
 
 def _idle_settings(database: Database) -> Iterator[str]:

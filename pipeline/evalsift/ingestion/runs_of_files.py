@@ -29,6 +29,7 @@ ERROR_FILE = re.compile(
 ERROR_WORD = re.compile(
     r"(?i)(?<![a-z])(?:errors?|errored|exceptions?|failed|failures?|crash(?:es|ed)?|aborted)(?![a-z])"
 )
+_ENDING = re.compile(rf"(?i)(?:^|[-_.]+)(?:{OUTCOME}|errors?|exceptions?|crashed)$")
 LOG = re.compile(
     r"(?i).*\.(?:log|out|err)|.*(?:log|std(?:out|err)|output|error|trace|event|history).*\.(?:txt|jsonl|md)"
 )
@@ -69,13 +70,16 @@ def runs_of(tasks: Mapping[str, str]) -> tuple[list[list[str]], list[int]]:
     for level in range(max(map(len, parts.values()))):
         under: dict[str, set[str]] = defaultdict(set)
         for path, task in tasks.items():
-            under["".join(parts[path][level : level + 1])].add(task)
+            if not _ENDING.fullmatch(name := "".join(parts[path][level : level + 1])):
+                under[_ENDING.sub("", name)].add(task)
+        if len(under) < 2:
+            continue
         is_shared = sum(map(len, under.values())) > len(set(tasks.values())) and max(map(len, under.values())) > 1
         numbers = [int(found[1]) for found in map(_NUMBERED.fullmatch, under) if found]
         is_counted = len(numbers) == len(under) and max(numbers) < max(100, 2 * len(under))
         is_counted |= all(map(ATTEMPT.fullmatch, under))
-        n_names = sum(not (ERROR_WORD.fullmatch(name) or re.fullmatch(OUTCOME, name.lower())) for name in under)
-        if n_names > 1 and not is_counted and (is_shared or names_models(set(under))):
+        others = {name.replace(max(own, key=len), "") for name, own in under.items()}  # `gpt_sort` and `gpt_parse`
+        if not is_counted and (is_shared or (len(others) > 1 and names_models(set(under)))):
             levels.append(level)
     of_system: dict[str, list[str]] = defaultdict(list)
     for path in tasks:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from evalsift.ingestion.inference.places import TIME, UUID
+from evalsift.ingestion.inference.places import CONDITION, TIME, UUID
 from evalsift.ingestion.inference.rows import CONVERSATION, Rows, as_number, leaf_of, name_of
 from evalsift.ingestion.runs_of_files import ATTEMPT, OUTCOME, names_models
 
@@ -185,7 +185,7 @@ def task_levels(levels: Mapping[str, Sequence[Any]]) -> list[str]:
         for level, values in names.items()
         if len(values) > 1 and not names_models(values)
         if not all(ATTEMPT.fullmatch(value) or TIME.fullmatch(value) for value in values if value)
-        if not all(re.fullmatch(OUTCOME, value.lower()) for value in values)
+        if not all(CONDITION.fullmatch(value) or re.fullmatch(OUTCOME, value.lower()) for value in values)
     ]
     deepest, *above = possible or [""]
     return [deepest, *(level for level in above if len(names[level]) > len(names[deepest]))] if deepest else []

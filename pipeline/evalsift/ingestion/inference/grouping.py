@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from evalsift.errors import UnreadableError
 from evalsift.ingestion.inference import fields, results
+from evalsift.ingestion.inference.places import OUTCOME_FOLDER
 from evalsift.ingestion.inference.rows import Row, Rows, as_number
 from evalsift.ingestion.inference.tables import COMMON_WORD, Table, is_export, tables_in
 from evalsift.ingestion.runs_of_files import OUTCOME, without_summaries
@@ -71,9 +72,10 @@ def _passes_of_failures(tables: list[Table]) -> dict[str, str]:
     """For a file such as `failed.jsonl`, the one with the run's other trials: `passed.jsonl` or `results.jsonl`."""
     alike: dict[tuple[str, ...], list[Table]] = defaultdict(list)
     for table in tables:
-        alike[own_name(table.paths[0]), os.path.dirname(table.paths[0])].append(table)
+        alike[own_name(table.paths[0]), OUTCOME_FOLDER.sub("", os.path.dirname(table.paths[0]))].append(table)
     pairs = ({_only_mark(table): table.paths[0] for table in pair} for pair in alike.values() if len(pair) == 2)
-    return {pair[0]: pair[1] for pair in pairs if pair.keys() == {0, 1} and _RESULT_IN_NAME.search(pair[0])}
+    halves = {pair[0]: pair[1] for pair in pairs if pair.keys() == {0, 1}}
+    return {path: halves[path] for path in halves if _RESULT_IN_NAME.search(path) or OUTCOME_FOLDER.search(path)}
 
 
 def own_name(path: str) -> str:

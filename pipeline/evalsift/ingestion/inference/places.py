@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from evalsift.ingestion.runs_of_files import ATTEMPT, OUTCOME, names_models
+from evalsift.ingestion.runs_of_files import ATTEMPT, MODEL_NAME, OUTCOME, names_models
 from evalsift.ingestion.shapes import path_parts
 
 TIME = re.compile(r"(?:run[-_])?\d{4}-?\d\d-?\d\d[\dT_:. -]*Z?")
@@ -20,12 +20,17 @@ _SETTING = (
     r"gpt|llama|qwen|gemma)[-_]?\d+(?:\.\d+)*|\d+[-_]shots?|[a-z]+=\d[\d.]*"
 )
 _WORD = re.compile(rf"(?:{_SETTING}|[^\W_]+?(?:\.\d+)+)(?:e-\d+|[^\W_]*)|[^\W_]+")
-_OUTCOME = rf"[/\\](?:{OUTCOME})$"
-_REPETITION = re.compile(rf"(?!epoch){ATTEMPT.pattern}|(?<![a-z])(?:shard|part|job)[-_=]?\d+|{_STAMP}|{_OUTCOME}")
+OUTCOME_FOLDER = re.compile(rf"[/\\](?i:{OUTCOME})(?![^/\\])")
+_REPETITION = re.compile(
+    rf"(?!epoch){ATTEMPT.pattern}|(?<![a-z])(?:shard|part|job)[-_=]?\d+|{_STAMP}|{OUTCOME_FOLDER.pattern}"
+)
 _COUNTER = re.compile(r"r?\d[\dtz]*|(?=[a-f]*\d)[\da-f]{6,}|copy|backup|bak|runs?")
 _MARK = rf"{ATTEMPT.pattern}|r\d+|{_STAMP}|{OUTCOME}"
 _EPOCH = r"(?i)(epoch[-_ =]?\d+)"
-CONDITION = re.compile(r"(?i)cot|direct|base(?:line)?|vanilla|ours|control|rag|\w+[-_]?shot|with(?:out)?(?:[-_].*)?")
+_CONDITION_WORDS = r"cot|baseline|vanilla|ours|rag|[^\W_]+[-_]?shot|with(?:out)?[-_].*"
+CONDITION = re.compile(rf"(?i){_CONDITION_WORDS}|direct|base|control|\w+[-_]?shot|with(?:out)?")
+_PIECE = r"(?:seed|shard|part|chunk)[-_ =]?\d+"
+_HOME = re.compile(r"^(?:\w:)?[/\\](?:home|Users)[/\\][^/\\]+")
 _NUMBERED = re.compile(r"(?:\w+?[-_])?\d+")
 _N_LEVELS = 6
 _MOST_JOINED = 500
@@ -38,6 +43,27 @@ def plain_words(name: str) -> tuple[str, ...]:
     """
     words = _WORD.findall(_REPETITION.sub(" ", name.lower()))
     return tuple(word for word in words if not _COUNTER.fullmatch(word))
+
+
+def system_path(path: str) -> str:
+    """The path of a table that names no system, less what tells only its seeds and pieces apart.
+
+    A `run2` or a `trial_2` may be another system, unless the path names a model.
+    """
+    has_model = any(map(MODEL_NAME.search, re.split(r"[/\\]", _HOME.sub("", path))[-_N_LEVELS:]))
+    return _without(f"{_PIECE}|{ATTEMPT.pattern}" if has_model else _PIECE, path)
+
+
+def benchmark_path(path: str) -> str:
+    """The path of a table, less the words that name a condition and so no benchmark."""
+    return _without(_CONDITION_WORDS, path)
+
+
+def _without(pattern: str, path: str) -> str:
+    """Folders that give an outcome go too, and so does a name of which nothing is left."""
+    word = re.compile(rf"(?i)[-_. ]*(?<![^\W_])(?:{pattern})(?![^\W_])")
+    names = re.split(r"[/\\]", OUTCOME_FOLDER.sub("", path))
+    return "/".join(filter(None, (word.sub("", name).lstrip("-_. ") if word.search(name) else name for name in names)))
 
 
 def levels_of(paths: Sequence[str], tasks: Sequence[str]) -> dict[str, list[str]]:

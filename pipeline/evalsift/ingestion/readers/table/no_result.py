@@ -10,14 +10,13 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-from evalsift.formats.documents import json_records, load_json
+from evalsift.formats.documents import load_json
 from evalsift.formats.files import read_ends
-from evalsift.formats.tables import holds_json, read_sheet
 from evalsift.formats.tables.cells import to_text
 from evalsift.ingestion.endings import ending_signals
 from evalsift.ingestion.readers.table.mapping import Options, Source, first_value
 from evalsift.ingestion.runs_of_files import ERROR_FILE, ERROR_WORD, LOG, MODEL_NAME, folder_of, folders_above
-from evalsift.ingestion.shapes import path_parts
+from evalsift.ingestion.shapes import path_parts, records_of
 from evalsift.ingestion.side_files import names_in, peek
 from evalsift.ingestion.values import as_dict
 
@@ -43,7 +42,8 @@ def with_unrecorded(source: Source, taken: set[str], is_per_file: bool) -> Sourc
     errors = {path: error for path, error, _ in found}
     logs = {**source.logs, **{error or path: logs for path, error, logs in found}}
     others = (path for path in _named_as_errors(source, taken, is_per_file) if path not in errors.values())
-    lists = [path for path in others if any(with_errors(peek(records_in, path) or (), source.options))]
+    read = functools.partial(records_in, options=source.options)
+    lists = [path for path in others if any(with_errors(peek(read, path) or (), source.options))]
     return source._replace(no_result=errors, logs=logs, error_lists=lists)
 
 
@@ -126,10 +126,10 @@ def error_in(path: str) -> str | None:
     return _error_of({"error": load_json(path)} if is_named else load_json(path))
 
 
-def records_in(path: str) -> list[dict[str, Any]]:
-    if holds_json(path):
-        return [record for _, record in json_records(path, lambda reason: None)]
-    return read_sheet(path, on_problem=lambda error: None).rows()
+def records_in(path: str, options: Options) -> list[dict[str, Any]]:
+    """Where the run's own files have them, or else the file's lines, rows or only object."""
+    alike = [*records_of(path, options)] if "records" in options else []
+    return alike or [*records_of(path, {"records": ["to_array(@)"]})]
 
 
 def with_errors(records: Iterable[Any], options: Options) -> Iterator[tuple[dict[str, Any], str, str]]:

@@ -1,5 +1,6 @@
 """Make trials of what `no_result` found. The run's other trials show which task and system each is of."""
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
@@ -21,7 +22,7 @@ from evalsift.store.tables import Problem, Trial
 from evalsift.wording import counted
 
 _OF_A_SYSTEM = ("benchmark", "system", "agent", "agent_version", "provider", "model", "settings", "limits")
-_FACTS = ("run_id", *_OF_A_SYSTEM)
+_FACTS = ("run_id", "seed", "attempt", *_OF_A_SYSTEM)
 _DIGIT = re.compile(r"\d")
 _NOTHING = "(?!)"
 _IN_NO_SCORE = "may have left no result. It is not clear at which task or of which system, so no score counts that"
@@ -35,7 +36,8 @@ def unrecorded_trials(
 ) -> list[Trial]:
     """`known` has a trial for each row of the sheet. The document around its `first` record may list errors too."""
     trials = list(_by_path(source, known, out)) if source.no_result else []
-    lists = {path: read_or_report(records_in, path, out) or [] for path in source.error_lists}
+    read = functools.partial(records_in, options=source.options)
+    lists = {path: read_or_report(read, path, out) or [] for path in source.error_lists}
     while isinstance(first.get("_parent"), dict) and "preset" not in source.options:
         first = first["_parent"]
         lists[source.paths[0]] = [item for key in filter(ERROR_WORD.search, first) for item in as_list(first[key])]
@@ -93,7 +95,7 @@ def _listed(
     lists: dict[str, list[Any]], source: Source, sheet: Sheet, known: list[Trial], made: set[str | None], out: Output
 ) -> Iterator[Trial]:
     """A task that the system has a trial of was tried again, or is listed twice. Else its last error counts."""
-    names = ("seed", *OBVIOUS_NAMES["benchmark"], *OBVIOUS_NAMES["system"])
+    names = ("seed", *OBVIOUS_NAMES["attempt"], *OBVIOUS_NAMES["benchmark"], *OBVIOUS_NAMES["system"])
     roles = ("model", "agent", "variant")
     columns = [each for each in sheet.columns if lists and (each in names or any(is_named(each, r) for r in roles))]
     by_cells: dict[tuple[tuple[str, str], ...], dict[str, tuple[str, str]]] = defaultdict(dict)
@@ -123,4 +125,5 @@ def _trial(path: str, error: str | None, task: str, facts: Facts, place: object,
     run_id, digest = min(facts["run_id"], default=make_id(path)), content_id((system, place))
     trial = Trial(make_id(run_id, digest), run_id, path, task, source=other.source, row_digest=digest, **system)
     trial.error_message, trial.written_at = error, other.written_at
+    trial.seed, trial.attempt = (next(iter(facts[f])) if len(facts[f]) == 1 else None for f in ("seed", "attempt"))
     return trial

@@ -1,0 +1,70 @@
+"""The same synthetic trials give the same systems and scores, however their paths are laid out."""
+
+import itertools
+import random
+from collections import Counter, defaultdict
+
+import pytest
+
+import bare_stores
+from result_folders import save
+
+QUERY = """
+    select sum(coalesce(reward, 0)), count(*), count(distinct task_id), list(distinct benchmark)
+    from derived_resolved where reason is null group by system
+"""
+
+
+def write(layout, fields, error_layout=None):
+    """Save 2 models by 2 methods by 2 attempts at 8 numbered tasks, and return each system's passes."""
+    chance, files, passes = random.Random(layout), defaultdict(list), Counter()
+    for model, method, attempt, n in itertools.product(("gpt-5", "claude"), ("baseline", "rag"), (1, 2), range(8)):
+        error = "RateLimitError: 429" if chance.random() < 0.1 else None
+        passed = not error and chance.random() < 0.5
+        facts = {"model": model, "method": method, "attempt": attempt, "task_id": f"q{n}"}
+        record = {key: facts[key] for key in ("task_id", *fields)} | {"error": error}
+        is_apart = error and error_layout
+        path = (error_layout if is_apart else layout).format(**facts, shard=n % 2, outcome=("failed", "passed")[passed])
+        files[f"runs/{path}"].append(record if is_apart else record | {"passed": passed})
+        passes[model, method] += passed
+    save({path: records[0] if "{task_id}" in layout else records for path, records in files.items()})
+    return sorted((n, 16, 8, ["unnamed"]) for n in passes.values())
+
+
+def read(tmp_path):
+    return sorted(bare_stores.rows(bare_stores.read_into(tmp_path / "store", "runs"), QUERY))
+
+
+@pytest.mark.parametrize("fields", [(), ("model",), ("model", "method", "attempt")])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "{model}/{method}/run{attempt}/results.csv",
+        "{method}/{model}_seed{attempt}.jsonl",
+        "seed_{attempt}/{model}/{method}_shard{shard}.csv",
+        "{model}/{method}/trial-{attempt}/shard{shard}/results.jsonl",
+        "{model}/{method}/run{attempt}/{outcome}/results.jsonl",
+        "{method}/{model}/{task_id}/trial-{attempt}_{outcome}.json",
+    ],
+)
+def test_paths_that_name_models_methods_and_repeats(layout, fields, tmp_path):
+    expected = write(layout, fields)
+    assert read(tmp_path) == expected
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "json", "csv"])
+def test_errors_of_several_systems_and_attempts_in_a_file_apart(suffix, tmp_path):
+    expected = write(f"results.{suffix}", ("model", "method", "attempt"), f"errors.{suffix}")
+    assert read(tmp_path) == expected
+
+
+@pytest.mark.parametrize(("name", "n_systems"), [("run{}", 2), ("trial_{}", 2), ("seed{}", 1), ("gpt-5_run{}", 1)])
+def test_numbered_runs_that_name_no_model_may_be_different_systems(name, n_systems, tmp_path):
+    for n in (1, 2):
+        save({f"runs/{name.format(n)}.csv": [{"task_id": f"q{task}", "passed": task > n} for task in range(8)]})
+    assert len(read(tmp_path)) == n_systems
+
+
+def test_files_named_after_one_model_and_each_task_are_one_system(tmp_path):
+    save({f"runs/gpt-5_{task}.json": {"task_id": task, "passed": task < "c"} for task in ("ant", "bee", "cat", "dog")})
+    assert read(tmp_path) == [(2, 4, 4, ["unnamed"])]
