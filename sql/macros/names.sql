@@ -37,8 +37,8 @@ end;
 create or replace macro without_counters(name) as
 trim(
     regexp_replace(
-        name,
-        '(?i)20\d\d-?\d\d-?\d\d([T_ -][\d:.-]+)?|^\d+$|[-_ ]\(?0*\d\)?$'
+        regexp_replace(name, '(?i)[-_ ]?20\d\d-?\d\d-?\d\d([T_ -][\d:.-]+)?', '', 'g'),
+        '(?i)^\d+$|[-_ ]\(?0*\d\)?$'
         || '|(^|[-_. ])((seed|run|rep|trial|attempt|epoch|part|shard|batch|chunk|results?|v)[-_ ]?\d+|rerun|retry)',
         '',
         'g'

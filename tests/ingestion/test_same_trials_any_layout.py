@@ -41,6 +41,8 @@ def read(tmp_path):
     [
         "{model}/{method}/run{attempt}/results.csv",
         "{method}/{model}_seed{attempt}.jsonl",
+        "{model}/{method}/results_2026-02-1{attempt}_09-3{attempt}-00.jsonl",
+        "{model}/{method}/run_2026021{attempt}/results.csv",
         "seed_{attempt}/{model}/{method}_shard{shard}.csv",
         "{model}/{method}/trial-{attempt}/shard{shard}/results.jsonl",
         "{model}/{method}/run{attempt}/{outcome}/results.jsonl",
@@ -58,8 +60,8 @@ def test_errors_of_several_systems_and_attempts_in_a_file_apart(suffix, tmp_path
     assert read(tmp_path) == expected
 
 
-@pytest.mark.parametrize(("name", "n_systems"), [("run{}", 2), ("trial_{}", 2), ("seed{}", 1), ("gpt-5_run{}", 1)])
-def test_numbered_runs_that_name_no_model_may_be_different_systems(name, n_systems, tmp_path):
+@pytest.mark.parametrize(("name", "n_systems"), [("run{}", 2), ("trial_{}", 2), ("seed{}", 1), ("llama/run{}", 2)])
+def test_numbered_runs_of_no_named_model_may_be_different_systems(name, n_systems, tmp_path):
     for n in (1, 2):
         save({f"runs/{name.format(n)}.csv": [{"task_id": f"q{task}", "passed": task > n} for task in range(8)]})
     assert len(read(tmp_path)) == n_systems

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import asdict
 
 from evalsift.identify import scales
-from evalsift.ingestion.inference.places import benchmark_path, plain_words, system_path
+from evalsift.ingestion.inference.places import benchmark_path, plain_words, system_paths
 from evalsift.store.database import Database
 from evalsift.store.quoting import identifier, literal
 from evalsift.store.redaction import stored_names
@@ -54,9 +54,9 @@ def _table_paths(database: Database) -> dict[str, str]:
     `path_words` is empty if all have the same, or all were named.
     """
     query = "select load_id, if(run_path = path, without_extension(path), run_path), path <> root, is_live from loads"
-    paths, words = [], []
-    for load, path, is_found, is_live in database.rows(f"{query} where source = 'table'"):
-        paths.append({"load_id": load, "system_path": system_path(path), "benchmark_path": benchmark_path(path)})
+    tables, paths, words = database.rows(f"{query} where source = 'table'"), [], []
+    for (load, path, is_found, is_live), system in zip(tables, system_paths([row[1] for row in tables]), strict=True):
+        paths.append({"load_id": load, "system_path": system, "benchmark_path": benchmark_path(path)})
         if is_live:
             words.append({"load_id": load, "words": plain_words(path), "is_found": is_found})
     has_conditions = any(each["is_found"] for each in words) and len({each["words"] for each in words}) > 1

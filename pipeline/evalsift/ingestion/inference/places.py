@@ -30,7 +30,6 @@ _EPOCH = r"(?i)(epoch[-_ =]?\d+)"
 _CONDITION_WORDS = r"cot|baseline|vanilla|ours|rag|[^\W_]+[-_]?shot|with(?:out)?[-_].*"
 CONDITION = re.compile(rf"(?i){_CONDITION_WORDS}|direct|base|control|\w+[-_]?shot|with(?:out)?")
 _PIECE = r"(?:seed|shard|part|chunk)[-_ =]?\d+"
-_HOME = re.compile(r"^(?:\w:)?[/\\](?:home|Users)[/\\][^/\\]+")
 _NUMBERED = re.compile(r"(?:\w+?[-_])?\d+")
 _N_LEVELS = 6
 _MOST_JOINED = 500
@@ -45,13 +44,18 @@ def plain_words(name: str) -> tuple[str, ...]:
     return tuple(word for word in words if not _COUNTER.fullmatch(word))
 
 
-def system_path(path: str) -> str:
-    """The path of a table that names no system, less what tells only its seeds and pieces apart.
+def system_paths(paths: Sequence[str]) -> list[str]:
+    """The paths of tables that name no system, less what tells only their seeds and pieces apart.
 
-    A `run2` or a `trial_2` may be another system, unless the path names a model.
+    A `run2`, a `trial_2` or a date may be another system, unless the path tells its model from another beside it.
     """
-    has_model = any(map(MODEL_NAME.search, re.split(r"[/\\]", _HOME.sub("", path))[-_N_LEVELS:]))
-    return _without(f"{_PIECE}|{ATTEMPT.pattern}" if has_model else _PIECE, path)
+    bare = [_without(f"{_PIECE}|{ATTEMPT.pattern}|runs?", _without(_STAMP, path)).split("/") for path in paths]
+    models = [{(tuple(names[:n]), name) for n, name in enumerate(names) if MODEL_NAME.search(name)} for names in bare]
+    n_beside = Counter(above for above, _ in set().union(*models))
+    return [
+        "/".join(names) if any(n_beside[above] > 1 for above, _ in own) else _without(_PIECE, path)
+        for path, names, own in zip(paths, bare, models, strict=True)
+    ]
 
 
 def benchmark_path(path: str) -> str:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 from evalsift.ingestion.inference.fields import find
-from evalsift.ingestion.inference.places import plain_words
+from evalsift.ingestion.inference.places import plain_words, system_paths
 from evalsift.ingestion.inference.reading import Reading
 from evalsift.ingestion.inference.rows import Rows, name_of
 from evalsift.ingestion.readers.table.columns import OBVIOUS_NAMES
@@ -30,7 +30,7 @@ def name_subjects(readings: list[Reading], root: str) -> None:
         pattern = rf"(?i)(?<![^\W_])(?:{'|'.join(map(re.escape, subject))})(?![^\W_])[\W_]*"
         for run in runs:
             rest = (re.sub(pattern, "", part).strip("-_.") if part in own[id(run)] else part for part in parts[id(run)])
-            system = "/".join(filter(None, rest)) or os.path.basename(root)
+            system = system_paths(["/".join(filter(None, rest))])[0] or os.path.basename(root)
             run.mapping |= {"system": "'{}'".format(system.replace("'", "")), "benchmark": f"'{name}'"}
             run.mapping |= {} if run.table.is_json else {"records": ["@"]}
 
