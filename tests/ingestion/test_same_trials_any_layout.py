@@ -67,6 +67,16 @@ def test_numbered_runs_of_no_named_model_may_be_different_systems(name, n_system
     assert len(read(tmp_path)) == n_systems
 
 
+def test_repeats_of_subjects_that_name_no_system(tmp_path):
+    for model, subject, n in itertools.product(("gpt-5", "claude"), ("law", "math"), (1, 2)):
+        records = [{"task_id": f"{subject}-{task}", "passed": task < n + len(model)} for task in range(9)]
+        save({f"runs/{model}/{subject}_run{n}.jsonl": records})
+    assert [(passes, trials, sorted(names)) for passes, trials, _, names in read(tmp_path)] == [
+        (26, 36, ["law", "math"]),
+        (30, 36, ["law", "math"]),
+    ]
+
+
 def test_files_named_after_one_model_and_each_task_are_one_system(tmp_path):
     save({f"runs/gpt-5_{task}.json": {"task_id": task, "passed": task < "c"} for task in ("ant", "bee", "cat", "dog")})
     assert read(tmp_path) == [(2, 4, 4, ["unnamed"])]

@@ -26,13 +26,16 @@ def name_subjects(readings: list[Reading], root: str) -> None:
     names = ["-".join(subject) for subject in subjects]
     if not all(names) or len(set(names)) < len(names) or any(map(MODEL_NAME.search, names)):
         return
+    left = []
     for runs, subject, name in zip(groups, subjects, names, strict=True):
         pattern = rf"(?i)(?<![^\W_])(?:{'|'.join(map(re.escape, subject))})(?![^\W_])[\W_]*"
         for run in runs:
             rest = (re.sub(pattern, "", part).strip("-_.") if part in own[id(run)] else part for part in parts[id(run)])
-            system = system_paths(["/".join(filter(None, rest))])[0] or os.path.basename(root)
-            run.mapping |= {"system": "'{}'".format(system.replace("'", "")), "benchmark": f"'{name}'"}
-            run.mapping |= {} if run.table.is_json else {"records": ["@"]}
+            left.append((run, name, "/".join(filter(None, rest))))
+    for (run, name, _), path in zip(left, system_paths([path for *_, path in left]), strict=True):
+        system = path or os.path.basename(root)
+        run.mapping |= {"system": "'{}'".format(system.replace("'", "")), "benchmark": f"'{name}'"}
+        run.mapping |= {} if run.table.is_json else {"records": ["@"]}
 
 
 def _names_system(reading: Reading) -> bool:
