@@ -46,6 +46,10 @@ trim(
     '-_. '
 );
 
+-- The last name of a path, and then its folders from the nearest outwards.
+create or replace macro names_outwards(path) as
+list_reverse(regexp_split_to_array(path, '[/\\]'));
+
 -- A path without its extension, or the number that a download adds. A frame is stored under a digest, which is no name.
 create or replace macro without_extension(path) as
 regexp_replace(regexp_replace(path, '( \(\d+\))?\.\w+(\.(gz|zst|xz|bz2))?$', ''), 'frame-[0-9a-f]{12}$', 'unnamed');

@@ -5,8 +5,9 @@ with table_tasks as materialized (
         load_id,
         coalesce(given_benchmark, $benchmark::varchar, benchmark) as benchmark,
         nullif(concat_ws(' / ', system, agent, model), '') as system,
+        coalesce(agent, model) is not null as has_model,
         -- People vary these on one benchmark, where a limit or a prompt may well differ between two.
-        regexp_extract_all(coalesce(settings, ''), '(?i)(effort|thinking|variant|method|condition|strategy)":[^,}]*')::varchar as swept,
+        regexp_extract_all(coalesce(settings, ''), '(?i)(effort|thinking|model_?variant)":[^,}]*')::varchar as swept,
         if(benchmark is null and reason is null, task, null) as task,
         reason is null as is_counted
     from fact_trials as trial
@@ -15,35 +16,38 @@ with table_tasks as materialized (
     where source = 'table' and (trial.benchmark is null or coalesce(trial.system, agent, model) is null)
 ),
 
+-- Seeds and shards share a `system_path`. Conditions share a `benchmark_path`, and the next steps tell a model's apart.
+shared_paths as (
+    select unnest(
+        from_json($shared_paths, '[{"load_id": "bigint", "system_path": "varchar", "benchmark_path": "varchar"}]'),
+        recursive := true
+    )
+),
+
 files as materialized (
     select
         load_id,
         run_path as path,  -- the folder, where each trial is a file
         coalesce(given_depth, $system_depth::int, 0) > 0 as is_named_by_folder,
-        system_path,
-        -- The file's name without its extension, then its folders from the nearest outwards.
-        list_reverse(string_split(system_path, '/')) as system_names,
-        list_reverse(string_split(benchmark_path, '/')) as names,
+        coalesce(system_path, run_path) as system_key,
+        if(run_path = loads.path, without_extension(run_path), run_path) as stem,
+        names_outwards(coalesce(system_path, stem)) as system_names,
+        bool_and(has_model) and count(min(benchmark_path)) over (partition by min(task), max(task)) > 1 as is_condition,
+        names_outwards(coalesce(if(is_condition, min(benchmark_path), null), stem)) as names,
         min(benchmark) as benchmark,
         bool_or(is_counted) as is_counted
     from table_tasks
     inner join loads using (load_id)
-    inner join (
-        select unnest(
-            from_json($table_paths, '[{"load_id": "bigint", "system_path": "varchar", "benchmark_path": "varchar"}]'),
-            recursive := true
-        )
-    ) using (load_id)
-    group by all
+    left join shared_paths using (load_id)
+    group by load_id, loads.path, run_path, given_depth, system_path
 ),
 
 -- Each table with no system is one, named by the shortest end of its path that no other has: `gpt/results`.
--- Its seeds and shards have the same `system_path`.
 path_endings as (
-    select load_id, system_path, depth, array_to_string(list_reverse(system_names[:depth]), '/') as ending
+    select load_id, system_key, depth, array_to_string(list_reverse(system_names[:depth]), '/') as ending
     from (select *, unnest(generate_series(1, len(system_names))) as depth from files)
     where load_id in (select load_id from table_tasks where system is null)
-    qualify not is_counted or count(distinct system_path) filter (is_counted) over (partition by benchmark, ending) = 1
+    qualify not is_counted or count(distinct system_key) filter (is_counted) over (partition by benchmark, ending) = 1
 ),
 
 file_systems as (
@@ -54,7 +58,7 @@ file_systems as (
 file_tasks as (
     select
         load_id,
-        coalesce(system || if(is_numbered(task), swept, ''), if(is_named_by_folder, parse_dirpath(path), system_path))
+        coalesce(system || if(is_numbered(task), swept, ''), if(is_named_by_folder, parse_dirpath(path), system_key))
             as system,
         task,
         {'rank': -count(*) over (partition by load_id), 'names': plain_names} as own_path

@@ -77,6 +77,39 @@ def test_repeats_of_subjects_that_name_no_system(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("names", [("gpt4", "gpt4_correct"), ("correct", "wrong")])
+def test_folders_named_as_outcomes_are_systems_if_they_hold_the_same_tasks(names, tmp_path):
+    for n, name in enumerate(names):
+        save({f"runs/{name}/t{task}.json": {"task_id": f"t{task}", "passed": task > n} for task in range(8)})
+    assert read(tmp_path) == [(6, 8, 8, ["unnamed"]), (7, 8, 8, ["unnamed"])]
+
+
 def test_files_named_after_one_model_and_each_task_are_one_system(tmp_path):
     save({f"runs/gpt-5_{task}.json": {"task_id": task, "passed": task < "c"} for task in ("ant", "bee", "cat", "dog")})
     assert read(tmp_path) == [(2, 4, 4, ["unnamed"])]
+
+
+@pytest.mark.parametrize("toml", ["", '[mappings.own]\nfiles = "*.jsonl"\ntask_id = "task_id"'])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("gpt-4o-2024-05-13", "gpt-4o-2024-11-20", "claude"),
+        ("llama/epoch_1/results", "llama/epoch_2/results", "qwen/epoch_1/results"),
+        ("chunk_256/results", "chunk_512/results", "chunk_1024/results"),
+        ("seed-1.5", "seed-2.5", "gpt-5"),
+        ("hints/correct/results", "hints/incorrect/results", "failed/hints/results"),
+    ],
+)
+def test_paths_that_look_like_repeats_and_are_other_systems(names, toml, tmp_path):
+    save({"evalsift.toml": toml})
+    for n, name in enumerate(names):
+        save({f"runs/{name}.jsonl": [{"task_id": f"q{task}", "passed": task > n} for task in range(8)]})
+    assert read(tmp_path) == [(passes, 8, 8, ["unnamed"]) for passes in (5, 6, 7)]
+
+
+@pytest.mark.parametrize("names", [("rag", "math"), ("screenshot", "snapshot"), ("with_tools_law", "with_tools_math")])
+def test_benchmarks_whose_names_look_like_conditions(names, tmp_path):
+    for n, name in enumerate(names):
+        save({f"runs/{name}.csv": [{"task_id": task, "model": "m", "passed": task > n} for task in range(8)]})
+    [(_, n_trials, _, benchmarks)] = read(tmp_path)
+    assert (n_trials, sorted(benchmarks)) == (16, sorted(names))

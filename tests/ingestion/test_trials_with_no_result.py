@@ -160,6 +160,12 @@ def test_in_a_file_of_several_systems_an_error_must_name_its_own():
     assert ["1 trial may have left no result" in problem.reason for problem in read.of(Problem)] == [True]
 
 
+@pytest.mark.parametrize("name", ["mmlu_errors.jsonl", "error_analysis.csv"])
+def test_the_errors_of_something_else_do_not_join_a_lone_run(name):
+    save({"gsm8k.jsonl": PLAIN, name: [{"id": "merge", "error": REFUSED}]})
+    assert Read().scores == ONE
+
+
 def test_each_seed_loses_its_own_trial():
     results = [row | {"seed": seed} for seed in (1, 2) for row in PLAIN if (row["id"], seed) != ("sort", 2)]
     errors = [{"id": task, "seed": seed, "error": REFUSED} for task, seed in [("sort", 2), ("new", 1), ("new", 2)]]

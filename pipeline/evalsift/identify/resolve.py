@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import asdict
 
 from evalsift.identify import scales
-from evalsift.ingestion.inference.places import benchmark_path, plain_words, system_paths
+from evalsift.ingestion.inference.places import benchmark_paths, plain_words, system_paths
 from evalsift.store.database import Database
 from evalsift.store.quoting import identifier, literal
 from evalsift.store.redaction import stored_names
@@ -49,18 +49,22 @@ def build(snapshot: Snapshot) -> dict[str, Callable[[Path], None]]:
 
 
 def _table_paths(database: Database) -> dict[str, str]:
-    """What each table's path says of its system and benchmark, and its words that could name a condition.
+    """The paths that tables share with their repeats or their other conditions, and the words that could name those.
 
     `path_words` is empty if all have the same, or all were named.
     """
-    query = "select load_id, if(run_path = path, without_extension(path), run_path), path <> root, is_live from loads"
-    tables, paths, words = database.rows(f"{query} where source = 'table'"), [], []
-    for (load, path, is_found, is_live), system in zip(tables, system_paths([row[1] for row in tables]), strict=True):
-        paths.append({"load_id": load, "system_path": system, "benchmark_path": benchmark_path(path)})
-        if is_live:
-            words.append({"load_id": load, "words": plain_words(path), "is_found": is_found})
-    has_conditions = any(each["is_found"] for each in words) and len({each["words"] for each in words}) > 1
-    return {"table_paths": json.dumps(paths), "path_words": json.dumps(words if has_conditions else [])}
+    query = "select load_id, if(run_path = path, without_extension(path), run_path), path <> root from loads"
+    tables = database.rows(f"{query} where source = 'table' and is_live")
+    paths = [path for _, path, _ in tables]
+    rows = zip(tables, system_paths(paths), benchmark_paths(paths), strict=True)
+    shared = [
+        {"load_id": load, "system_path": system, "benchmark_path": benchmark if is_found else None}
+        for (load, _, is_found), system, benchmark in rows
+        if system or benchmark
+    ]
+    found = [{"load_id": load, "words": plain_words(path), "is_found": is_found} for load, path, is_found in tables]
+    has_conditions = any(is_found for *_, is_found in tables) and len({each["words"] for each in found}) > 1
+    return {"shared_paths": json.dumps(shared), "path_words": json.dumps(found if has_conditions else [])}
 
 
 def _idle_settings(database: Database) -> Iterator[str]:

@@ -30,6 +30,7 @@ ERROR_WORD = re.compile(
     r"(?i)(?<![a-z])(?:errors?|errored|exceptions?|failed|failures?|crash(?:es|ed)?|aborted)(?![a-z])"
 )
 _ENDING = re.compile(rf"(?i)(?:^|[-_.]+)(?:{OUTCOME}|errors?|exceptions?|crashed)$")
+_SORTED = "*"  # in place of a name such as `passed` or `errors`
 LOG = re.compile(
     r"(?i).*\.(?:log|out|err)|.*(?:log|std(?:out|err)|output|error|trace|event|history).*\.(?:txt|jsonl|md)"
 )
@@ -66,12 +67,15 @@ def runs_of(tasks: Mapping[str, str]) -> tuple[list[list[str]], list[int]]:
     as `passed/`, `failed/` and `errors/` do, divides nothing.
     """
     parts = {path: path_parts(path) for path in tasks}
+    unsorted = {path: _without_outcome(names) for path, names in parts.items()}
+    if len(set(unsorted.values())) == len(parts):  # else a file is in both `correct/` and `wrong/`: they are conditions
+        parts = {path: list(names) for path, names in unsorted.items()}
     levels = []
     for level in range(max(map(len, parts.values()))):
         under: dict[str, set[str]] = defaultdict(set)
         for path, task in tasks.items():
-            if not _ENDING.fullmatch(name := "".join(parts[path][level : level + 1])):
-                under[_ENDING.sub("", name)].add(task)
+            under["".join(parts[path][level : level + 1])].add(task)
+        under.pop(_SORTED, None)
         if len(under) < 2:
             continue
         is_shared = sum(map(len, under.values())) > len(set(tasks.values())) and max(map(len, under.values())) > 1
@@ -88,6 +92,11 @@ def runs_of(tasks: Mapping[str, str]) -> tuple[list[list[str]], list[int]]:
     for paths in of_system.values():
         runs[folder_of(paths)] += paths
     return [sorted(paths) for paths in runs.values()], levels
+
+
+def _without_outcome(names: list[str]) -> tuple[str, ...]:
+    *folders, stem = (_SORTED if _ENDING.fullmatch(name) else name for name in names)
+    return *folders, _ENDING.sub("", stem)
 
 
 def logs_of(paths: Sequence[str]) -> dict[str, list[str]]:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 from evalsift.errors import UnreadableError
 from evalsift.ingestion.inference import fields, results
-from evalsift.ingestion.inference.places import OUTCOME_FOLDER
 from evalsift.ingestion.inference.rows import Row, Rows, as_number
 from evalsift.ingestion.inference.tables import COMMON_WORD, Table, is_export, tables_in
 from evalsift.ingestion.runs_of_files import OUTCOME, without_summaries
@@ -15,6 +14,7 @@ from evalsift.ingestion.runs_of_files import OUTCOME, without_summaries
 _RESULT_IN_NAME = re.compile(
     rf"(?i)[-_.](?:{OUTCOME})(?=\.\w+$)|(?<=[/\\])(?:{OUTCOME})(?:[-_](?=[^/\\]*$)|(?=\.\w+$))"
 )
+_RESULT_IN_FOLDER = re.compile(rf"[/\\](?i:{OUTCOME})(?![^/\\])")
 _SHARD = re.compile(
     r"(?i)(?<![a-z])(?:(?:part|shard|chunk|rank|worker|batch|gpu)[-_]?\d+|s(?:tart)?\d+_e(?:nd)?-?\d+)(?=[^/\\]*$)"
 )
@@ -70,12 +70,21 @@ def _with_shards_joined(tables: list[Table]) -> list[Table]:
 
 def _passes_of_failures(tables: list[Table]) -> dict[str, str]:
     """For a file such as `failed.jsonl`, the one with the run's other trials: `passed.jsonl` or `results.jsonl`."""
-    alike: dict[tuple[str, ...], list[Table]] = defaultdict(list)
+    alike: dict[tuple[str, str], list[Table]] = defaultdict(list)
     for table in tables:
-        alike[own_name(table.paths[0]), OUTCOME_FOLDER.sub("", os.path.dirname(table.paths[0]))].append(table)
-    pairs = ({_only_mark(table): table.paths[0] for table in pair} for pair in alike.values() if len(pair) == 2)
-    halves = {pair[0]: pair[1] for pair in pairs if pair.keys() == {0, 1}}
-    return {path: halves[path] for path in halves if _RESULT_IN_NAME.search(path) or OUTCOME_FOLDER.search(path)}
+        alike[_RESULT_IN_FOLDER.sub("", os.path.dirname(table.paths[0])), own_name(table.paths[0])].append(table)
+    sizes = {(os.path.dirname(table.paths[0]), table.n_records) for table in tables}
+    halves = {}
+    for (folder, name), pair in alike.items():
+        if len(pair) == 2 and (marked := {_only_mark(table): table for table in pair}).keys() == {0, 1}:
+            failed, passed, task = marked[0], marked[1], fields.task_field(marked[1].rows)
+            is_named = _RESULT_IN_NAME.search(failed.paths[0]) or _RESULT_IN_FOLDER.search(failed.paths[0])
+            are_extracts = not name and (folder, failed.n_records + passed.n_records) in sizes
+            n_tasks = Rows(failed.rows + passed.rows).n_distinct(task)
+            were_retried = n_tasks == passed.rows.n_distinct(task) == len(passed.rows)
+            if is_named and not (are_extracts or were_retried):
+                halves[failed.paths[0]] = passed.paths[0]
+    return halves
 
 
 def own_name(path: str) -> str:

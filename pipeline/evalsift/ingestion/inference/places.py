@@ -20,16 +20,21 @@ _SETTING = (
     r"gpt|llama|qwen|gemma)[-_]?\d+(?:\.\d+)*|\d+[-_]shots?|[a-z]+=\d[\d.]*"
 )
 _WORD = re.compile(rf"(?:{_SETTING}|[^\W_]+?(?:\.\d+)+)(?:e-\d+|[^\W_]*)|[^\W_]+")
-OUTCOME_FOLDER = re.compile(rf"[/\\](?i:{OUTCOME})(?![^/\\])")
-_REPETITION = re.compile(
-    rf"(?!epoch){ATTEMPT.pattern}|(?<![a-z])(?:shard|part|job)[-_=]?\d+|{_STAMP}|{OUTCOME_FOLDER.pattern}"
-)
+_OUTCOME = rf"[/\\](?:{OUTCOME})$"
+_REPETITION = re.compile(rf"(?!epoch){ATTEMPT.pattern}|(?<![a-z])(?:shard|part|job)[-_=]?\d+|{_STAMP}|{_OUTCOME}")
 _COUNTER = re.compile(r"r?\d[\dtz]*|(?=[a-f]*\d)[\da-f]{6,}|copy|backup|bak|runs?")
-_MARK = rf"{ATTEMPT.pattern}|r\d+|{_STAMP}|{OUTCOME}"
+_MARK = rf"{ATTEMPT.pattern}|r\d+|{_STAMP}"
 _EPOCH = r"(?i)(epoch[-_ =]?\d+)"
-_CONDITION_WORDS = r"cot|baseline|vanilla|ours|rag|[^\W_]+[-_]?shot|with(?:out)?[-_].*"
-CONDITION = re.compile(rf"(?i){_CONDITION_WORDS}|direct|base|control|\w+[-_]?shot|with(?:out)?")
-_PIECE = r"(?:seed|shard|part|chunk)[-_ =]?\d+"
+CONDITION = re.compile(r"(?i)cot|direct|base(?:line)?|vanilla|ours|control|rag|\w+[-_]?shot|with(?:out)?(?:[-_].*)?")
+_WHOLE_WORDS = r"(?i)[-_. ]*(?<![^\W_])(?:{})(?![^\W_]|\.\d)"
+_CONDITION_WORD = re.compile(
+    _WHOLE_WORDS.format(r"cot|baseline|vanilla|ours|rag|(?:\d+|zero|one|few)[-_]?shot|with(?:out)?[-_][^\W_]+")
+)
+_PIECE = re.compile(_WHOLE_WORDS.format(r"(?:seed|shard|part)[-_ =]?\d+"))
+# A date with no time may be that of a model's release, unless it is a run's or the whole name.
+_WHEN = r"(?:^|(?:run|results?)[-_]|(?=20[\d-]{6,8}[T_ -]\d\d[-:_.]?\d\d))" + rf"(?:{_STAMP})"
+_AGAIN = re.compile(_WHOLE_WORDS.format(rf"{_WHEN}|(?:shard|part)[-_ =]?\d+|(?!epoch){ATTEMPT.pattern}"))
+_SEPARATOR = re.compile(r"[/\\]")
 _NUMBERED = re.compile(r"(?:\w+?[-_])?\d+")
 _N_LEVELS = 6
 _MOST_JOINED = 500
@@ -44,30 +49,34 @@ def plain_words(name: str) -> tuple[str, ...]:
     return tuple(word for word in words if not _COUNTER.fullmatch(word))
 
 
-def system_paths(paths: Sequence[str]) -> list[str]:
-    """The paths of tables that name no system, less what tells only their seeds and pieces apart.
+def system_paths(paths: Sequence[str]) -> list[str | None]:
+    """For each table that names no system, its path without its seed or shard. None if it has neither.
 
-    A `run2`, a `trial_2` or a date may be another system, unless the path tells its model from another beside it.
+    A `run2`, a `trial_2` or a time may be another system, unless the path tells its model from another beside it.
     """
-    bare = [_without(f"{_PIECE}|{ATTEMPT.pattern}|runs?", _without(_STAMP, path)).split("/") for path in paths]
-    models = [{(tuple(names[:n]), name) for n, name in enumerate(names) if MODEL_NAME.search(name)} for names in bare]
+    bare = [tuple(filter(None, _without(_AGAIN, path))) for path in paths]
+    models = [{(names[:n], name) for n, name in enumerate(names) if MODEL_NAME.search(name)} for names in bare]
     n_beside = Counter(above for above, _ in set().union(*models))
-    return [
-        "/".join(names) if any(n_beside[above] > 1 for above, _ in own) else _without(_PIECE, path)
+    kept = [
+        names if any(n_beside[above] > 1 for above, _ in own) else tuple(filter(None, _without(_PIECE, path)))
         for path, names, own in zip(paths, bare, models, strict=True)
     ]
+    whole = (tuple(filter(None, _SEPARATOR.split(path))) for path in paths)
+    return ["/".join(names) if names != before else None for names, before in zip(kept, whole, strict=True)]
 
 
-def benchmark_path(path: str) -> str:
-    """The path of a table, less the words that name a condition and so no benchmark."""
-    return _without(_CONDITION_WORDS, path)
+def benchmark_paths(paths: Sequence[str]) -> list[str | None]:
+    """For each table, its path without words such as `baseline` and `rag`, if only those tell it from another's."""
+    shared = ["/".join(_without(_CONDITION_WORD, path)) for path in paths]
+    if shared == list(paths):
+        return [None] * len(paths)
+    others = list(map(plain_words, shared))
+    n_conditions = Counter(each for each, _ in set(zip(others, map(plain_words, paths), strict=True)))
+    return [each if n_conditions[words] > 1 else None for each, words in zip(shared, others, strict=True)]
 
 
-def _without(pattern: str, path: str) -> str:
-    """Folders that give an outcome go too, and so does a name of which nothing is left."""
-    word = re.compile(rf"(?i)[-_. ]*(?<![^\W_])(?:{pattern})(?![^\W_])")
-    names = re.split(r"[/\\]", OUTCOME_FOLDER.sub("", path))
-    return "/".join(filter(None, (word.sub("", name).lstrip("-_. ") if word.search(name) else name for name in names)))
+def _without(words: re.Pattern[str], path: str) -> list[str]:
+    return [words.sub("", name).lstrip("-_. ") if words.search(name) else name for name in _SEPARATOR.split(path)]
 
 
 def levels_of(paths: Sequence[str], tasks: Sequence[str]) -> dict[str, list[str]]:
@@ -80,7 +89,7 @@ def levels_of(paths: Sequence[str], tasks: Sequence[str]) -> dict[str, list[str]
     levels: dict[str, list[str]] = {}
     for depth in range(1, min(_N_LEVELS, *map(len, parts)) + 1):
         level, names = f"_file.parts[-{depth}]", [each[-depth] for each in parts]
-        patterns = _patterns(names, tasks)
+        patterns = _patterns(names, tasks, f"{_MARK}|{OUTCOME}" if depth == 1 else _MARK)
         if patterns and depth > 1 and len(set(_matches(_EPOCH, names))) > 1:
             patterns.append(_EPOCH)
         pieces = {f"{level} | match(@, '{pattern}')": _matches(pattern, names) for pattern in patterns}
@@ -92,9 +101,9 @@ def _matches(pattern: str, names: Sequence[str]) -> list[str]:
     return [found[1] if (found := re.search(pattern, name)) else "" for name in names]
 
 
-def _patterns(names: list[str], tasks: Sequence[str]) -> list[str]:
+def _patterns(names: list[str], tasks: Sequence[str], mark: str) -> list[str]:
     """What finds the task in `sort_run1`, or the task and then the condition in `cot_sort`."""
-    start, end = rf"^(?:(?:{_MARK})[\W_]+)*", rf"(?:[\W_]+(?:{_MARK}|results?))*$"
+    start, end = rf"^(?:(?:{mark})[\W_]+)*", rf"(?:[\W_]+(?:{mark}|results?))*$"
     cores = _matches(f"{start}(.+?){end}", names)
     is_stamped = all(re.match(_STAMP, name) for name in names) and any(map(_are_systems, _grid(set(cores))))
     if not (is_stamped or 1 < len(set(cores)) < len(set(names))):

@@ -19,7 +19,7 @@ def name_subjects(readings: list[Reading], root: str) -> None:
     parts = {id(run): _stem(run, root).split(os.sep) for run in unnamed}
     n_paths = Counter(part for each in parts.values() for part in set(each))
     own = {run: [part for part in each if n_paths[part] < len(parts)] for run, each in parts.items()}
-    words = [[plain_words(os.sep.join(["", *own[id(run)]])) for run in runs] for runs in groups]
+    words = [[plain_words(" ".join(own[id(run)])) for run in runs] for runs in groups]
     n_groups = Counter(word for each in words for word in set().union(*each))
     subjects = [[word for word in each[0] if all(word in other for other in each)] for each in words]
     subjects = [[word for word in subject if n_groups[word] < len(groups)] for subject in subjects]
@@ -32,8 +32,8 @@ def name_subjects(readings: list[Reading], root: str) -> None:
         for run in runs:
             rest = (re.sub(pattern, "", part).strip("-_.") if part in own[id(run)] else part for part in parts[id(run)])
             left.append((run, name, "/".join(filter(None, rest))))
-    for (run, name, _), path in zip(left, system_paths([path for *_, path in left]), strict=True):
-        system = path or os.path.basename(root)
+    for (run, name, path), shared in zip(left, system_paths([path for *_, path in left]), strict=True):
+        system = (path if shared is None else shared) or os.path.basename(root)
         run.mapping |= {"system": "'{}'".format(system.replace("'", "")), "benchmark": f"'{name}'"}
         run.mapping |= {} if run.table.is_json else {"records": ["@"]}
 

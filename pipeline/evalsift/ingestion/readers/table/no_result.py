@@ -15,12 +15,14 @@ from evalsift.formats.files import read_ends
 from evalsift.formats.tables.cells import to_text
 from evalsift.ingestion.endings import ending_signals
 from evalsift.ingestion.readers.table.mapping import Options, Source, first_value
-from evalsift.ingestion.runs_of_files import ERROR_FILE, ERROR_WORD, LOG, MODEL_NAME, folder_of, folders_above
+from evalsift.ingestion.runs_of_files import ERROR_FILE, ERROR_WORD, LOG, folder_of, folders_above
 from evalsift.ingestion.shapes import path_parts, records_of
 from evalsift.ingestion.side_files import names_in, peek
 from evalsift.ingestion.values import as_dict
 
-_PLAIN_WORD = re.compile(r"results?|outputs?|predictions?|eval|log|tasks?|samples?|instances?")
+_PLAIN_WORD = re.compile(
+    r"results?|outputs?|predictions?|eval|log|tasks?|samples?|instances?|infra|api|llm|runs?|details?"
+)
 _ERROR_FIELD = re.compile("error|exception|traceback")
 _NOT_A_TASK = re.compile(
     r"(?i)[._].*|(?:slurm|wandb|nohup)\b.*|(?:slurm_|run_)?logs?|runs?|main|errors?|debug|te?mp|templates?|configs?|"
@@ -99,7 +101,7 @@ def _named_as_errors(source: Source, taken: set[str], is_per_file: bool) -> Iter
     else:
         fitting, others = set(map(_words, source.paths)), (os.path.join(folder, name) for name in names if named)
         if not any(path in taken and path not in source.paths for path in others):
-            fitting |= {words for words in named if not MODEL_NAME.search(" ".join(words - _words(source.paths[0])))}
+            fitting |= {words for words in named if all(map(str.isdigit, words - _words(source.paths[0])))}
         found = [os.path.join(folder, name) for words in fitting for name in named.get(words, ())]
     return (path for path in sorted(found) if path not in taken)
 
@@ -116,6 +118,11 @@ def _by_other_words(names: frozenset[str]) -> dict[frozenset[str], list[str]]:
 def _words(path: str) -> frozenset[str]:
     words = re.findall(r"[^\W_]+", os.path.splitext(os.path.basename(path))[0].lower())
     return frozenset(word for word in words if not _PLAIN_WORD.fullmatch(word))
+
+
+def is_list_of_errors(key: str) -> bool:
+    """Whether a field of a document is called `errors`, `failed_tasks` or the like."""
+    return bool(words := _words(key)) and all(map(ERROR_WORD.fullmatch, words))
 
 
 def error_in(path: str) -> str | None:

@@ -13,8 +13,7 @@ from evalsift.ingestion.inference.places import plain_words
 from evalsift.ingestion.reader import Output
 from evalsift.ingestion.readers.table.columns import OBVIOUS_NAMES
 from evalsift.ingestion.readers.table.mapping import Source
-from evalsift.ingestion.readers.table.no_result import error_in, records_in, with_errors
-from evalsift.ingestion.runs_of_files import ERROR_WORD
+from evalsift.ingestion.readers.table.no_result import error_in, is_list_of_errors, records_in, with_errors
 from evalsift.ingestion.shapes import path_parts
 from evalsift.ingestion.side_files import read_or_report
 from evalsift.ingestion.values import as_list, content_id, make_id
@@ -24,6 +23,7 @@ from evalsift.wording import counted
 _OF_A_SYSTEM = ("benchmark", "system", "agent", "agent_version", "provider", "model", "settings", "limits")
 _FACTS = ("run_id", "seed", "attempt", *_OF_A_SYSTEM)
 _DIGIT = re.compile(r"\d")
+_PADDING = re.compile(r"^0+(?=\d+$)|\.0$")
 _NOTHING = "(?!)"
 _IN_NO_SCORE = "may have left no result. It is not clear at which task or of which system, so no score counts that"
 
@@ -40,7 +40,7 @@ def unrecorded_trials(
     lists = {path: read_or_report(read, path, out) or [] for path in source.error_lists}
     while isinstance(first.get("_parent"), dict) and "preset" not in source.options:
         first = first["_parent"]
-        lists[source.paths[0]] = [item for key in filter(ERROR_WORD.search, first) for item in as_list(first[key])]
+        lists[source.paths[0]] = [item for key in filter(is_list_of_errors, first) for item in as_list(first[key])]
     return [*trials, *_listed(lists, source, sheet, known, {trial.task for trial in trials}, out)]
 
 
@@ -107,7 +107,7 @@ def _listed(
         texts = [(sheet.text(name), text) for name, text in given]
         own = [trial for row, trial in enumerate(known) if all(column[row] == text for column, text in texts)]
         facts = {fact: {getattr(trial, fact) for trial in own} for fact in _FACTS}
-        done = made | {name for trial in own for name in (trial.task, str(trial.task).removesuffix(".0"))}
+        done = made | {name for trial in own for name in (trial.task, _PADDING.sub("", str(trial.task)))}
         unclear = {task for task in errors.keys() - done if not _is_clear(facts) or _is_odd(task, done)}
         for task in sorted(errors.keys() - done - unclear):
             yield _trial(*errors[task], task, facts, (task, given), known[0])
