@@ -2,6 +2,7 @@
 
 import json
 import random
+from datetime import UTC, datetime
 from itertools import islice
 
 MODELS = ("openai/gpt-4o", "openai/gpt-4o-mini", "anthropic/claude-haiku-4-5", "acme/small")
@@ -18,16 +19,19 @@ def questions():
 def lines():
     for number, asked, reply, answer, target in questions():
         is_lost = number % 97 == 0
-        messages = [{"role": "user", "content": asked}, {"role": "assistant", "content": f"{reply}. So {answer}."}]
+        said = {"system": "End with one letter.", "user": asked, "assistant": f"{reply}. So {answer}."}
+        messages = [{"role": role, "content": content} for role, content in said.items()]
         record = {
             "question_id": f"q{number // len(MODELS)}",
             "benchmark": "synthetic-quiz",
             "model": MODELS[number % len(MODELS)],
+            "subject": WORDS[number // len(MODELS) % len(WORDS)],
             "target": target,
             "correct": None if is_lost else answer == target,
             "error": "RateLimitError: 429 Too Many Requests" if is_lost else None,
-            "messages": messages[: 1 if is_lost else 2],
+            "messages": messages[: 2 if is_lost else 3],
             "usage": {"prompt_tokens": len(asked) // 4, "completion_tokens": len(reply) // 4},
+            "timestamp": datetime.fromtimestamp(1_767_225_600 + number, UTC).isoformat(),
             "duration_s": len(reply) / 100,
         }
         yield json.dumps(record) + "\n"

@@ -8,7 +8,6 @@ from pathlib import Path
 from msgspec.structs import asdict
 
 from evalsift.identify import scales
-from evalsift.ingestion.inference.places import benchmark_paths, plain_words, system_paths
 from evalsift.store.database import Database
 from evalsift.store.quoting import identifier, literal
 from evalsift.store.redaction import stored_names
@@ -54,7 +53,10 @@ def _table_paths(database: Database) -> dict[str, str]:
     `path_words` is empty if all have the same, or all were named.
     """
     query = "select load_id, if(run_path = path, without_extension(path), run_path), path <> root from loads"
-    tables = database.rows(f"{query} where source = 'table' and is_live")
+    if not (tables := database.rows(f"{query} where source = 'table' and is_live")):
+        return {"shared_paths": "[]", "path_words": "[]"}
+    from evalsift.ingestion.inference.places import benchmark_paths, plain_words, system_paths
+
     paths = [path for _, path, _ in tables]
     rows = zip(tables, system_paths(paths), benchmark_paths(paths), strict=True)
     shared = [
