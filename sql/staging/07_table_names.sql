@@ -5,7 +5,7 @@ with table_tasks as materialized (
         load_id,
         coalesce(given_benchmark, $benchmark::varchar, benchmark) as benchmark,
         nullif(concat_ws(' / ', system, agent, model), '') as system,
-        coalesce(agent, model) is not null as has_model,
+        coalesce(agent, model) is not null and coalesce(error_type, error_message) is null as has_model_replied,
         -- People vary these on one benchmark, where a limit or a prompt may well differ between two.
         regexp_extract_all(coalesce(settings, ''), '(?i)(effort|thinking|model_?variant)":[^,}]*')::varchar as swept,
         if(benchmark is null and reason is null, task, null) as task,
@@ -32,7 +32,8 @@ files as materialized (
         coalesce(system_path, run_path) as system_key,
         if(run_path = loads.path, without_extension(run_path), run_path) as stem,
         names_outwards(coalesce(system_path, stem)) as system_names,
-        bool_and(has_model) and count(min(benchmark_path)) over (partition by min(task), max(task)) > 1 as is_condition,
+        count(min(benchmark_path)) over (partition by min(task), max(task), count(distinct task)) > 1
+            and bool_or(has_model_replied) and not is_named_by_folder as is_condition,
         names_outwards(coalesce(if(is_condition, min(benchmark_path), null), stem)) as names,
         min(benchmark) as benchmark,
         bool_or(is_counted) as is_counted

@@ -192,11 +192,11 @@ def test_the_shards_of_two_runs_in_one_folder_are_kept_apart():
 
 
 @pytest.mark.parametrize("layout", ["{}/{mark}_{id}.json", "{}/{id}_{mark}.json", "{}/{id}/{mark}.json"])
-def test_the_outcome_in_a_files_name_is_no_part_of_its_task(layout):
+def test_files_named_by_their_outcome_are_one_run(layout):
     for model, records in {"gpt-5": PLAIN, "claude": OPPOSITE}.items():
         for row in records:
             mark = "success" if row["correct"] else "failure"
-            save({layout.format(model, mark=mark, **row): {"correct": row["correct"]}})
+            save({layout.format(model, mark=mark, **row): {"id": row["id"], "correct": row["correct"]}})
     read = Read()
     assert read.scores == TWO and {trial.task for trial in read.trials} == PASSES.keys()
 

@@ -39,19 +39,39 @@ def read(tmp_path):
 @pytest.mark.parametrize(
     "layout",
     [
-        "{model}/{method}/run{attempt}/results.csv",
+        "{model}/{method}/seed{attempt}/results.csv",
         "{method}/{model}_seed{attempt}.jsonl",
-        "{model}/{method}/results_2026-02-1{attempt}_09-3{attempt}-00.jsonl",
-        "{model}/{method}/run_2026021{attempt}/results.csv",
         "seed_{attempt}/{model}/{method}_shard{shard}.csv",
-        "{model}/{method}/trial-{attempt}/shard{shard}/results.jsonl",
-        "{model}/{method}/run{attempt}/{outcome}/results.jsonl",
+        "{model}/{method}/seed-{attempt}/shard{shard}/results.jsonl",
+        "{model}/{method}/seed{attempt}/{outcome}/results.jsonl",
         "{method}/{model}/{task_id}/trial-{attempt}_{outcome}.json",
     ],
 )
-def test_paths_that_name_models_methods_and_repeats(layout, fields, tmp_path):
+def test_paths_that_name_models_methods_and_seeds(layout, fields, tmp_path):
     expected = write(layout, fields)
     assert read(tmp_path) == expected
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["results_2026-02-1{attempt}_09-3{attempt}-00.jsonl", "run_2026021{attempt}/results.csv", "run{attempt}.csv"],
+)
+def test_a_models_dated_runs_are_of_one_benchmark(name, tmp_path):
+    expected = write("{model}/{method}/" + name, ("model",))
+    assert read(tmp_path) == expected
+
+
+def test_a_plain_file_beside_a_seed_of_it_is_the_same_system(tmp_path):
+    for (n, model), name in itertools.product(enumerate(("gpt-5", "claude")), ("results", "results_seed1")):
+        records = [{"task_id": f"q{task}", "passed": task > n + ("seed" in name)} for task in range(8)]
+        save({f"runs/{model}/{name}.jsonl": records})
+    assert read(tmp_path) == [(11, 16, 8, ["unnamed"]), (13, 16, 8, ["unnamed"])]
+
+
+def test_extracts_of_the_passes_and_the_failures_are_no_second_run(tmp_path):
+    records = [{"task_id": f"q{task}", "model": "m", "passed": task > 2} for task in range(8)]
+    save({"runs/all.jsonl": records, "runs/more/wrong.jsonl": records[:3], "runs/more/correct.jsonl": records[3:]})
+    assert read(tmp_path) == [(5, 8, 8, ["unnamed"])]
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "json", "csv"])
@@ -67,10 +87,10 @@ def test_numbered_runs_of_no_named_model_may_be_different_systems(name, n_system
     assert len(read(tmp_path)) == n_systems
 
 
-def test_repeats_of_subjects_that_name_no_system(tmp_path):
+def test_seeds_of_subjects_that_name_no_system(tmp_path):
     for model, subject, n in itertools.product(("gpt-5", "claude"), ("law", "math"), (1, 2)):
         records = [{"task_id": f"{subject}-{task}", "passed": task < n + len(model)} for task in range(9)]
-        save({f"runs/{model}/{subject}_run{n}.jsonl": records})
+        save({f"runs/{model}/{subject}_seed{n}.jsonl": records})
     assert [(passes, trials, sorted(names)) for passes, trials, _, names in read(tmp_path)] == [
         (26, 36, ["law", "math"]),
         (30, 36, ["law", "math"]),

@@ -95,6 +95,13 @@ def test_a_run_that_left_nothing_but_errors_is_named_in_a_warning(caplog):
     assert "claude/bowling/error.txt" in caplog.text
 
 
+def test_notes_on_a_trial_that_was_read_get_no_warning(caplog):
+    save_run()
+    save({"run/parse/failed_tests.txt": "test_one", "run/parse/error.json": {"message": "No."}})
+    evalsift.ingest("run", store="store")
+    assert "Not read" not in caplog.text
+
+
 def test_the_loss_is_counted_once_and_gives_way_to_a_later_result():
     def figures():
         board = evalsift.ingest("runs", store="store").report("leaderboard")
@@ -204,7 +211,7 @@ def test_what_may_be_no_trial_of_the_system_is_not_counted(folder, files):
     assert read.scores == ONE and not others(read)
 
 
-def test_among_numbered_tasks_a_word_is_no_task():
+def test_among_numbered_tasks_a_name_of_another_form_is_no_task():
     save({"results.jsonl": [row | {"id": n} for n, row in enumerate(PLAIN)]})
-    save({"errors.jsonl": [{"id": task, "error": REFUSED} for task in ("setup", 8)]})
+    save({"errors.jsonl": [{"id": task, "error": REFUSED} for task in ("setup", "mmlu_3", 8)]})
     assert others(Read()) == [("8", "m", "finished", REFUSED)]

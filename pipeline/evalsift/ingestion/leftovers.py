@@ -9,7 +9,8 @@ from evalsift.formats.files import is_file
 from evalsift.formats.packed import SUFFIXES
 from evalsift.formats.sources import SCRATCH_PREFIX, source_of
 from evalsift.ingestion.reader import Folder
-from evalsift.ingestion.runs_of_files import ERROR_WORD
+from evalsift.ingestion.runs_of_files import ERROR_FILE, ERROR_WORD
+from evalsift.ingestion.side_files import names_in
 from evalsift.wording import listed
 
 _TRASH = re.compile(r"\.trash(?:es|-\d+)?|\$recycle\.bin|\.ipynb_checkpoints", re.IGNORECASE)
@@ -69,7 +70,8 @@ def is_skipped(path: str, name: str) -> bool:
 
 def _may_hold_runs(folder: Folder, name: str) -> bool:
     if ERROR_WORD.search(name) and name.endswith((*_RECORDS, ".txt")) and len(folder.head(name).strip()) > len("[]"):
-        return True
+        is_note = name.endswith(".txt") or ERROR_FILE.fullmatch(name)  # beside a file that was read, it is about that
+        return not is_note or names_in(folder.path).files <= folder.files
     if name.endswith(_RECORDS) and not _CONFIGS.search(folder.path):
         return _OUTCOME_KEY.search(folder.head(name)) is not None or not folder.head(name)
     if name.endswith((".csv", ".tsv")):

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from evalsift.errors import UnreadableError
 from evalsift.ingestion.inference import fields, results
 from evalsift.ingestion.inference.rows import Row, Rows, as_number
+from evalsift.ingestion.inference.samples import N_SAMPLED
 from evalsift.ingestion.inference.tables import COMMON_WORD, Table, is_export, tables_in
 from evalsift.ingestion.runs_of_files import OUTCOME, without_summaries
 
@@ -73,18 +74,30 @@ def _passes_of_failures(tables: list[Table]) -> dict[str, str]:
     alike: dict[tuple[str, str], list[Table]] = defaultdict(list)
     for table in tables:
         alike[_RESULT_IN_FOLDER.sub("", os.path.dirname(table.paths[0])), own_name(table.paths[0])].append(table)
-    sizes = {(os.path.dirname(table.paths[0]), table.n_records) for table in tables}
-    halves = {}
-    for (folder, name), pair in alike.items():
-        if len(pair) == 2 and (marked := {_only_mark(table): table for table in pair}).keys() == {0, 1}:
-            failed, passed, task = marked[0], marked[1], fields.task_field(marked[1].rows)
-            is_named = _RESULT_IN_NAME.search(failed.paths[0]) or _RESULT_IN_FOLDER.search(failed.paths[0])
-            are_extracts = not name and (folder, failed.n_records + passed.n_records) in sizes
-            n_tasks = Rows(failed.rows + passed.rows).n_distinct(task)
-            were_retried = n_tasks == passed.rows.n_distinct(task) == len(passed.rows)
-            if is_named and not (are_extracts or were_retried):
-                halves[failed.paths[0]] = passed.paths[0]
-    return halves
+    pairs = ({_only_mark(table): table for table in pair} for pair in alike.values() if len(pair) == 2)
+    halves = [(pair[0], pair[1]) for pair in pairs if pair.keys() == {0, 1} and _is_of_an_outcome(pair[0].paths[0])]
+    wholes = {_results(table) for table in tables if halves}
+    return {
+        failed.paths[0]: passed.paths[0]
+        for failed, passed in halves
+        if _results(failed, passed) not in wholes and not _were_retried(failed.rows, passed.rows)
+    }
+
+
+def _is_of_an_outcome(path: str) -> bool:
+    return bool(_RESULT_IN_NAME.search(path) or _RESULT_IN_FOLDER.search(path))
+
+
+def _results(*tables: Table) -> object:
+    """What extracts share with the file that they were taken from. Of a large one, only the size is known."""
+    rows, n_records = Rows(row for table in tables for row in table.rows), sum(table.n_records for table in tables)
+    task = fields.task_field(rows) or ""
+    return n_records > N_SAMPLED or frozenset(zip(rows.at(task), _marks(rows), strict=False)), n_records
+
+
+def _were_retried(failed: Rows, passed: Rows) -> bool:
+    task = fields.task_field(passed)
+    return Rows(failed + passed).n_distinct(task) == passed.n_distinct(task) == len(passed)
 
 
 def own_name(path: str) -> str:
@@ -93,10 +106,12 @@ def own_name(path: str) -> str:
     return re.sub(r"(?i)(?<![a-z])results?(?![a-z])", "", stem).strip("-_. ")
 
 
+def _marks(rows: Rows) -> list[float | None]:
+    return [as_number(row.get(each.path)) for each in results.candidates(rows)[:1] for row in rows]
+
+
 def _only_mark(table: Table) -> float | None:
-    """The result that every record has, if there is one."""
-    marks = {as_number(row.get(each.path)) for each in results.candidates(table.rows)[:1] for row in table.rows}
-    return marks.pop() if len(marks) == 1 else None
+    return marks.pop() if len(marks := set(_marks(table.rows))) == 1 else None
 
 
 def _pattern(path: str, known: set[str]) -> str:

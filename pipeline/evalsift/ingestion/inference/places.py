@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from evalsift.ingestion.runs_of_files import ATTEMPT, MODEL_NAME, OUTCOME, names_models
+from evalsift.ingestion.runs_of_files import ATTEMPT, OUTCOME, names_models
 from evalsift.ingestion.shapes import path_parts
 
 TIME = re.compile(r"(?:run[-_])?\d{4}-?\d\d-?\d\d[\dT_:. -]*Z?")
@@ -30,11 +30,7 @@ _WHOLE_WORDS = r"(?i)[-_. ]*(?<![^\W_])(?:{})(?![^\W_]|\.\d)"
 _CONDITION_WORD = re.compile(
     _WHOLE_WORDS.format(r"cot|baseline|vanilla|ours|rag|(?:\d+|zero|one|few)[-_]?shot|with(?:out)?[-_][^\W_]+")
 )
-_PIECE = re.compile(_WHOLE_WORDS.format(r"(?:seed|shard|part)[-_ =]?\d+"))
-# A date with no time may be that of a model's release, unless it is a run's or the whole name.
-_WHEN = r"(?:^|(?:run|results?)[-_]|(?=20[\d-]{6,8}[T_ -]\d\d[-:_.]?\d\d))" + rf"(?:{_STAMP})"
-_AGAIN = re.compile(_WHOLE_WORDS.format(rf"{_WHEN}|(?:shard|part)[-_ =]?\d+|(?!epoch){ATTEMPT.pattern}"))
-_SEPARATOR = re.compile(r"[/\\]")
+_PIECE = re.compile(_WHOLE_WORDS.format(r"(?:seed|shard)[-_ =]?\d+"))
 _NUMBERED = re.compile(r"(?:\w+?[-_])?\d+")
 _N_LEVELS = 6
 _MOST_JOINED = 500
@@ -50,19 +46,13 @@ def plain_words(name: str) -> tuple[str, ...]:
 
 
 def system_paths(paths: Sequence[str]) -> list[str | None]:
-    """For each table that names no system, its path without its seed or shard. None if it has neither.
+    """For each table that names no system, the path that its seeds and shards share, or None if it has none.
 
-    A `run2`, a `trial_2` or a time may be another system, unless the path tells its model from another beside it.
+    A `run2`, a `trial_2` or a date may be another system.
     """
-    bare = [tuple(filter(None, _without(_AGAIN, path))) for path in paths]
-    models = [{(names[:n], name) for n, name in enumerate(names) if MODEL_NAME.search(name)} for names in bare]
-    n_beside = Counter(above for above, _ in set().union(*models))
-    kept = [
-        names if any(n_beside[above] > 1 for above, _ in own) else tuple(filter(None, _without(_PIECE, path)))
-        for path, names, own in zip(paths, bare, models, strict=True)
-    ]
-    whole = (tuple(filter(None, _SEPARATOR.split(path))) for path in paths)
-    return ["/".join(names) if names != before else None for names, before in zip(kept, whole, strict=True)]
+    bare = ["/".join(filter(None, _without(_PIECE, path))) for path in paths]
+    shared = {each for each, path in zip(bare, paths, strict=True) if _PIECE.search(path)}
+    return [each if each in shared else None for each in bare]
 
 
 def benchmark_paths(paths: Sequence[str]) -> list[str | None]:
@@ -76,7 +66,7 @@ def benchmark_paths(paths: Sequence[str]) -> list[str | None]:
 
 
 def _without(words: re.Pattern[str], path: str) -> list[str]:
-    return [words.sub("", name).lstrip("-_. ") if words.search(name) else name for name in _SEPARATOR.split(path)]
+    return [words.sub("", name).lstrip("-_. ") if words.search(name) else name for name in re.split(r"[/\\]", path)]
 
 
 def levels_of(paths: Sequence[str], tasks: Sequence[str]) -> dict[str, list[str]]:
@@ -89,7 +79,7 @@ def levels_of(paths: Sequence[str], tasks: Sequence[str]) -> dict[str, list[str]
     levels: dict[str, list[str]] = {}
     for depth in range(1, min(_N_LEVELS, *map(len, parts)) + 1):
         level, names = f"_file.parts[-{depth}]", [each[-depth] for each in parts]
-        patterns = _patterns(names, tasks, f"{_MARK}|{OUTCOME}" if depth == 1 else _MARK)
+        patterns = _patterns(names, tasks)
         if patterns and depth > 1 and len(set(_matches(_EPOCH, names))) > 1:
             patterns.append(_EPOCH)
         pieces = {f"{level} | match(@, '{pattern}')": _matches(pattern, names) for pattern in patterns}
@@ -101,9 +91,9 @@ def _matches(pattern: str, names: Sequence[str]) -> list[str]:
     return [found[1] if (found := re.search(pattern, name)) else "" for name in names]
 
 
-def _patterns(names: list[str], tasks: Sequence[str], mark: str) -> list[str]:
+def _patterns(names: list[str], tasks: Sequence[str]) -> list[str]:
     """What finds the task in `sort_run1`, or the task and then the condition in `cot_sort`."""
-    start, end = rf"^(?:(?:{mark})[\W_]+)*", rf"(?:[\W_]+(?:{mark}|results?))*$"
+    start, end = rf"^(?:(?:{_MARK})[\W_]+)*", rf"(?:[\W_]+(?:{_MARK}|results?))*$"
     cores = _matches(f"{start}(.+?){end}", names)
     is_stamped = all(re.match(_STAMP, name) for name in names) and any(map(_are_systems, _grid(set(cores))))
     if not (is_stamped or 1 < len(set(cores)) < len(set(names))):

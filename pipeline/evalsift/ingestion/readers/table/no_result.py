@@ -43,7 +43,7 @@ def with_unrecorded(source: Source, taken: set[str], is_per_file: bool) -> Sourc
     found = list(find(source.paths, taken)) if is_per_file and source.paths[1:] else []
     errors = {path: error for path, error, _ in found}
     logs = {**source.logs, **{error or path: logs for path, error, logs in found}}
-    others = (path for path in _named_as_errors(source, taken, is_per_file) if path not in errors.values())
+    others = sorted(_named_as_errors(source, taken, is_per_file) - {*errors.values()})
     read = functools.partial(records_in, options=source.options)
     lists = [path for path in others if any(with_errors(peek(read, path) or (), source.options))]
     return source._replace(no_result=errors, logs=logs, error_lists=lists)
@@ -90,7 +90,7 @@ def _files_of_trials(paths: Sequence[str], taken: set[str]) -> Iterator[tuple[st
                 yield from [(missing, error, [])] if text else ()
 
 
-def _named_as_errors(source: Source, taken: set[str], is_per_file: bool) -> Iterator[str]:
+def _named_as_errors(source: Source, taken: set[str], is_per_file: bool) -> set[str]:
     """The files beside a run with names such as `errors.jsonl`. Beside other runs, the rest of the name must be its."""
     folder = folder_of(source.paths)
     named = _by_other_words(names := names_in(folder).files)
@@ -98,12 +98,14 @@ def _named_as_errors(source: Source, taken: set[str], is_per_file: bool) -> Iter
         below = (os.path.join(folder, name) for name in names_in(folder).folders if ERROR_WORD.fullmatch(name))
         found = [os.path.join(each, name) for each in below for name in names_in(each).files if name.endswith(_LISTS)]
         found += (os.path.join(folder, name) for each in named.values() for name in each)
+    elif not named:
+        found = []
     else:
-        fitting, others = set(map(_words, source.paths)), (os.path.join(folder, name) for name in names if named)
+        fitting, others = set(map(_words, source.paths)), (os.path.join(folder, name) for name in names)
         if not any(path in taken and path not in source.paths for path in others):
             fitting |= {words for words in named if all(map(str.isdigit, words - _words(source.paths[0])))}
         found = [os.path.join(folder, name) for words in fitting for name in named.get(words, ())]
-    return (path for path in sorted(found) if path not in taken)
+    return {path for path in found if path not in taken}
 
 
 @functools.lru_cache(maxsize=4)

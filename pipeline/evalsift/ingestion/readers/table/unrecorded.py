@@ -3,7 +3,7 @@
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from typing import Any
 
 from evalsift.formats.tables import Sheet
@@ -22,7 +22,7 @@ from evalsift.wording import counted
 
 _OF_A_SYSTEM = ("benchmark", "system", "agent", "agent_version", "provider", "model", "settings", "limits")
 _FACTS = ("run_id", "seed", "attempt", *_OF_A_SYSTEM)
-_DIGIT = re.compile(r"\d")
+_NUMBER = re.compile(r"\d+")
 _PADDING = re.compile(r"^0+(?=\d+$)|\.0$")
 _NOTHING = "(?!)"
 _IN_NO_SCORE = "may have left no result. It is not clear at which task or of which system, so no score counts that"
@@ -51,13 +51,13 @@ def _by_path(source: Source, known: list[Trial], out: Output) -> Iterator[Trial]
     patterns = [_task_pattern(names, known) for names in levels]
     usual = [{_other_words(each, name) for name in set(names)} for each, names in zip(patterns, levels, strict=True)]
     n_shared = next((depth for depth, names in enumerate(levels) if len(set(names)) > 1), len(levels))
-    known_tasks = {trial.task for trial in known}
+    is_odd = _odd_among({trial.task for trial in known})
     for path, error_file in source.no_result.items():
         names = path_parts(path)
         task = [None, *(found[1] for found in map(re.fullmatch, patterns, names) if found)][-1]
         is_alike = all(words in seen for words, seen in zip(map(_other_words, patterns, names), usual, strict=False))
         facts = {f: {each[name] for each, name in zip(by_name[f], names, strict=False) if name in each} for f in _FACTS}
-        if task and is_alike and _is_clear(facts) and not _is_odd(task, known_tasks):
+        if task and is_alike and _is_clear(facts) and not is_odd(task):
             error = read_or_report(error_in, error_file, out)
             yield _trial(error_file or path, error, task, facts, names[n_shared:], known[0])
         elif error_file:
@@ -84,11 +84,18 @@ def _task_pattern(names: Sequence[str], known: list[Trial]) -> str:
     return pattern if fits else _NOTHING
 
 
-def _is_odd(name: str, tasks: Set[str | None]) -> bool:
-    """Whether a new name is another task's with more words, as `sort.old` is, or is the only one with no number."""
-    if not _DIGIT.search(name) and all(_DIGIT.search(task or "") for task in tasks):
-        return True
-    return name not in tasks and any(name[: gap.start()] in tasks for gap in re.finditer(r"[\W_]", name))
+def _odd_among(tasks: Set[str | None]) -> Callable[[str], bool]:
+    """A test for a name that is unlike those of numbered tasks, or is a task's with more words, as `sort.old` is."""
+    forms = {_NUMBER.sub("#", task or "") for task in tasks}
+    are_numbered = all("#" in form for form in forms)
+
+    def is_odd(name: str) -> bool:
+        form = _NUMBER.sub("#", name)
+        if are_numbered and (form not in forms if len(forms) == 1 else "#" not in form):
+            return True
+        return name not in tasks and any(name[: gap.start()] in tasks for gap in re.finditer(r"[\W_]", name))
+
+    return is_odd
 
 
 def _listed(
@@ -108,7 +115,8 @@ def _listed(
         own = [trial for row, trial in enumerate(known) if all(column[row] == text for column, text in texts)]
         facts = {fact: {getattr(trial, fact) for trial in own} for fact in _FACTS}
         done = made | {name for trial in own for name in (trial.task, _PADDING.sub("", str(trial.task)))}
-        unclear = {task for task in errors.keys() - done if not _is_clear(facts) or _is_odd(task, done)}
+        is_odd = _odd_among(done)
+        unclear = {task for task in errors.keys() - done if not _is_clear(facts) or is_odd(task)}
         for task in sorted(errors.keys() - done - unclear):
             yield _trial(*errors[task], task, facts, (task, given), known[0])
         if unclear:
