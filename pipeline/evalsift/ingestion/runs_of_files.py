@@ -60,6 +60,12 @@ def folder_of(paths: Sequence[str]) -> str:
     return os.path.commonpath([os.path.dirname(path) for path in paths])
 
 
+def common_ending(paths: Sequence[str]) -> str:
+    """How the names of the files all end, from the first gap between words: `_result.json`."""
+    ending = os.path.commonprefix([os.path.basename(path)[::-1] for path in paths])[::-1]  # noqa: RUF071
+    return re.sub(r"^[^\W_]+", "", ending)
+
+
 def runs_of(tasks: Mapping[str, str]) -> tuple[list[list[str]], list[int]]:
     """The files of each run, from the task of each file, and the places in their paths that tell systems apart.
 
@@ -121,7 +127,7 @@ def nearby_files(paths: Sequence[str], is_per_file: bool, root: str, is_shared: 
     may sum up several runs are wanted too.
     """
     folder, ours, suffix = folder_of(paths), set(paths), os.path.splitext(paths[0])[1]
-    own_words = _words(folder if is_per_file else os.path.splitext(paths[0])[0])
+    own_words = words_in(folder if is_per_file else os.path.splitext(paths[0])[0])
     while True:
         about, data = _sorted_names(names_in(folder).files)
         others = (name for name in data if name.endswith(suffix) and os.path.join(folder, name) not in ours)
@@ -141,7 +147,7 @@ def _sorted_names(names: frozenset[str]) -> tuple[list[tuple[str, set[str]]], li
     """The files that are named like summaries, each with the words that say of what, and those that may be runs."""
     about, data = [], []
     for name in sorted(names):
-        words = _words(os.path.splitext(name)[0])
+        words = words_in(os.path.splitext(name)[0])
         subject = words - _OF_A_RUN - _OF_RESULTS
         about += [(name, subject)] if subject != words and name.lower().endswith(_DESCRIBING) else []
         data += [name] if subject and words.isdisjoint(_OF_A_RUN) else []
@@ -155,5 +161,5 @@ def _holds_other_runs(above: str, folder: str) -> bool:
     return not names or any(each.folders or any(name.endswith(_DATA) for name in each.files) for each in others)
 
 
-def _words(name: str) -> set[str]:
+def words_in(name: str) -> set[str]:
     return set(re.findall(r"[^\W_]+", name.lower()))

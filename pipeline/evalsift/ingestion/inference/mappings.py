@@ -19,7 +19,7 @@ from evalsift.ingestion.inference.rows import Rows, as_number, flat, name_of
 from evalsift.ingestion.inference.tables import Table
 from evalsift.ingestion.inference.totals import Total, gives, nearby_totals, totals_in
 from evalsift.ingestion.readers.table.columns import OBVIOUS_NAMES, OUTCOME_FIELDS
-from evalsift.ingestion.runs_of_files import MODEL_NAME, names_models
+from evalsift.ingestion.runs_of_files import MODEL_NAME, common_ending, names_models
 from evalsift.ingestion.shapes import path_parts, records_of
 from evalsift.ingestion.side_files import listing
 
@@ -172,13 +172,11 @@ def _files(paths: list[str], table: Table) -> dict[str, Any]:
     names = sorted(set(map(os.path.basename, paths)))
     if len(names) <= 3 and not (table.is_per_file and len(names) > 1):
         return {"files": list(map(glob.escape, names))}
-    ending = os.path.commonprefix([name[::-1] for name in names])[::-1]  # noqa: RUF071
-    ending = re.sub(r"^[^\W_]+", "", ending)
     own = Counter(path for row in table.rows for path in row if not path.startswith("_") and "[" not in path)
     wanted = [path for path, _ in own.most_common(1)]
     wanted += filter(None, [fields.find(table.rows, "error_message")] if own[wanted[0]] < len(table.rows) else [])
     detect = " || ".join(f"{path} != null" for path in wanted) if table.is_json else ""
-    return {"files": [f"*{glob.escape(ending)}"], **({"detect": detect} if detect else {})}
+    return {"files": [f"*{glob.escape(common_ending(names))}"], **({"detect": detect} if detect else {})}
 
 
 def _tasks(table: Table) -> list[str]:

@@ -169,6 +169,8 @@ def _is_common(key: str) -> bool:
 def _of_tasks(value: dict[str, Any]) -> dict[str, Any]:
     """The objects whose keys may name tasks. One called `log` or `eval_expr` must pass or fail as several others do."""
     objects = {key: item for key, item in value.items() if isinstance(item, dict)}
+    if not any(map(_is_common, objects)):
+        return objects
     shapes = {key: frozenset(zip(item, map(type, item.values()), strict=True)) for key, item in objects.items()}
     n_alike = Counter(shape for key, shape in shapes.items() if not _is_common(key) and bool in dict(shape).values())
     alike = {key for key in filter(_is_common, objects) if n_alike[shapes[key]] > 3 and not _SUM.search(key)}

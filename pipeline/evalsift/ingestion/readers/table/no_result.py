@@ -15,7 +15,15 @@ from evalsift.formats.files import read_ends
 from evalsift.formats.tables.cells import to_text
 from evalsift.ingestion.endings import ending_signals
 from evalsift.ingestion.readers.table.mapping import Options, Source, first_value
-from evalsift.ingestion.runs_of_files import ERROR_FILE, ERROR_WORD, LOG, folder_of, folders_above
+from evalsift.ingestion.runs_of_files import (
+    ERROR_FILE,
+    ERROR_WORD,
+    LOG,
+    common_ending,
+    folder_of,
+    folders_above,
+    words_in,
+)
 from evalsift.ingestion.shapes import path_parts, records_of
 from evalsift.ingestion.side_files import names_in, peek
 from evalsift.ingestion.values import as_dict
@@ -80,7 +88,7 @@ def _names_its_folder(path: str) -> bool:
 
 def _files_of_trials(paths: Sequence[str], taken: set[str]) -> Iterator[tuple[str, str | None, list[str]]]:
     """The same for `sort.error.txt`, where there is no `sort.json` as other tasks have."""
-    ending = re.sub(r"^[^\W_]+", "", os.path.commonprefix([path[::-1] for path in paths])[::-1])  # noqa: RUF071
+    ending = common_ending(paths)
     for folder in sorted(set(map(os.path.dirname, paths))):
         for name in sorted(names_in(folder).files):
             task = marked["task"] if (marked := ERROR_FILE.fullmatch(name)) else None
@@ -118,7 +126,7 @@ def _by_other_words(names: frozenset[str]) -> dict[frozenset[str], list[str]]:
 
 
 def _words(path: str) -> frozenset[str]:
-    words = re.findall(r"[^\W_]+", os.path.splitext(os.path.basename(path))[0].lower())
+    words = words_in(os.path.splitext(os.path.basename(path))[0])
     return frozenset(word for word in words if not _PLAIN_WORD.fullmatch(word))
 
 
