@@ -23,23 +23,6 @@ detail_counts as materialized (
     qualify min(n_details) over () < max(n_details) over ()
 ),
 
-files as (
-    select
-        load_id,
-        count(*) as n_rows,
-        bool_or(has_own_id) as has_ids,
-        count(distinct clock) > greatest(n_rows / 2, 1) as has_clock,
-        regexp_replace(path, '(?i)(seed|run|rep|repeat|trial|attempt|epoch|[/\\])[-_= ]?\d+', '\1#', 'g') as pattern,
-        (
-            not has_ids, -n_rows, state = 'missing', coalesce(given_system, given_benchmark, depth_root) is null,
-            -max(n_details), -epoch(max(written_at)), length(path), path, load_id
-        ) as preference
-    from digests
-    inner join loads using (load_id)
-    left join detail_counts using (load_id)
-    group by load_id, path, state, given_system, given_benchmark, depth_root
-),
-
 measured_rows as materialized (
     select
         digests.*,
@@ -67,6 +50,24 @@ shared_rows as materialized (
         not copy.has_own_id and copy.n_details <> original.n_details and copy.row_digest <> original.row_digest
         and not list_bool_or([pair[1] <> pair[2] for pair in list_zip(copy.details, original.details)] || [false])
     group by all
+),
+
+files as (
+    select
+        load_id,
+        count(*) as n_rows,
+        bool_or(has_own_id) as has_ids,
+        count(distinct clock) > greatest(n_rows / 2, 1) as has_clock,
+        regexp_replace(path, '(?i)(seed|run|rep|repeat|trial|attempt|epoch|[/\\])[-_= ]?\d+', '\1#', 'g') as pattern,
+        (
+            not has_ids, -n_rows, state = 'missing', coalesce(given_system, given_benchmark, depth_root) is null,
+            -max(n_details), -epoch(max(written_at)), length(path), path, load_id
+        ) as preference
+    from digests
+    semi join (select unnest([load_id, original_id]) as load_id from shared_rows) using (load_id)
+    inner join loads using (load_id)
+    left join detail_counts using (load_id)
+    group by load_id, path, state, given_system, given_benchmark, depth_root
 ),
 
 -- Two runs can agree on a few rows by chance. With no times they can agree on most, or as seeds of a deterministic

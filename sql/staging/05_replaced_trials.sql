@@ -62,6 +62,7 @@ verdict_lists as materialized (
         list(task order by task) filter (reward = 1) as passed
     from live_trials
     where status = 'finished' and (row_digest is not null or slot_id is not null)
+        and exists (from fact_trials where slot_id is not null)  -- as in any report
     group by load_id
 ),
 

@@ -32,7 +32,7 @@ numbered_subjects as (
 ),
 
 -- A table can name the subject in a column of its own. Each then starts at the same number, and one system has several.
-listed_subjects as (
+listed_subjects as materialized (
     select
         copy_id, benchmark, system, short_task,
         [
@@ -45,12 +45,13 @@ listed_subjects as (
     from systems
     inner join (select copy_id, metadata from fact_trials where source = 'table' and json_valid(metadata))
         using (copy_id)
-    where is_numbered(short_task) and subject is not null
+    where is_numbered(short_task)
 ),
 
 restarting_subjects as (
     select benchmark
     from (select benchmark, system, subject, min(short_task) as first_task from listed_subjects group by all)
+    where subject is not null
     group by benchmark, system
     having count(*) > 1 and min(first_task) = max(first_task)
 ),

@@ -51,8 +51,8 @@ select
         scorer is null,
         -- A table says so in a column.
         trial.is_lower_better
-        or regexp_matches(metadata, '(?i)"(is.)?(lower|smaller).?(is)?.?better": ?"?(true|yes|1)\b')
-        or regexp_matches(metadata, '(?i)"(is.)?(higher|greater).?(is)?.?better": ?"?(false|no|0)\b')
+        or regexp_matches(metadata, '(?i)"(is.)?(lower|smaller).?(is)?.?better": ?"?(true|yes|1)\b'
+            || '|"(is.)?(higher|greater).?(is)?.?better": ?"?(false|no|0)\b')
         or regexp_matches(metadata, '(?i)"(metric.|score.)?(direction|goal)": ?"minimi[sz]e"')
             and trial.reward not in (0, 1),  -- beside a pass or a fail, that is only what the task asked for
         chosen.is_lower_better

@@ -20,6 +20,7 @@ from evalsift.formats.sources import SOURCES, locate
 from evalsift.formats.text import SHORT_TEXT_CHARS, cut, join_cut
 
 HEAD_BYTES = 16 * 1024
+_BUFFER_BYTES = 64 * 1024
 # Without O_NONBLOCK, opening a named pipe waits for ever.
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 _ABSENT = (FileNotFoundError, NotADirectoryError)
@@ -63,7 +64,7 @@ codecs.register_error("evalsift_cp1252", _as_cp1252)
 
 def open_binary(path: str) -> BinaryIO:
     """An ordinary file, open for reading. Use it in a `with` block."""
-    return open(_open(path)[0], "rb")
+    return open(_open(path)[0], "rb", buffering=_BUFFER_BYTES)
 
 
 def read_bytes(path: str, max_bytes: int | None = None) -> bytes:

@@ -62,7 +62,8 @@ def _plain_role(item: Any) -> str | None:
 
 
 def _role(message: dict[str, Any]) -> str | None:
-    return _ROLES.get(unicodedata.normalize("NFKC", str(message.get("role"))).strip(" .").lower())
+    role = str(message.get("role"))
+    return _ROLES.get(role) or _ROLES.get(unicodedata.normalize("NFKC", role).strip(" .").lower())
 
 
 def _items(value: Any) -> list[Any]:
@@ -127,7 +128,8 @@ def _responses_item(chat: Chat, item: dict[str, Any]) -> None:
 
 def _message(chat: Chat, item: dict[str, Any]) -> None:
     """The Responses API has messages too, whose parts have types of their own."""
-    is_output = any(as_dict(part).get("type") in ("output_text", "refusal") for part in as_list(item.get("content")))
+    parts = as_list(item.get("content"))
+    is_output = parts and any(as_dict(part).get("type") in ("output_text", "refusal") for part in parts)
     (_responses_item if is_output else _chat_message)(chat, item)
 
 

@@ -102,11 +102,13 @@ def is_quantity(text: str) -> bool:
     return _QUANTITY.fullmatch(unicodedata.normalize("NFKC", text)) is not None
 
 
-def to_instant(text: str, is_day_first: bool) -> float | None:
+def to_instant(text: str, is_day_first: bool = True) -> float | None:
     """Seconds since the epoch, from a date, a spreadsheet's day number, or seconds or milliseconds since the epoch."""
-    with suppress(ValueError):
+    try:
         moment = datetime.fromisoformat(text if text[4:5] == "-" else "")
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    except ValueError:
+        pass
     if (number := to_number(text.replace(",", "."), ".")) is not None:
         if 36_526 <= number <= 73_050:
             return float(round((number - _EXCEL_EPOCH_DAYS) * 86_400))

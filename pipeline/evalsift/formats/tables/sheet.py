@@ -150,21 +150,20 @@ class Sheet:
     def instants(self, name: str) -> list[float | None]:
         """A column of times as seconds since the epoch. A time with no zone is read as UTC."""
         texts = self.filled(name)
-        first = {text: cells.to_instant(text, is_day_first=True) for text in dict.fromkeys(texts) if text}
-        last = {text: at if text[:4].isdigit() else cells.to_instant(text, False) for text, at in first.items()}
-        unclear = {text for text in first if first[text] != last[text]}
-        unknown = {text for text in first if first[text] is None} - unclear
-        self.report(name, map(unknown.__contains__, texts), "is not a time like 2026-03-01 14:30")
-        is_day_first = self.is_day_first
-        fitting = [order for order in (first, last) if all(order[text] is not None for text in unclear)]
-        if is_day_first is None and len(fitting) != 1:
-            fault = "could have the day or the month first: write it as year-month-day"
-            self.report(name, map(unclear.__contains__, texts), fault)
-            return [None if text is None or text in unclear else first[text] for text in texts]
-        times = fitting[0] if is_day_first is None else first if is_day_first else last
-        is_reversed = (text in unclear and times[text] is None for text in texts)
+        first = last = _each(cells.to_instant, texts)
+        if not all(text[:4].isdigit() for text in texts if text):  # after a year, the order is not in doubt
+            last = _each(lambda text: cells.to_instant(text, is_day_first=False), texts)
+        is_unclear = list(map(operator.ne, first, last))
+        is_unknown = (text and a is None and b is None for text, a, b in zip(texts, first, last, strict=True))
+        self.report(name, is_unknown, "is not a time like 2026-03-01 14:30")
+        fitting = [order for order in (first, last) if None not in compress(order, is_unclear)]
+        if self.is_day_first is None and len(fitting) != 1:
+            self.report(name, is_unclear, "could have the day or the month first: write it as year-month-day")
+            return [None if unclear else at for at, unclear in zip(first, is_unclear, strict=True)]
+        times = fitting[0] if self.is_day_first is None else first if self.is_day_first else last
+        is_reversed = (unclear and at is None for at, unclear in zip(times, is_unclear, strict=True))
         self.report(name, is_reversed, "has its day and month the other way round")
-        return [times.get(text or "") for text in texts]
+        return times
 
     @_once
     def inferred(self, name: str) -> list[Any]:

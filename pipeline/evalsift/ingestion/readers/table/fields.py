@@ -3,11 +3,13 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
+from itertools import repeat
 from operator import attrgetter
 from typing import Any
 
 import msgspec
+from msgspec import structs
 
 from evalsift.formats.tables import Sheet, column_name
 from evalsift.ingestion.readers.table.columns import SETTINGS
@@ -60,13 +62,16 @@ def trials_of(
     used -= {columns.get("duration_s")} - {"duration_s"}  # so does a `latency_ms`, in its own unit
     fields["metadata"] = _metadata(sheet, {*used, *(wanted.values() if is_export else ()), result_column}, options)
 
-    trials = [Trial("", "", sheet.path, source=options.get("preset", "table")) for _ in sheet.places]
-    for name, values in fields.items():
-        for trial, value in zip(trials, values, strict=True):
-            if value is not None:
-                setattr(trial, name, value)
+    blank = structs.asdict(Trial("", "", sheet.path, source=options.get("preset", "table")))
+    trials = list(map(Trial, *(_or_else(fields.get(name), default) for name, default in blank.items())))
     _complete(trials, wanted, is_export=is_export)
     return trials
+
+
+def _or_else(values: list[Any] | None, default: object) -> Iterable[Any]:
+    if values is None:
+        return repeat(default)
+    return values if default is None else [default if value is None else value for value in values]
 
 
 def _converted(sheet: Sheet, field: str, column: str) -> list[Any]:

@@ -1,6 +1,9 @@
 """A record's transcript, and the usage of its calls."""
 
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from evalsift.ingestion.chat import Chat
 from evalsift.ingestion.dialects import add_conversation
@@ -9,7 +12,7 @@ from evalsift.ingestion.values import as_dict, as_list, elapsed, instant, split_
 from evalsift.store.tables import ModelUsage, Row, Signal, Trial
 
 
-class Transcript(NamedTuple):
+class Transcript(Struct, gc=False):
     """What the mapping's keys of these names give for one record."""
 
     prompt: Any = None
@@ -21,7 +24,7 @@ class Transcript(NamedTuple):
 
 def transcript_rows(trial: Trial, transcript: Transcript, service_tier: str | None) -> tuple[list[Row], int]:
     """The rows, and how many items were not understood. What the trial's own columns left empty is filled in."""
-    prompt, messages, usage, calls, dialect = transcript
+    prompt, messages, usage, calls, dialect = astuple(transcript)
     rows: list[Row] = []
     n_unread = 0
     if messages is not None or usage or calls:
