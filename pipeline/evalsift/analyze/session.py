@@ -11,7 +11,6 @@ from evalsift.analyze import dimensions
 from evalsift.errors import UsageError
 from evalsift.policies import DEFAULT_BY, DEFAULT_POLICY, DEFAULT_WEIGHT, POLICIES
 from evalsift.store.database import Database
-from evalsift.store.quoting import literal
 from evalsift.store.redaction import stored_names
 from evalsift.store.settings import Watch, rule_set_name
 from evalsift.store.snapshot import Snapshot
@@ -25,7 +24,7 @@ class Session(Database):
 
     def __init__(self, snapshot: Snapshot) -> None:
         super().__init__(snapshot)
-        self.splice(columns=f"columns(lambda name: name in {literal(sorted(DECLARED))})")
+        self.splice(columns=f"columns('^({'|'.join(sorted(DECLARED))})$')")
         self.reset()
 
     def reset(self) -> None:
