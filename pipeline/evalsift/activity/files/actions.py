@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import posixpath
 import re
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar, cast
-
-import cachetools
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -18,22 +16,19 @@ UNKNOWN_DIRECTORY = "$PWD"
 
 _STARTS_ANYWHERE = ("$", "~", "`")
 _UNRESOLVED_DIRECTORY = re.compile(r"^~|[$`*?]")
-_CACHED_CHARS, _CHARS_PER_ENTRY = 96 * 2**20, 500
-
-
-@cachetools.cached(
-    cachetools.FIFOCache(_CACHED_CHARS, getsizeof=lambda entry: entry[1]), key=lambda *key: key, lock=threading.Lock()
-)
-def _result_and_size(function: Callable[..., Any], *arguments: object) -> tuple[Any, int]:
-    return function(*arguments), _CHARS_PER_ENTRY + sum(len(each) for each in arguments if isinstance(each, str))
+_N_CACHED = 2**16  # about the calls of one batch of trials, whose text has to fit in memory anyway
+_caches: list[Any] = []
 
 
 def cached(function: F) -> F:
-    """Agents repeat their commands. The cache is bounded by the text that it holds, as one command can be long."""
-    return cast("F", lambda *arguments: _result_and_size(function, *arguments)[0])
+    """Agents repeat their commands."""
+    _caches.append(functools.lru_cache(_N_CACHED)(function))
+    return cast("F", _caches[-1])
 
 
-clear_cache = _result_and_size.cache_clear
+def clear_cache() -> None:
+    for cache in _caches:
+        cache.cache_clear()
 
 
 class Action(NamedTuple):
