@@ -5,13 +5,16 @@ Python works out every figure, under each policy, and packs it. The files in `sc
 
 import base64
 import zlib
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import msgspec
+import polars as pl
 
-from evalsift.analyze.home_folders import without_home
+from evalsift.analyze.home_folders import frame_without_home, without_home
 from evalsift.policies import POLICIES, WEIGHTS
 from evalsift.present import measures, provenance
 from evalsift.present.declarations import OUTLINE
@@ -27,6 +30,7 @@ from evalsift.wording import counted, listed
 MAX_BYTES = 9_500_000
 _SHARE_FOR_LIST = 0.6
 _MAX_LISTED = 100_000
+_CLEANED_AT_ONCE = 25
 _FOLDER = Path(__file__).parent
 _SCRIPTS = "elements data address tables grid charts standings findings trial views page"
 _STYLES = ("page", "tables", "views", "print")
@@ -46,15 +50,15 @@ def _page(scope: Scope, all_trials: bool) -> bytes:
     trials = scope.view("trial_list", max_trials=scope.summary["n_trials"] if all_trials else _MAX_LISTED)
     parts = blocks.parts()
     start, end = _frame(blocks, parts).rsplit(b"<!-- packs -->", 1)
-    elements = [start, *map(_packed, parts, parts.values())]
+    elements = [start, *_packed(parts.items())]
     room = MAX_BYTES - sum(map(len, elements)) - len(end)
-    listing = _packed("trials", evidence.listing(trials, blocks))
+    [listing] = _packed([("trials", evidence.listing(trials, blocks))])
     if not all_trials and len(listing) > (allowed := max(room * _SHARE_FOR_LIST, 100_000)):
         trials = trials.head(int(trials.height * allowed / len(listing)))
-        listing = _packed("trials", evidence.listing(trials, blocks))
+        [listing] = _packed([("trials", evidence.listing(trials, blocks))])
     room -= len(listing)
-    for name, logs in evidence.packs(scope.session, trials):
-        room -= len(element := _packed(name, logs))
+    for element in _packed(evidence.packs(scope.session, trials)):
+        room -= len(element)
         if room < 0 and not all_trials:
             break
         elements.append(element)
@@ -90,7 +94,10 @@ def _frame(blocks: Blocks, parts: dict[str, Block]) -> bytes:
     return without_home(text).encode().replace(b"/* vega */", vega.script(), 1)
 
 
-def _packed(name: str, value: Any) -> bytes:
+def _packed(values: Iterable[tuple[str, Any]]) -> Iterator[bytes]:
     """Compressed JSON in base64, which has no character that could end its element. `scripts/data.js` unpacks it."""
-    packed = zlib.compress(without_home(msgspec.json.encode(value, enc_hook=str).decode()).encode())
-    return b'<script type="text/plain" id="pack-%s">%s</script>\n' % (name.encode(), base64.b64encode(packed))
+    texts = ((name, msgspec.json.encode(value, enc_hook=str).decode()) for name, value in values)
+    while some := list(islice(texts, _CLEANED_AT_ONCE)):
+        for name, text in frame_without_home(pl.DataFrame(some, ["id", "text"], orient="row")).iter_rows():
+            packed = base64.b64encode(zlib.compress(text.encode()))
+            yield b'<script type="text/plain" id="pack-%s">%s</script>\n' % (name.encode(), packed)
