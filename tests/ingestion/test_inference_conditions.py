@@ -388,6 +388,46 @@ def test_files_with_different_tasks_are_subjects_of_the_system_in_their_path(pat
     assert {(trial.system, trial.benchmark) for trial in Read().trials} == set(names)
 
 
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        *("{model}/{benchmark}.jsonl", "{benchmark}/{model}.csv", "{model}_{benchmark}_seed1.jsonl"),
+        *("{model}/{benchmark}/{n}/result.json", "{benchmark}/{model}/{benchmark}-{n}.json"),
+    ],
+)
+@pytest.mark.parametrize("benchmarks", [("gsm8k", "math"), ("aime_2024", "aime_2025"), ("arc_easy", "arc_challenge")])
+def test_well_known_benchmarks_in_paths_are_neither_pooled_nor_ranked_together(pattern, benchmarks):
+    names = list(itertools.product(("gpt-4.1", "Qwen2.5-Math-7B"), benchmarks))
+    for place, (model, benchmark) in enumerate(names):
+        records = {n: {"correct": n <= place} for n in range(8)}
+        if "{n}" in pattern:
+            save({pattern.format(model=model, benchmark=benchmark, n=n): row for n, row in records.items()})
+        else:
+            save({pattern.format(model=model, benchmark=benchmark): [{"id": n} | records[n] for n in records]})
+    trials = Read().trials
+    assert [sum(t.reward for t in trials if (t.system, t.benchmark) == name) for name in names] == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"llama-gsm8k/r.jsonl": PLAIN, "llama-math/r.jsonl": OPPOSITE},
+        {f"gpt/{kind}/{kind}-{n}.json": {"passed": n < 3} for kind in ("math", "coding") for n in range(8)},
+    ],
+    ids=["trained on them", "kinds of task"],
+)
+def test_the_name_of_a_benchmark_may_be_that_of_something_else(files):
+    save(files)
+    assert {trial.benchmark for trial in Read().trials} == {None}
+
+
+@pytest.mark.parametrize("pattern", ["{arm}_run{run}_{task}.json", "{task}_seed{run}_{arm}.json"])
+def test_an_attempt_between_the_model_and_the_task_divides_no_system(pattern):
+    for run in (1, 2):
+        save(joined(pattern.replace("{run}", str(run)), "gpt-4o", "claude"))
+    assert Read().scores == [(6, 16, 8), (10, 16, 8)]
+
+
 def test_the_mapping_offered_for_joined_names_splits_them():
     save(joined("{arm}_{task}.json", "north", "south"))
     assert Read(toml=Read().toml).scores == TWO

@@ -146,7 +146,10 @@ class Sink:
 
 def read_batch(batch: Batch) -> list[Part]:
     """Read the units and write their rows. The parts join the store only when the caller commits them."""
-    with opened(batch.scratch.roots, batch.scratch) if batch.scratch else nullcontext(), ThreadPoolExecutor(1) as writer:
+    with (
+        opened(batch.scratch.roots, batch.scratch) if batch.scratch else nullcontext(),
+        ThreadPoolExecutor(1) as writer,
+    ):
         return _read_units(batch, writer)
 
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from evalsift.ingestion.inference.fields import LONGEST_NAME, PART, REPETITION, is_named
-from evalsift.ingestion.inference.places import CONDITION, SWEPT, TIME, plain_words
+from evalsift.ingestion.inference.places import BENCHMARK_NAME, CONDITION, SWEPT, TIME, plain_words
 from evalsift.ingestion.inference.results import candidates
 from evalsift.ingestion.inference.rows import Rows, as_number, name_of
 from evalsift.ingestion.inference.samples import N_SAMPLED
@@ -40,7 +40,8 @@ def dividing_fields(rows: Rows, same: list[str | None]) -> dict[str, Any]:
 
     def divide_by(path: str) -> None:
         same.append(path)
-        is_name = path.endswith("_key") or (" | " in path and names_models(set(rows.at(path))))
+        may_be_name = " | " in path or (_is_place(path) and "benchmark" in found and not same[1])
+        is_name = path.endswith("_key") or (may_be_name and names_models(set(rows.at(path))))
         if is_name and found.keys().isdisjoint(("agent", "system")):
             found["agent" if same[1] else "system"] = path
         else:  # a setting divides a system, where a name would join those of several files
@@ -49,6 +50,10 @@ def dividing_fields(rows: Rows, same: list[str | None]) -> dict[str, Any]:
     paths = sorted(
         rows.paths, key=lambda path: not (path.endswith("_key") and names_models({*map(str, rows.at(path))}))
     )
+    benchmarks = [path for path in paths if name_of(path) in OBVIOUS_NAMES["benchmark"]]
+    if not benchmarks and (level := next((path for path in paths if _names_benchmarks(rows, same[0], path)), None)):
+        found["benchmark"] = level
+        same.append(level)
     for path in (path for path in paths if is_named(path, "variant") or (_is_place(path) and " | " not in path)):
         is_optional = not _is_place(path) and len(rows.at(path)) < len(rows)  # a baseline may have no `method`
         is_condition = _is_planned(rows, same, path) if is_optional else _is_condition(rows, path)
@@ -60,8 +65,7 @@ def dividing_fields(rows: Rows, same: list[str | None]) -> dict[str, Any]:
     for path in (path for path in paths if is_named(path, "subset")):
         if _divides(rows, same, path) and (rows.n_distinct(*same, path) == len(rows) or _is_planned(rows, same, path)):
             found.setdefault("benchmark", path)  # the tasks' numbers start again in each
-    same += [found.get("benchmark"), *obvious_settings(rows)]
-    same += (path for path in paths if name_of(path) in OBVIOUS_NAMES["benchmark"])
+    same += [found.get("benchmark"), *obvious_settings(rows), *benchmarks]
     # Part of a file's name comes last, since it often repeats a field.
     for path in paths if _divides(rows, same) else ():
         is_condition = _is_condition(rows, path) if " | " in path else _is_unnamed_condition(rows, same, path)
@@ -119,6 +123,13 @@ def _is_even(cells: Counter[tuple[object, ...]], by_last: bool = False) -> bool:
 
 def _is_place(path: str) -> bool:
     return path.endswith("_key") or path.startswith("_file")
+
+
+def _names_benchmarks(rows: Rows, task: str | None, path: str) -> bool:
+    """Whether it is a level of folders or keys, above the tasks, most of whose names are those of benchmarks."""
+    names = set(map(str, rows.at(path))) if _is_place(path) else ()
+    n_known = sum(BENCHMARK_NAME.fullmatch(name) is not None for name in names)
+    return 2 * n_known > len(names) > 1 and rows.n_distinct(task, path) >= 2 * len(names)
 
 
 def _is_condition(rows: Rows, path: str) -> bool:
