@@ -5,6 +5,7 @@ A record holds only the failures that could have been drawn, since a sheet says 
 """
 
 import hashlib
+import io
 import time
 from pathlib import Path
 
@@ -45,10 +46,9 @@ def record_draw(snapshot: Snapshot, trial_ids: pl.Series, selected: pl.DataFrame
     path = snapshot.store / _FOLDER / f"{name}.parquet"
     record = pl.read_parquet(path, glob=False) if path.exists() else verdicts.with_columns(drawn_at=None)
     now = pl.when(pl.col("trial_id").is_in(trial_ids.implode())).then(time.time())
+    record.with_columns(drawn_at=pl.coalesce("drawn_at", now)).write_parquet(content := io.BytesIO())
     try:
-        path.parent.mkdir(exist_ok=True)
-        with atomic.replacing(path) as temporary:
-            record.with_columns(drawn_at=pl.coalesce("drawn_at", now)).write_parquet(temporary)
+        atomic.write_bytes(path, content.getvalue())
     except OSError:
         snapshot.warn(f"Cannot write to {snapshot.store}, so the sheet can be read only while no verdict changes.")
     return path.stem

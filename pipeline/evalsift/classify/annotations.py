@@ -113,7 +113,6 @@ def _write(store: Path, values: pl.DataFrame) -> str:
     values.write_parquet(content := io.BytesIO())
     digest = linked.digest(content.getvalue())
     try:
-        _path(store, digest).parent.mkdir(exist_ok=True)
         atomic.write_bytes(_path(store, digest), content.getvalue())
     except OSError as error:
         raise cannot_write(store, error) from error

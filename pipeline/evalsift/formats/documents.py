@@ -26,7 +26,7 @@ from evalsift.formats.files import (
     sniff,
     wide_encoding,
 )
-from evalsift.formats.text import valid_unicode
+from evalsift.formats.text import valid_unicode, with_texts
 
 T = TypeVar("T")
 Block = dict[int, dict[str, Any]]
@@ -232,17 +232,7 @@ def _parse_loosely(data: bytes, path: str) -> Any:
         raise UnreadableError(path, f"{what} ({error.msg}: line {error.lineno}, column {error.colno})") from None
     except ValueError as error:
         raise UnreadableError(path, f"not valid JSON ({error})") from None
-    return _without_surrogates(value) if "\\ud" in text or "\\uD" in text else value
-
-
-def _without_surrogates(value: Any) -> Any:
-    if isinstance(value, str):
-        return valid_unicode(value)
-    if isinstance(value, list):
-        return list(map(_without_surrogates, value))
-    if isinstance(value, dict):
-        return dict(zip(map(valid_unicode, value), map(_without_surrogates, value.values()), strict=True))
-    return value
+    return with_texts(value, valid_unicode) if "\\ud" in text or "\\uD" in text else value
 
 
 def _salvage(value: Any, shape: Any) -> Any:

@@ -1,6 +1,8 @@
 """Make text from logs fit to store: cut to size, and valid Unicode."""
 
 import re
+from collections.abc import Callable
+from typing import Any
 
 SHORT_TEXT_CHARS = 16_000
 LONG_TEXT_CHARS = 100_000
@@ -36,3 +38,14 @@ def join_cut(head: str, tail: str, n_between: int) -> str:
 def valid_unicode(text: str) -> str:
     """`text` with lone surrogates, which Parquet cannot hold, replaced."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def with_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """A JSON-like value with `change` applied to each text in it, keys included."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, list):
+        return [with_texts(item, change) for item in value]
+    if isinstance(value, dict):
+        return {change(key): with_texts(item, change) for key, item in value.items()}
+    return value

@@ -90,7 +90,6 @@ def _read(path: str, tried: pl.DataFrame, snapshot: Snapshot) -> pl.DataFrame:
         snapshot.warn(f"{path} has {len(notes) - _NAMES_SHOWN:,} more faults.")
     frame.write_parquet(content := io.BytesIO())
     with suppress(OSError):  # a read-only store works without
-        copy.parent.mkdir(exist_ok=True)
         atomic.write_bytes(copy, content.getvalue())
     return frame
 

@@ -136,6 +136,5 @@ def _save_frame(frame: Any, store: Path) -> str:
     path = store / _FRAMES_FOLDER / f"frame-{hashlib.blake2b(content.getvalue(), digest_size=6).hexdigest()}.parquet"
     if not (is_store(store) and path.exists()):
         with writing(store):
-            path.parent.mkdir(exist_ok=True)
             atomic.write_bytes(path, content.getvalue())
     return str(path)

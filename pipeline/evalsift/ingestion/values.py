@@ -11,7 +11,7 @@ import msgspec
 from evalsift.errors import UnreadableError
 from evalsift.formats.documents import decode_json
 from evalsift.formats.model_names import split_model as split_model
-from evalsift.formats.text import LONG_TEXT_CHARS, cut
+from evalsift.formats.text import LONG_TEXT_CHARS, cut, with_texts
 
 SCRIPTED_AGENTS = ("oracle", "nop")
 """Agents that call no model: one runs the reference solution, and the other does nothing."""
@@ -114,7 +114,7 @@ def to_json(value: Any) -> str | None:
         return None
     encoded = _encode(value)
     if len(encoded) > LONG_TEXT_CHARS:
-        encoded = _encode(_with_strings_cut(msgspec.json.decode(encoded)))
+        encoded = _encode(with_texts(msgspec.json.decode(encoded), lambda text: cut(text, LONG_TEXT_CHARS)))
     return encoded.decode()
 
 
@@ -131,13 +131,3 @@ def _flatten(value: dict[str, Any], prefix: str) -> dict[str, Any]:
         elif item is not None and item != []:
             flat[f"{prefix}{key}"] = item
     return flat
-
-
-def _with_strings_cut(value: Any) -> Any:
-    if isinstance(value, str):
-        return cut(value, LONG_TEXT_CHARS)
-    if isinstance(value, list):
-        return [_with_strings_cut(item) for item in value]
-    if isinstance(value, dict):
-        return {key: _with_strings_cut(item) for key, item in value.items()}
-    return value

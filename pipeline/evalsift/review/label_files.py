@@ -34,5 +34,4 @@ def earlier(path: Path, *columns: str) -> pl.DataFrame:
 
 
 def write(rows: pl.DataFrame, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
     atomic.write_bytes(path, render(frame_without_home(rows, set(rows.columns) - {"trial"}), "csv").encode())

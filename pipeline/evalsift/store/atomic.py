@@ -11,12 +11,12 @@ from pathlib import Path
 TEMPORARY_SUFFIX = ".evalsift-tmp"
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary path to write to, which takes the place of `path` if the block succeeds."""
+def write_bytes(path: Path, content: bytes) -> None:
+    """Write or replace a file, making its folder if need be."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{uuid.uuid4().hex}{TEMPORARY_SUFFIX}")
     try:
-        yield temporary
+        temporary.write_bytes(content)
         sync(temporary)
         os.replace(temporary, path)
     finally:
@@ -66,11 +66,6 @@ def _swap(folder: Path, new: Path, old: Path) -> None:
             if not source.exists():
                 os.replace(target, source)
         raise
-
-
-def write_bytes(path: Path, content: bytes) -> None:
-    with replacing(path) as temporary:
-        temporary.write_bytes(content)
 
 
 def sync(path: Path) -> None:

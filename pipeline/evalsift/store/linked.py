@@ -27,9 +27,7 @@ def keep_copy(store: Path, path: str) -> None:
     with suppress(OSError, UnreadableError):
         source = digest(content := Path(path).read_bytes())
         if not note.is_file() or note.read_text() != source:
-            redacted = _redacted(path, content)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            atomic.write_bytes(copy, redacted)
+            atomic.write_bytes(copy, _redacted(path, content))
             atomic.write_bytes(note, source.encode())
 
 

@@ -1,6 +1,5 @@
 """Speak to DuckDB safely: offline, and with names and values quoted where it cannot bind parameters."""
 
-import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,16 +13,12 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def literal(value: Any) -> str:
+def literal(value: str | list[str] | None) -> str:
     if value is None:
         return "null::varchar"
-    if isinstance(value, bool | int):
-        return str(value).lower()
-    if isinstance(value, float):
-        return f"{value!r}::double" if math.isfinite(value) else f"'{value}'::double"
-    if isinstance(value, list | tuple):
+    if isinstance(value, list):
         return f"[{', '.join(map(literal, value))}]" if value else "[]::varchar[]"
-    return "'" + str(value).replace("\0", "").replace("'", "''") + "'"
+    return "'" + value.replace("\0", "").replace("'", "''") + "'"
 
 
 def read_parquet(paths: Sequence[Path], options: str = "") -> str:

@@ -6,11 +6,11 @@ import functools
 import hashlib
 import operator
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from itertools import compress
 from typing import TYPE_CHECKING, Any
 
-from evalsift.formats.text import valid_unicode
+from evalsift.formats.text import valid_unicode, with_texts
 from evalsift.store import secret_patterns as patterns
 
 if TYPE_CHECKING:
@@ -168,7 +168,8 @@ def redact_settings(settings: Any) -> Any:
         piece: piece if redacted == piece else redacted.replace(REDACTED, ".REDACTED.")
         for piece, redacted in zip(distinct, redact_series(distinct), strict=True)
     }
-    return _with_texts(settings, {text: "".join(plain[piece] for piece in each) for text, each in pieces.items()})
+    texts = {text: "".join(plain[piece] for piece in each) for text, each in pieces.items()}
+    return with_texts(settings, lambda text: texts.get(text, text))
 
 
 def _texts_in(value: Any) -> Iterator[str]:
@@ -177,14 +178,6 @@ def _texts_in(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list):
         for item in [*value, *value.values()] if isinstance(value, dict) else value:
             yield from _texts_in(item)
-
-
-def _with_texts(value: Any, texts: Mapping[str, str]) -> Any:
-    if isinstance(value, dict):
-        return {texts.get(key, key): _with_texts(item, texts) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_texts(item, texts) for item in value]
-    return texts.get(value, value) if isinstance(value, str) else value
 
 
 def _with_digest(name: str, plain: str) -> str:

@@ -310,11 +310,8 @@ def _delete_old_versions(home: Path, derivation: Derivation) -> None:
                 shutil.rmtree(draft)
 
 
-def _content_digest(path: Path) -> str | Mapping[str, tuple[int, int]]:
-    if path.is_file():
-        return linked.digest(path.read_bytes())
-    stats = ((entry, entry.stat()) for entry in path.rglob("*") if entry.is_file())
-    return {str(entry): (stat.st_size, stat.st_mtime_ns) for entry, stat in stats}
+def _content_digest(path: Path) -> str | None:
+    return linked.digest(path.read_bytes()) if path.is_file() else None
 
 
 @functools.cache

@@ -58,7 +58,6 @@ def save(chart: alt.TopLevelMixin, *paths: Path, ppi: int = _PRINT_PPI) -> float
     }
     for path in paths:
         check_suffix(path)
-        path.parent.mkdir(parents=True, exist_ok=True)
         atomic.write_bytes(path, writers[path.suffix.lower()]())
     return float(re.findall(r'height="([0-9.]+)"', svg[:1000])[0])
 
