@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from evalsift.ingestion.inference.samples import N_SAMPLED, sample_of
 from evalsift.ingestion.inference.units import recorded_results
 from evalsift.store.tables import Problem
-from result_folders import Read, save
+from result_folders import ONE, PLAIN, Read, save
 
 N = N_SAMPLED + 400
 ONE_RUN = [{"id": f"q{n}", "model": "m", "pred": "A", "correct": n % 4 == 0} for n in range(N)]
@@ -246,3 +246,9 @@ def test_every_result_beside_thousands_of_trajectories_is_taken():
     save({"results.jsonl": ONE_RUN, "t.json": {}})
     results = recorded_results({row["id"]: "t.json" for row in ONE_RUN}, [str(Path("results.jsonl").resolve())])
     assert results == {row["id"]: float(row["correct"]) for row in ONE_RUN}
+
+
+@pytest.mark.parametrize("name", ["r.csv", "r.jsonl"])
+def test_records_with_hundreds_of_fields_are_read(name):
+    save({name: [{f"feature_{n}": n for n in range(450)} | row for row in PLAIN]})
+    assert Read().scores == ONE

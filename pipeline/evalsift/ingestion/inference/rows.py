@@ -49,15 +49,15 @@ class Rows(list[Row]):
         return len(set(zip(*columns, strict=True)) - {(None,) * len(paths)})
 
 
-def flat(record: dict[str, Any], prefix: str = "") -> Row:
+def flat(record: dict[str, Any], prefix: str = "", most_keys: int = _MOST_KEYS) -> Row:
     """The plain values of a record. Long text gives its start and a digest.
 
     A list gives its last item, and `[0]` marks the plain value of one that holds nothing else.
     """
     row: Row = {}
-    if len(record) > _MOST_KEYS:  # it is keyed by task, but may also have a few fields of its own
+    if len(record) > most_keys:  # it is keyed by task, but may also have a few fields of its own
         record = {key: value for key, value in record.items() if type(value) not in (dict, list)}
-    for key, value in record.items() if len(record) <= _MOST_KEYS and prefix.count(".") < _DEEPEST else ():
+    for key, value in record.items() if len(record) <= most_keys and prefix.count(".") < _DEEPEST else ():
         path = prefix + quoted(str(key))
         while type(value) is list and value:
             if holds_conversation(value[:2]):

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from evalsift.formats.paths import values_at
+from evalsift.formats.tables.sheet import MAX_COLUMNS
 from evalsift.ingestion.inference.fields import task_field
 from evalsift.ingestion.inference.rows import Row, Rows, flat
 from evalsift.ingestion.readers.table.records import Record
@@ -30,7 +31,7 @@ class Sample(NamedTuple):
 
 
 def _flat_rows(records: list[Record]) -> Iterable[Row]:
-    return map(flat, records)
+    return (flat(record, most_keys=MAX_COLUMNS) for record in records)
 
 
 def sample_of(records: Iterable[Record], flatten: Callable[[list[Record]], Iterable[Row]] = _flat_rows) -> Sample:
