@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -134,11 +135,11 @@ def _peek_all(read: Callable[[str], T], paths: list[str]) -> list[T]:
 
 def join(pieces: list[Piece]) -> list[Group]:
     solvings, gradings = _sort_out(pieces)
-    partners = [_partner(grading, solvings, gradings) for grading in gradings]
+    below = {home: _with_copies(home, solvings) for home in {grading.home for grading in gradings}}
+    partners = [_partner(grading, list(below[grading.home]), gradings) for grading in gradings]
     for grading, partner in zip(gradings, partners, strict=True):
-        for solving in solvings:
-            if partner and (solving is partner or (_holds(grading.home, solving.home) and _is_twin(solving, partner))):
-                solving.absorb(grading)
+        for solving in below[grading.home][partner] if partner else ():
+            solving.absorb(grading)
     # Predictions under a name of their own are left for other readers unless something graded them.
     groups = [group for group in solvings if not all(p.kind == "batch_log" or _named(p) for p in group.pieces)]
     alone = [grading for grading, partner in zip(gradings, partners, strict=True) if not partner]
@@ -163,9 +164,14 @@ def _are_its_logs(run: Group, logs: Group) -> bool:
     return folders == (run.run_name or run.name, run.model) if is_same is None else is_same
 
 
-def _is_twin(solving: Group, other: Group) -> bool:
-    """Whether one is a copy of the other's folder, as in an archive or a backup."""
-    return without_copy_mark(solving.name) == without_copy_mark(other.name) and solving.content == other.content
+def _with_copies(folder: str, solvings: list[Group]) -> dict[Group, list[Group]]:
+    """Each solving below a folder, with all the copies of it there, as in an archive or a backup."""
+    copies: dict[Group, list[Group]] = defaultdict(list)
+    by_name: dict[str, list[Group]] = defaultdict(list)
+    for solving in sorted((each for each in solvings if _holds(folder, each.home)), key=lambda each: len(each.home)):
+        (named := by_name[without_copy_mark(solving.name)]).append(solving)
+        copies[next(each for each in named if each is solving or each.content == solving.content)].append(solving)
+    return copies
 
 
 def _is_regrade(grading: Group, other: Group) -> bool:
@@ -236,15 +242,11 @@ def _report_group(piece: Piece, home: str, neighbours: list[Group]) -> Group:
     return Group(stem[dots[-1] + 1 :], home, model=stem[: dots[-1]]) if dots else Group(stem, home)
 
 
-def _partner(grading: Group, solvings: list[Group], gradings: list[Group]) -> Group | None:
+def _partner(grading: Group, near: list[Group], gradings: list[Group]) -> Group | None:
     """The solving that was graded, by the strongest evidence that singles one out."""
-    near: list[Group] = []
-    for solving in sorted(solvings, key=lambda solving: len(solving.home)):
-        if _holds(grading.home, solving.home) and not any(_is_twin(solving, other) for other in near):
-            near.append(solving)
     named = [solving for solving in near if _has_run_id(grading, solving.name) and _may_be(grading, solving)]
     if len(named) == 1:
-        rivals = [other for other in gradings if _holds(other.home, named[0].home) and other.name == grading.name]
+        rivals = [other for other in gradings if other.name == grading.name and _holds(other.home, named[0].home)]
         if len(rivals) == 1 or named[0].predictions or named[0].home == grading.home:
             return named[0]
     beside = [solving for solving in near if solving.home == grading.home]

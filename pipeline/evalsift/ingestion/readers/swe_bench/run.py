@@ -36,6 +36,7 @@ _DATASET_BY_INSTANCES = {
 }
 _PUBLISHED_SIZES = (300, 500)  # Lite and Verified, which are datasets of their own though they lie within the full one
 _LOADED = re.compile(r" - INFO - Loading dataset (\S+), split (\w+)")
+_TOTAL = re.compile(rb'"total_instances"\s*:\s*(\d{1,9})')
 _DATASET_FILE = re.compile(r"\.(?:jsonl?|parquet)$")
 _SWE_AGENT_RUN_NAME = re.compile(r"(?P<model>.+?)__.+__t-\d.*__install-\d.*")
 _TRAJECTORY_KINDS = ("trajectory", "loose_trajectory")
@@ -231,12 +232,18 @@ def _graded_before(path: str, model: str | None, listed: set[str]) -> set[str]:
     """With `--instance_ids` a report lists only those, so its dataset is that of the model's fuller report nearby."""
     folder, fuller = os.path.dirname(path), []
     for name in sorted(listing(folder)[0]) if model else ():
-        if name.startswith(f"{model}.") and name.endswith(".json"):
+        if name.startswith(f"{model}.") and name.endswith(".json") and _may_list_more(folder, name, len(listed)):
             report = peek(load_report, os.path.join(folder, name))
             if report and report.is_whole and listed < report.outcomes.keys():
                 fuller.append(set(report.outcomes))
     largest = max(fuller, key=len, default=listed)
     return largest if all(each <= largest for each in fuller) else listed
+
+
+def _may_list_more(folder: str, name: str, n_listed: int) -> bool:
+    """Each report of a sweep asks this of all the others, so their start is read and not the whole."""
+    total = _TOTAL.search(sniff(os.path.join(folder, name)))
+    return not total or int(total[1]) > n_listed
 
 
 def _path(instance: Instance, reports: list[Report]) -> str | None:
