@@ -40,13 +40,23 @@ group_columns as (
     inner join benchmark_columns using (benchmark)
 ),
 
+-- A row's empty cells all have the same figures, so one cell, whose `value` is an empty list, stands for them.
+row_cells as (
+    select distinct {'grp': grp, 'row_value': row_value, 'value': unnest([[column_value], []])} as cell from placed
+),
+
+grid as (
+    select column_value, arg_max(cell, len(cell.value)) as cell
+    from row_cells
+    inner join group_columns on grp = cell.grp
+    where cell.value = [] or cell.value is not distinct from [column_value]
+    group by grp, row_cells.cell.row_value, column_value
+),
+
 hits as (
-    select
-        {'grp': grp, 'row_value': row_value, 'column_value': each.column_value} as cell,
-        placed.*,
-        placed.column_value is not distinct from each.column_value as is_hit
+    select cell, placed.*, cell.value is not distinct from [column_value] as is_hit
     from placed
-    inner join group_columns as each using (grp)
+    inner join row_cells on grp = cell.grp and row_value is not distinct from cell.row_value
 ),
 
 cells as (
@@ -54,8 +64,8 @@ cells as (
         cell,
         count(*) filter (is_hit) as n_found,
         case when $columns = 'ending' and count(right_ending) = count(*) and min(right_ending) = max(right_ending)
-            then min(right_ending) = cell.column_value
-        end as is_expected,
+            then min(right_ending)
+        end as expected_value,
         histogram(reason_unended) filter (is_hit) as reasons
     from hits
     group by cell
@@ -64,8 +74,8 @@ cells as (
 select
     unnest(cell.grp),
     cell.row_value,
-    cell.column_value,
-    is_expected,
+    column_value,
+    expected_value = column_value as is_expected,
     n_found as n_trials,
     n_found - n_hits as n_excluded,
     n_hits as n_scored,
@@ -75,8 +85,9 @@ select
     as_run_rate as as_run_share,
     nullif(array_to_string([_each.key || ': ' || _each.value for _each in map_entries(reasons)], '; '), '') as no_ending_breakdown,
     $policy as policy
-from cells
+from grid
+inner join cells using (cell)
 inner join hit_rates('hits', 'trial') using (cell)
 order by
     cell.grp, try_cast(cell.row_value as double), cell.row_value,
-    cell.column_value = 'no_ending', try_cast(cell.column_value as double), cell.column_value
+    column_value = 'no_ending', try_cast(column_value as double), column_value

@@ -17,23 +17,25 @@ with versions as materialized (
     group by benchmark, task_id, task_checksum
 ),
 
-benchmarks as (
+benchmark_tasks as (
     select
         benchmark,
-        list(distinct task_id) as tasks,
+        unnest(list(distinct task_id)) as task_id,
+        count(distinct versions.task_id) as n_tasks,
         sum(n_trials) as n_trials,
         row_number() over (order by benchmark = 'unnamed', sum(n_trials) desc, benchmark) as place
     from versions
     group by benchmark
-    having not bool_and(is_numbered(task_id))
+    having not bool_and(is_numbered(versions.task_id))
 ),
 
 -- Two benchmarks that share 80% of their tasks look like one.
 twin_benchmarks as (
     select main.benchmark, main.n_trials as n_main_trials, lesser.benchmark as twin, lesser.n_trials
-    from benchmarks as lesser
-    inner join benchmarks as main on main.place < lesser.place
-    where len(list_intersect(lesser.tasks, main.tasks)) >= 0.8 * least(len(lesser.tasks), len(main.tasks))
+    from benchmark_tasks as lesser
+    inner join benchmark_tasks as main on main.task_id = lesser.task_id and main.place < lesser.place
+    group by main.benchmark, main.n_trials, main.place, lesser.benchmark, lesser.n_trials
+    having count(*) >= 0.8 * min(least(lesser.n_tasks, main.n_tasks))
     qualify row_number() over (partition by twin order by main.place) = 1
 ),
 

@@ -65,14 +65,14 @@ def _with_flags(trials: pl.LazyFrame, snapshot: Snapshot) -> pl.LazyFrame:
 def own_columns(snapshot: Snapshot) -> dict[str, pl.LazyFrame]:
     """The user's tags and annotations, which are stored apart so that a new one rewrites little."""
     settings, taken = snapshot.settings, snapshot.derived("all_trials").collect_schema()
-    trials = snapshot.derived("all_trials").select("copy_id", "trial_id")
+    trials = snapshot.derived("all_trials").select("copy_id", "trial_id").collect()
     own = [(name, "copy_id", tags.column) for name in settings.tags]
     own += [(name, "trial_id", annotations.column) for name in settings.annotations]
     for name, key, column in own:
-        if name in RESERVED or name == "n_trials" or name in taken or name in trials.collect_schema():
+        if name in RESERVED or name == "n_trials" or name in taken or name in trials:
             raise UsageError(f"`trials` has a column {name!r} already. Give your tag or annotation another name.")
-        trials = trials.join(column(snapshot, name), on=key, how="left", maintain_order="left")
-    return {"own_columns": trials.drop("trial_id")}
+        trials = trials.join(column(snapshot, name).collect(), on=key, how="left", maintain_order="left")
+    return {"own_columns": trials.drop("trial_id").lazy()}
 
 
 def _with_task_attributes(trials: pl.LazyFrame, tasks: pl.LazyFrame) -> pl.LazyFrame:

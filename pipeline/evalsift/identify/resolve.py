@@ -79,7 +79,7 @@ def _idle_settings(database: Database) -> Iterator[str]:
     for n_trials, path in database.rows(f"{query} and reason is null having count(*) > 0"):
         yield f"--system-depth is deeper than {n_trials:,} trials lie, such as {path}; they keep their own names."
     for kind, names in asdict(settings.aliases).items():
-        in_use = database.rows(f"select distinct {_ALIASED.get(kind, kind)} from resolved_copies") if names else []
+        in_use = set(database.rows(f"select distinct {_ALIASED.get(kind, kind)} from resolved_copies") if names else ())
         if idle := [found for found, wanted in names.items() if (wanted,) not in in_use]:
             yield f"No trial's {kind} is called {', '.join(map(repr, idle))}, as [aliases.{kind}] expects."
 

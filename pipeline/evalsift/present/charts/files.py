@@ -1,5 +1,6 @@
 """Turn a chart into an Altair object, and write it to a file with no network."""
 
+import functools
 import json
 import re
 from collections.abc import Callable
@@ -46,20 +47,24 @@ def check_suffix(path: Path) -> None:
         raise UsageError(f"Cannot tell which format {path} should be. End it with {', '.join(SUFFIXES)}.")
 
 
-def save(chart: alt.TopLevelMixin, *paths: Path, ppi: int = _PRINT_PPI) -> float:
-    """Write the chart in the format of each path's suffix. Returns its height in points."""
+def save(chart: alt.TopLevelMixin, *paths: Path, ppi: int = _PRINT_PPI) -> None:
+    """Write the chart in the format of each path's suffix."""
     spec = chart.to_dict(validate=False)
-    svg = _renumbered(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
+    svg = functools.cache(lambda: _renumbered(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])))
     writers: dict[str, Callable[[], bytes]] = {
-        ".svg": svg.encode,
-        ".pdf": lambda: vl_convert.svg_to_pdf(svg),
-        ".png": lambda: vl_convert.svg_to_png(svg, ppi=ppi),
+        ".svg": lambda: svg().encode(),
+        ".pdf": lambda: vl_convert.svg_to_pdf(svg()),
+        ".png": lambda: vl_convert.svg_to_png(svg(), ppi=ppi),
         ".json": lambda: json.dumps(spec, indent=1).encode(),
     }
     for path in paths:
         check_suffix(path)
         atomic.write_bytes(path, writers[path.suffix.lower()]())
-    return float(re.findall(r'height="([0-9.]+)"', svg[:1000])[0])
+
+
+def height(svg: Path) -> float:
+    """In points."""
+    return float(re.findall(rb'height="([0-9.]+)"', svg.read_bytes()[:1000])[0])
 
 
 def _renumbered(svg: str) -> str:

@@ -77,8 +77,8 @@ def export(
         pictures = []
         for figure in drawn:
             names = [f"figures/{figure.name}{suffix}" for suffix in (".pdf", ".svg", ".png")]
-            is_tall = files.save(files.as_altair(figure.spec), *(folder / name for name in names)) > _PAGE_HEIGHT_PT
-            if is_tall:
+            files.save(files.as_altair(figure.spec), *(folder / name for name in names))
+            if is_tall := files.height(folder / f"figures/{figure.name}.svg") > _PAGE_HEIGHT_PT:
                 session.snapshot.warn(f"The {figure.name} figure is taller than a page. Use --top or --where.")
             pictures += names
             texts[f"figures/{figure.name}.csv"] = _csv(figure.data)
