@@ -47,7 +47,7 @@ tagged as (
 ),
 
 passes as (
-    select (cell, is_hit) as cell, benchmark, task_id, is_success as is_hit, is_excluded from tagged
+    select (cell, is_hit) as cell, benchmark, task_id, is_success as is_hit, is_excluded from tagged where tagged.is_hit is not null
 ),
 
 successes as (

@@ -45,6 +45,25 @@ def write_runs(folder, n_files, n_each):
             file.writelines(islice(records, n_each))
 
 
+def write_benchmarks(folder, n_benchmarks, n_tasks):
+    """One table, of benchmarks that share no task."""
+    folder.mkdir(parents=True)
+    rows = (f"set{b},{WORDS[n % 7]}-{b}-{n},{MODELS[0]},{n % 2}\n" for b in range(n_benchmarks) for n in range(n_tasks))
+    (folder / "results.csv").write_text("benchmark,task_id,model,passed\n" + "".join(rows))
+
+
+def write_swe_bench(folder, n_runs, n_each):
+    """A sweep of one model: a folder of predictions for each run, and their reports side by side."""
+    ids = [f"acme__lib-{n}" for n in range(n_each)]
+    for run in range(n_runs):
+        (folder / f"run-{run}").mkdir(parents=True)
+        patches = {name: {"instance_id": name, "model_name_or_path": "m", "model_patch": f"diff {run}"} for name in ids}
+        (folder / f"run-{run}" / "preds.json").write_text(json.dumps(patches))
+        n_resolved = run % n_each
+        report = {"total_instances": n_each, "resolved_ids": ids[:n_resolved], "unresolved_ids": ids[n_resolved:]}
+        (folder / f"m.run-{run}.json").write_text(json.dumps(report))
+
+
 def write_lm_eval(folder, n_runs, n_each):
     """Runs in the shape that lm-evaluation-harness writes with `--log_samples`."""
     drawn = questions()

@@ -61,9 +61,9 @@ def race(title, repeats, contestants):
         )
 
 
-def built(path, build):
+def built(path, build, *sizes):
     if not path.exists():
-        build(path)
+        build(path, *sizes)
     return path
 
 
@@ -90,25 +90,33 @@ def small(options):
 
 
 def small_runs(options):
-    one = built(options.work / "one-file", lambda out: records.write_runs(out, 1, 60_000))
-    many = built(options.work / "many-files", lambda out: records.write_runs(out, 3_000, 20))
+    one = built(options.work / "one-file", records.write_runs, 1, 60_000)
+    many = built(options.work / "many-files", records.write_runs, 3_000, 20)
     contestants = {"`ingest` of one file": ingesting(one, options), "Of 3,000 files": ingesting(many, options)}
     race("60,000 synthetic records", options.repeats, contestants)
-    runs = built(options.work / "lm-eval", lambda out: records.write_lm_eval(out, 200, 100))
+    runs = built(options.work / "lm-eval", records.write_lm_eval, 200, 100)
     contestants = {"Parse only": ([*BASELINE, runs],), "`ingest`": ingesting(runs, options)}
     race("200 synthetic lm-eval runs of 100 documents", options.repeats, contestants)
 
 
 def growth(options):
-    contestants = {}
-    for n in (1_000, 10_000):
-        runs = built(options.work / f"files-{n}", lambda out, n=n: records.write_runs(out, n, 10))
-        contestants[f"`ingest` of {n:,}"] = ingesting(runs, options)
-    race("Files of ten synthetic records, in one folder", options.repeats, contestants)
+    for title, write, n, n_each in (
+        ("Files of ten synthetic records, in one folder", records.write_runs, 1_000, 10),
+        ("Synthetic SWE-bench runs of 50 instances", records.write_swe_bench, 50, 50),
+        ("Synthetic benchmarks of 200 tasks", records.write_benchmarks, 60, 200),
+    ):
+        ingests, reports = {}, {}
+        for size in (n, 10 * n):
+            runs = built(options.work / f"{write.__name__}-{size}", write, size, n_each)
+            store = options.work / f"store-{size}"
+            ingests[f"`ingest` of {size:,}"] = [*EVALSIFT, "ingest", runs, "--store", store], [store]
+            reports[f"`report leaderboard` of {size:,}"] = ([*EVALSIFT, "report", "leaderboard", "--store", store],)
+        race(title, options.repeats, ingests)
+        race("Their stores", options.repeats, reports)
 
 
 def many_records(options):
-    runs = built(options.work / "records", lambda out: records.write_runs(out, 1, 200_000))
+    runs = built(options.work / "records", records.write_runs, 1, 200_000)
     contestants = {"Parse only": ([*BASELINE, runs],), "`ingest`": ingesting(runs, options)}
     race("200,000 synthetic records", options.repeats, contestants)
     store, labels = options.work / "store", options.work / "labels.csv"

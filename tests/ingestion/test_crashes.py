@@ -1,5 +1,6 @@
 """Whatever stops an ingest, the store stays in its last good state and the next ingest completes it."""
 
+import itertools
 import json
 import os
 import shutil
@@ -10,7 +11,8 @@ import textwrap
 import pytest
 
 import evalsift
-from evalsift.ingestion import run
+from evalsift.errors import StoreError
+from evalsift.ingestion import batch, frames, run
 from evalsift.store import manifest
 from support import cli, write_trial
 
@@ -87,6 +89,19 @@ def test_a_full_disk_is_reported_and_loses_nothing(grown):
         store,
     )
     assert full.returncode == 1 and "Cannot write to the store" in full.stderr
+    assert n_trials(store) == 1
+    evalsift.ingest(runs, store)
+    assert n_trials(store) == 7
+
+
+@pytest.mark.parametrize("n_written", [0, 3, 6])
+def test_a_write_that_fails_while_later_trials_are_read_stops_the_ingest(grown, monkeypatch, n_written):
+    runs, store = grown
+    write, calls = frames.write_redacted, itertools.count()
+    monkeypatch.setattr(batch, "_FLUSH_AT_BYTES", 1_000)  # a flush for each trial
+    monkeypatch.setattr(frames, "write_redacted", lambda *given: 1 / 0 if next(calls) == n_written else write(*given))
+    with pytest.raises(StoreError, match="Cannot store rows"):
+        evalsift.ingest(runs, store)
     assert n_trials(store) == 1
     evalsift.ingest(runs, store)
     assert n_trials(store) == 7
