@@ -16,17 +16,29 @@ UNKNOWN_DIRECTORY = "$PWD"
 
 _STARTS_ANYWHERE = ("$", "~", "`")
 _UNRESOLVED_DIRECTORY = re.compile(r"^~|[$`*?]")
-_N_CACHED = 2**16  # about the calls of one batch of trials, whose text has to fit in memory anyway
+_CACHED_CHARS, _CHARS_PER_ENTRY = 96 * 2**20, 500
 _caches: list[Any] = []
+_n_cached_chars = 0
 
 
 def cached(function: F) -> F:
-    """Agents repeat their commands."""
-    _caches.append(functools.lru_cache(_N_CACHED)(function))
-    return cast("F", _caches[-1])
+    """Agents repeat their commands. One can be long, so the caches are emptied when they hold too much text."""
+
+    @functools.cache
+    def remembered(*arguments: object) -> Any:
+        global _n_cached_chars
+        if _n_cached_chars > _CACHED_CHARS:
+            clear_cache()
+        _n_cached_chars += _CHARS_PER_ENTRY + sum(len(each) for each in arguments if isinstance(each, str))
+        return function(*arguments)
+
+    _caches.append(remembered)
+    return cast("F", remembered)
 
 
 def clear_cache() -> None:
+    global _n_cached_chars
+    _n_cached_chars = 0
     for cache in _caches:
         cache.cache_clear()
 
