@@ -391,13 +391,13 @@ def test_files_with_different_tasks_are_subjects_of_the_system_in_their_path(pat
 @pytest.mark.parametrize(
     "pattern",
     [
-        *("{model}/{benchmark}.jsonl", "{benchmark}/{model}.csv", "{model}_{benchmark}_seed1.jsonl"),
+        *("{model}/{benchmark}.jsonl", "{benchmark}/{model}.csv", "{model}/{benchmark}/seed1.jsonl"),
         *("{model}/{benchmark}/{n}/result.json", "{benchmark}/{model}/{benchmark}-{n}.json"),
     ],
 )
 @pytest.mark.parametrize("benchmarks", [("gsm8k", "math"), ("aime_2024", "aime_2025"), ("arc_easy", "arc_challenge")])
 def test_well_known_benchmarks_in_paths_are_neither_pooled_nor_ranked_together(pattern, benchmarks):
-    names = list(itertools.product(("gpt-4.1", "Qwen2.5-Math-7B"), benchmarks))
+    names = list(itertools.product(("qwen2.5-7b", "qwen2.5-7b-math"), benchmarks))
     for place, (model, benchmark) in enumerate(names):
         records = {n: {"correct": n <= place} for n in range(8)}
         if "{n}" in pattern:
@@ -413,12 +413,29 @@ def test_well_known_benchmarks_in_paths_are_neither_pooled_nor_ranked_together(p
     [
         {"llama-gsm8k/r.jsonl": PLAIN, "llama-math/r.jsonl": OPPOSITE},
         {f"gpt/{kind}/{kind}-{n}.json": {"passed": n < 3} for kind in ("math", "coding") for n in range(8)},
+        {f"train_{name}.jsonl": [{"id": n, "passed": n < len(name)} for n in range(8)] for name in ("gsm8k", "math")},
+        {f"{name}/{task}.json": {"passed": len(task) < len(name)} for name in ("gsm8k", "math") for task in PASSES},
+        {
+            f"model-{len(name)}/{name}.jsonl": [{"id": n, "passed": n < len(name)} for n in range(8)]
+            for name in ("aime24", "aime_2024")
+        },
+        {
+            f"{model}/{subject}.jsonl": [row | {"id": subject + row["id"]} for row in results]
+            for model, results in (("llama", PLAIN), ("llama-law", OPPOSITE))
+            for subject in ("law", "art")
+        },
     ],
-    ids=["trained on them", "kinds of task"],
+    ids=["trained on them", "kinds of task", "numbered tasks", "same tasks", "two spellings", "a subject in a name"],
 )
 def test_the_name_of_a_benchmark_may_be_that_of_something_else(files):
     save(files)
     assert {trial.benchmark for trial in Read().trials} == {None}
+
+
+@pytest.mark.parametrize("pattern", ["run1_{arm}_{task}.json", "{task}_{arm}_seed42.json"])
+def test_one_attempt_beside_the_model_pools_no_systems(pattern):
+    save(joined(pattern, "gpt-4o", "claude"))
+    assert Read().scores == TWO
 
 
 @pytest.mark.parametrize("pattern", ["{arm}_run{run}_{task}.json", "{task}_seed{run}_{arm}.json"])

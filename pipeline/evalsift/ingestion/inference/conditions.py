@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict
 from typing import Any
 
-from evalsift.ingestion.inference.fields import LONGEST_NAME, PART, REPETITION, is_named
-from evalsift.ingestion.inference.places import BENCHMARK_NAME, CONDITION, SWEPT, TIME, plain_words
+from evalsift.ingestion.inference.fields import LONGEST_NAME, PART, REPETITION, find, is_named
+from evalsift.ingestion.inference.places import BENCHMARK_NAME, CONDITION, COUNTED_TASK, SWEPT, TIME, plain_words
 from evalsift.ingestion.inference.results import candidates
 from evalsift.ingestion.inference.rows import Rows, as_number, name_of
 from evalsift.ingestion.inference.samples import N_SAMPLED
@@ -51,7 +51,7 @@ def dividing_fields(rows: Rows, same: list[str | None]) -> dict[str, Any]:
         rows.paths, key=lambda path: not (path.endswith("_key") and names_models({*map(str, rows.at(path))}))
     )
     benchmarks = [path for path in paths if name_of(path) in OBVIOUS_NAMES["benchmark"]]
-    if not benchmarks and (level := next((path for path in paths if _names_benchmarks(rows, same[0], path)), None)):
+    if not benchmarks and (level := next((path for path in paths if _names_benchmarks(rows, same, path)), None)):
         found["benchmark"] = level
         same.append(level)
     for path in (path for path in paths if is_named(path, "variant") or (_is_place(path) and " | " not in path)):
@@ -125,11 +125,20 @@ def _is_place(path: str) -> bool:
     return path.endswith("_key") or path.startswith("_file")
 
 
-def _names_benchmarks(rows: Rows, task: str | None, path: str) -> bool:
-    """Whether it is a level of folders or keys, above the tasks, most of whose names are those of benchmarks."""
-    names = set(map(str, rows.at(path))) if _is_place(path) else ()
+def _names_benchmarks(rows: Rows, same: list[str | None], path: str) -> bool:
+    """Whether it is a level of folders or keys, above the tasks, most of whose names are those of benchmarks.
+
+    Where the same tasks are under several, they name what the models learnt from. Subjects with their own ids go first.
+    """
+    names = set(map(str, rows.at(path))) if _is_place(path) else set()
     n_known = sum(BENCHMARK_NAME.fullmatch(name) is not None for name in names)
-    return 2 * n_known > len(names) > 1 and rows.n_distinct(task, path) >= 2 * len(names)
+    if not 2 * n_known > len(names) > 1 or any(map(CONDITION.fullmatch, names)):
+        return False
+    is_counted = all(COUNTED_TASK.fullmatch(str(task)) for task in set(rows.at(same[0])))
+    content = find(rows, "question") or (None if is_counted else same[0])
+    is_repeated = content and rows.n_distinct(content, path) >= 1.5 * rows.n_distinct(content)
+    has_subjects = any(is_named(each, "subset") and _divides(rows, [*same, path], each) for each in rows.paths)
+    return not (is_repeated or has_subjects) and rows.n_distinct(same[0], path) >= 2 * len(names)
 
 
 def _is_condition(rows: Rows, path: str) -> bool:

@@ -27,20 +27,20 @@ _MARK = rf"{ATTEMPT.pattern}|r\d+|{_STAMP}"
 _EPOCH = r"(?i)(epoch[-_ =]?\d+)"
 CONDITION = re.compile(r"(?i)cot|direct|base(?:line)?|vanilla|ours|control|rag|\w+[-_]?shot|with(?:out)?(?:[-_].*)?")
 BENCHMARK_NAME = re.compile(
-    r"(?i)(?<![^\W_])(?:gsm[-_]?(?:8k|hard)|mgsm|svamp|asdiv|math(?:[-_]?500)?(?![-_][\d.]+b)|gpqa|c?mmlu|mmmu|hle|bbh|"
-    r"(?:aime|amc|hmmt)(?:[-_]?(?:20)?2\d)?|arc[-_](?:easy|challenge|[ec])|hellaswag|winogrande|piqa|boolq|squad|musr|"
+    r"(?i)(?:gsm[-_]?(?:8k|hard)|mgsm|svamp|asdiv|(?:minerva[-_])?math(?:[-_]?500)?|gpqa|c?mmlu|mmmu|hle|bbh|musr|"
+    r"(?:aime|amc|hmmt)(?:[-_]?(?:20)?2\d)?|arc[-_](?:easy|challenge|[ec])|hellaswag|winogrande|piqa|boolq|squad|"
     r"(?:hotpot|trivia|truthful|strategy|commonsense|cs|openbook|pop|simple|med|medmc|pubmed|logi|chart|docv)_?qa|"
     r"ifeval|musique|human[-_]?eval|mbpp|spider|gaia|browsecomp|alfworld|webshop|sci(?:ence)?world|osworld|appworld|"
     r"webarena|mind2web|bfcl|(?:swe|terminal|tau2?|livecode|bigcode|olympiad|long|mt|tool|agent|harm|adv)[-_]?bench)"
-    r"(?:[-_]?(?:pro|plus|redux|lite|verified|diamond))?(?![^\W_])"
+    r"(?:[-_]?(?:pro|plus|redux|lite|verified|diamond|main))?"
 )
-"""Well-known benchmarks, for where nothing but a path tells two apart."""
+"""Well-known benchmarks. Only a whole name counts: as one word among others, it is often what a model learnt from."""
+COUNTED_TASK = re.compile(r"[A-Za-z]{0,8}[-_]?\d+")
 _WHOLE_WORDS = r"(?i)[-_. ]*(?<![^\W_])(?:{})(?![^\W_]|\.\d)"
 _CONDITION_WORD = re.compile(
     _WHOLE_WORDS.format(r"cot|baseline|vanilla|ours|rag|(?:\d+|zero|one|few)[-_]?shot|with(?:out)?[-_][^\W_]+")
 )
 _PIECE = re.compile(_WHOLE_WORDS.format(r"(?:seed|shard)[-_ =]?\d+"))
-_ATTEMPT_WORD = re.compile(r"(?i)^(?:run|seed|trial)[-_]?\d+[-_]|[-_](?:run|seed|trial)[-_]?\d+$")
 _NUMBERED = re.compile(r"(?:\w+?[-_])?\d+")
 _N_LEVELS = 6
 _MOST_JOINED = 500
@@ -124,7 +124,9 @@ def _patterns(names: list[str], tasks: Sequence[str]) -> list[str]:
     if not _are_systems(conditions) and (is_numbered or len(conditions) == len(others)):
         return as_they_are
     one_of = _one_of(conditions)
-    plain = _one_of({_ATTEMPT_WORD.sub("", name).strip("-_") or name for name in conditions})  # `gpt_run1` is `gpt`
+    attempt = r"(?:run|seed|trial)[-_]?\d+"  # between the condition and the task, it is part of neither
+    inner = rf"(?i)[-_]{attempt}$" if conditions is heads else rf"(?i)^{attempt}[-_]"
+    plain = _one_of({re.sub(inner, "", name) for name in conditions})
     rivals = [] if _are_systems(conditions) else [whole]  # `add_user` and `delete_user` may be two tasks
     if conditions is heads:
         return [f"{start}(?:{one_of})[-_]+(.+?){end}", f"{start}({plain})[-_]", *rivals]

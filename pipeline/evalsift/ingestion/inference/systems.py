@@ -6,13 +6,16 @@ from collections import Counter
 from collections.abc import Mapping
 
 from evalsift.ingestion.inference.fields import find
-from evalsift.ingestion.inference.places import BENCHMARK_NAME, plain_words, system_paths
+from evalsift.ingestion.inference.places import BENCHMARK_NAME, COUNTED_TASK, plain_words, system_paths
 from evalsift.ingestion.inference.reading import Reading
 from evalsift.ingestion.inference.rows import Rows, name_of
 from evalsift.ingestion.readers.table.columns import OBVIOUS_NAMES
 from evalsift.ingestion.runs_of_files import MODEL_NAME
 
-_COUNTED = re.compile(r"[A-Za-z]{0,8}[-_]?\d+")
+Named = list[tuple[Reading, str, list[str]]]
+"""Runs, each with its subject and what is left of its path."""
+Parts = Mapping[int, list[str]]
+"""Names from each run's path, by the `id` of its reading."""
 
 
 def name_subjects(readings: list[Reading], root: str) -> None:
@@ -21,32 +24,50 @@ def name_subjects(readings: list[Reading], root: str) -> None:
     parts = {id(run): _stem(run, root).split(os.sep) for run in unnamed}
     n_paths = Counter(part for each in parts.values() for part in set(each))
     own = {run: [part for part in each if n_paths[part] < len(parts)] for run, each in parts.items()}
-    known = {run: "".join(BENCHMARK_NAME.findall("/".join(each))[-1:]).lower() for run, each in own.items()}
-    groups = _by_tasks(unnamed, known if all(known.values()) else {}) if unnamed[1:] else []
-    subjects = [sorted({known[id(run)] for run in runs}) for runs in groups]
-    if not (all(known.values()) and 1 < len(groups) == len(set(known.values())) == sum(map(len, subjects))):
-        subjects = _subjects([[plain_words(" ".join(own[id(run)])) for run in runs] for runs in groups])
-    names = ["-".join(subject) for subject in subjects]
-    if not all(names) or len(set(names)) < len(names) or any(map(MODEL_NAME.search, names)):
-        return
-    left = []
-    for runs, subject, name in zip(groups, subjects, names, strict=True):
-        # Before a size, as in `Qwen-Math-7B`, the word is part of a model's name.
-        pattern = rf"(?i)(?<![^\W_])(?:{'|'.join(map(re.escape, subject))})(?![^\W_]|-[\d.]+b)[\W_]*"
-        for run in runs:
-            rest = (re.sub(pattern, "", part).strip("-_.") if part in own[id(run)] else part for part in parts[id(run)])
-            left.append((run, name, "/".join(filter(None, rest))))
+    named = (_by_known_names(unnamed, parts, own) or _by_words(unnamed, parts, own)) if unnamed[1:] else []
+    left = [(run, name, "/".join(filter(None, rest))) for run, name, rest in named]
+    if len({(name, path) for _, name, path in left}) < len(set(map(tuple, parts.values()))):
+        return  # as when `llama-law/law` would become `llama/law`
     for (run, name, path), shared in zip(left, system_paths([path for *_, path in left]), strict=True):
         system = (path if shared is None else shared) or os.path.basename(root)
         run.mapping |= {"system": "'{}'".format(system.replace("'", "")), "benchmark": f"'{name}'"}
         run.mapping |= {} if run.table.is_json else {"records": ["@"]}
 
 
-def _subjects(groups: list[list[tuple[str, ...]]]) -> list[list[str]]:
-    """The words that all the paths of a group have, less those that every group has somewhere."""
-    n_groups = Counter(word for paths in groups for word in set().union(*paths))
-    shared = ([word for word in paths[0] if all(word in other for other in paths)] for paths in groups)
-    return [[word for word in words if n_groups[word] < len(groups)] for words in shared]
+def _by_known_names(readings: list[Reading], parts: Parts, own: Parts) -> Named:
+    """If each path has the name of one well-known benchmark, and the tasks bear those out."""
+    known = {run: list(filter(BENCHMARK_NAME.fullmatch, each)) for run, each in own.items()}
+    keys = {run: re.sub("[-_]|20(?=2.$)", "", names[0].lower()) for run, names in known.items() if len(names) == 1}
+    if len(keys) < len(known) or len(set(keys.values())) < 2:
+        return []
+    groups = _by_tasks(readings, keys)
+    if not len(groups) == len(set(keys.values())) == sum(len({keys[id(run)] for run in runs}) for runs in groups):
+        return []
+    names = (min(known[id(run)][0].lower() for run in runs) for runs in groups)
+    return [
+        (run, name, [part for part in parts[id(run)] if part not in known[id(run)]])
+        for runs, name in zip(groups, names, strict=True)
+        for run in runs
+    ]
+
+
+def _by_words(readings: list[Reading], parts: Parts, own: Parts) -> Named:
+    """By the words that all the runs of the same tasks have in their paths, and not every other group of runs."""
+    groups = _by_tasks(readings, {})
+    words = [[plain_words(" ".join(own[id(run)])) for run in runs] for runs in groups]
+    n_groups = Counter(word for each in words for word in set().union(*each))
+    subjects = [[word for word in each[0] if all(word in other for other in each)] for each in words]
+    subjects = [[word for word in subject if n_groups[word] < len(groups)] for subject in subjects]
+    names = ["-".join(subject) for subject in subjects]
+    if not all(names) or len(set(names)) < len(names) or any(map(MODEL_NAME.search, names)):
+        return []
+    named = []
+    for runs, subject, name in zip(groups, subjects, names, strict=True):
+        pattern = rf"(?i)(?<![^\W_])(?:{'|'.join(map(re.escape, subject))})(?![^\W_])[\W_]*"
+        for run in runs:
+            rest = [re.sub(pattern, "", part).strip("-_.") if part in own[id(run)] else part for part in parts[id(run)]]
+            named.append((run, name, rest))
+    return named
 
 
 def _names_system(reading: Reading) -> bool:
@@ -68,7 +89,7 @@ def _by_tasks(readings: list[Reading], benchmarks: Mapping[int, str]) -> list[li
         is_numbered = all(task.isdigit() for task in reading.tasks)
         question, answers = find(rows, "question"), "answers" if rows.at("answers") and find(rows, "answer") else None
         content = (question or reading.mapping.get("expected") or answers) if is_numbered else None
-        is_bare = benchmarks and not (content or question) and all(map(_COUNTED.fullmatch, reading.tasks))
+        is_bare = benchmarks and not (content or question) and all(map(COUNTED_TASK.fullmatch, reading.tasks))
         place = benchmarks[id(reading)] if is_bare else None
         tasks = {(str(row.get(reading.mapping["task_id"])), row.get(content or "", place)) for row in rows}
         tasks |= {("", text) for text in rows.at(question) if not is_numbered}  # its ids may be its own
