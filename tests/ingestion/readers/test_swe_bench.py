@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 import evalsift
+from evalsift.ingestion.readers import swe_bench
 from other_formats import EVERY_TRIAL, generate, identities, one, rows, signals
 from support import CORPUS, needs_corpus
 
@@ -322,6 +323,18 @@ def test_grading_a_run_after_it_was_ingested_neither_repeats_a_trial_nor_its_cos
     store = ingest(tmp_path)
     assert outcomes(store, "late") == [(A, "1.0"), (B, "0.0")]
     assert rows(store, "select count(*) from runs") == [(1,)]
+
+
+@pytest.mark.parametrize("given", [".", "runs/deep/late"])
+def test_a_run_is_joined_to_its_grading_however_many_folders_lie_beside_them(ingest, tmp_path, monkeypatch, given):
+    monkeypatch.setattr(swe_bench, "_MAX_FOLDERS", 1)
+    solve(tmp_path / "work/runs/deep/late", [A, B])
+    for name in (A, B):
+        grade(tmp_path / "work", "late", name, resolved=name == A)
+    store = ingest(tmp_path / "work" / given)
+    assert rows(store, "select count(*), sum(reward), count(n_messages), count(distinct run_id) from trials") == [
+        (2, 1, 2, 1)
+    ]
 
 
 def test_a_copy_of_a_run_that_was_saved_another_way_is_counted_once(tmp_path, ingest):

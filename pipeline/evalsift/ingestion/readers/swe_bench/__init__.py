@@ -3,6 +3,7 @@
 `find` looks for the whole run that a file belongs to, so that any path into a run gives the same trials.
 """
 
+import functools
 import os
 from collections import deque
 from collections.abc import Iterator
@@ -17,8 +18,9 @@ from evalsift.ingestion.readers.swe_bench.file_kinds import (
     loose_task,
     pieces_in,
 )
-from evalsift.ingestion.readers.swe_bench.joining import Group, join
+from evalsift.ingestion.readers.swe_bench.joining import Group, holds, join
 from evalsift.ingestion.readers.swe_bench.run import read
+from evalsift.ingestion.runs_of_files import folders_above
 from evalsift.ingestion.side_files import listing
 
 _LEVELS_UP = 4
@@ -32,7 +34,10 @@ def find(folder: Folder) -> Iterator[Unit]:
         folder.claim("metadata.yaml", "metadata.yml")  # read with the run below
     if not pieces:
         return
-    survey: _Survey = folder.walk.notes.setdefault("swe_bench_survey", _Survey(folder.walk))
+    top = folder
+    while top.parent and top.parent.parent:
+        top = top.parent
+    survey: _Survey = folder.walk.notes.setdefault("swe_bench_survey", _Survey(folder.walk, top.path))
     if not folder.is_file_named:
         survey.met[folder.path] = pieces
     for piece in pieces:
@@ -54,7 +59,7 @@ def find(folder: Folder) -> Iterator[Unit]:
 
 def run_of(piece: Piece) -> Group | None:
     """All the files of the run that a file belongs to."""
-    return _Survey(Walk()).group_of(piece)
+    return _Survey(Walk(), piece.folder).group_of(piece)
 
 
 def _has_several_instances(group: Group) -> bool:
@@ -65,14 +70,14 @@ def _has_several_instances(group: Group) -> bool:
 class _Survey:
     """What one walk has learnt about the folders around the files that it met."""
 
-    def __init__(self, walk: Walk) -> None:
-        self._passed = walk.passed
+    def __init__(self, walk: Walk, top: str) -> None:
+        self._passed, self._top = walk.passed, top
         self.met: dict[str, list[Piece]] = {}
         self.found: set[tuple[str, str | None]] = set()
         self._folders: dict[str, tuple[list[Piece], list[str]]] = {}
         self._groups: dict[tuple[str, bool], dict[str, Group]] = {}
         self._loose: dict[str, Group] = {}
-        self._workspaces: dict[str, list[str]] = {}
+        self._was_graded_in = functools.cache(self._holds_grading)
 
     def group_of(self, piece: Piece) -> Group | None:
         if piece.kind == "loose_trajectory":
@@ -97,14 +102,10 @@ class _Survey:
 
     def _workspaces_above(self, home: str) -> list[str]:
         """The folders in which grading was done, outermost first."""
-        if home not in self._workspaces:
-            above = [home]
-            for _ in range(_LEVELS_UP):
-                above.append(os.path.dirname(above[-1]))
-            self._workspaces[home] = [path for path in reversed(above) if self._was_graded_in(path)]
-        return self._workspaces[home]
+        above = [home, *folders_above(home)[:_LEVELS_UP]]
+        return [path for path in reversed(above) if self._was_graded_in(path)]
 
-    def _was_graded_in(self, path: str) -> bool:
+    def _holds_grading(self, path: str) -> bool:
         if is_folder(os.path.join(path, "logs", "run_evaluation")):
             return True
         pieces, folders = self._look(path)
@@ -114,10 +115,16 @@ class _Survey:
         )
 
     def _below(self, root: str, is_workspace: bool) -> Iterator[Piece]:
-        """The pieces in a whole workspace, or in one run's own folders and those of its instances."""
+        """The pieces in a whole workspace, or in one run's own folders and those of its instances.
+
+        A workspace can be as large as a home folder, so past a limit only what was given and the logs are searched.
+        """
         queue, n_folders = deque([(root, 0, True)]), 0
-        while queue and n_folders < _MAX_FOLDERS:
+        wanted = (self._top, os.path.join(root, "logs", "run_evaluation"))
+        while queue:
             path, depth, is_open = queue.popleft()
+            if n_folders >= _MAX_FOLDERS and not any(holds(each, path) or holds(path, each) for each in wanted):
+                continue
             pieces, folders = self._look(path)
             is_instance = any(piece.folder != path for piece in pieces)
             yield from pieces if is_open else (piece for piece in pieces if piece.folder != path)

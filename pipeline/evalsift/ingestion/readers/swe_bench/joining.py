@@ -168,7 +168,7 @@ def _with_copies(folder: str, solvings: list[Group]) -> dict[Group, list[Group]]
     """Each solving below a folder, with all the copies of it there, as in an archive or a backup."""
     copies: dict[Group, list[Group]] = defaultdict(list)
     by_name: dict[str, list[Group]] = defaultdict(list)
-    for solving in sorted((each for each in solvings if _holds(folder, each.home)), key=lambda each: len(each.home)):
+    for solving in sorted((each for each in solvings if holds(folder, each.home)), key=lambda each: len(each.home)):
         (named := by_name[without_copy_mark(solving.name)]).append(solving)
         copies[next(each for each in named if each is solving or each.content == solving.content)].append(solving)
     return copies
@@ -176,7 +176,7 @@ def _with_copies(folder: str, solvings: list[Group]) -> dict[Group, list[Group]]
 
 def _is_regrade(grading: Group, other: Group) -> bool:
     """Whether both graded the same predictions: by the patches that were tested, or else by their run ids."""
-    if not grading.model or grading.model != other.model or not _holds(grading.home, other.home):
+    if not grading.model or grading.model != other.model or not holds(grading.home, other.home):
         return False
     ours, theirs = ({p.instance: p.path for p in group.pieces if p.kind == "patch"} for group in (grading, other))
     if other.is_only_logs and ours.keys() != theirs.keys() and not _REGRADE.search(grading.name):
@@ -246,7 +246,7 @@ def _partner(grading: Group, near: list[Group], gradings: list[Group]) -> Group 
     """The solving that was graded, by the strongest evidence that singles one out."""
     named = [solving for solving in near if _has_run_id(grading, solving.name) and _may_be(grading, solving)]
     if len(named) == 1:
-        rivals = [other for other in gradings if other.name == grading.name and _holds(other.home, named[0].home)]
+        rivals = [other for other in gradings if other.name == grading.name and holds(other.home, named[0].home)]
         if len(rivals) == 1 or named[0].predictions or named[0].home == grading.home:
             return named[0]
     beside = [solving for solving in near if solving.home == grading.home]
@@ -257,7 +257,7 @@ def _partner(grading: Group, near: list[Group], gradings: list[Group]) -> Group 
         return None
     if _same_patches(grading, fitting[0]):
         return fitting[0]
-    rivals = [other for other in gradings if _holds(other.home, fitting[0].home) and _fits(other, fitting[0])]
+    rivals = [other for other in gradings if holds(other.home, fitting[0].home) and _fits(other, fitting[0])]
     are_hosted = [rival.hosted_dataset is not None for rival in rivals]  # each grader may have graded it once
     return fitting[0] if len(set(are_hosted)) == len(are_hosted) else None
 
@@ -291,7 +291,7 @@ def _has_run_id(grading: Group, run_id: str) -> bool:
     return f"{grading.model}.{grading.name}".endswith(f".{run_id}") and (bool(grading.model) or grading.name == run_id)
 
 
-def _holds(folder: str, path: str) -> bool:
+def holds(folder: str, path: str) -> bool:
     return os.path.join(path, "").startswith(os.path.join(folder, ""))
 
 
