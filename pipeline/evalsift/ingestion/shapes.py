@@ -1,5 +1,6 @@
 """Where a file keeps its records: a line or a row each, in an array anywhere in a document, or as the whole file."""
 
+import functools
 import json
 import os
 import re
@@ -7,7 +8,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from evalsift.errors import UnreadableError
-from evalsift.formats.documents import Block, json_records, load_appended, load_json, load_yaml, record_blocks
+from evalsift.formats.documents import (
+    Block,
+    decode_json,
+    json_records,
+    load_appended,
+    load_json,
+    load_yaml,
+    record_blocks,
+)
 from evalsift.formats.files import HEAD_BYTES, is_file, read_bytes, sniff
 from evalsift.formats.paths import value_at
 from evalsift.formats.tables import holds_json, read_sheet
@@ -48,8 +57,11 @@ def blocks_of(path: str, options: Mapping[str, Any], complain: Callable[[str], N
 
 
 def load_side(path: str) -> Any:
-    """The file that describes a run."""
-    return load_yaml(path) if path.endswith(YAML) else load_json(path)
+    """The file that describes a run. Leave it as it is."""
+    return load_yaml(path) if path.endswith(YAML) else _decoded(read_bytes(path), path)
+
+
+_decoded = functools.lru_cache(maxsize=1)(decode_json)  # one file may describe the runs of a thousand subjects
 
 
 def files_beside(path: str, options: Mapping[str, Any]) -> list[str]:

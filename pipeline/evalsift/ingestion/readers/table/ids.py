@@ -226,18 +226,18 @@ def set_fingerprint_ids(trials: list[Trial], entries: Sequence[Entry], records: 
 
     Of the records of one task and attempt, those in a file of retries are superseded, unless there is no other.
     """
-    side = None if records.side is None else content_id(records.side)
     first_mark = next((entry.fingerprint for entry in entries if entry.fingerprint), None)
+    side = None if first_mark or records.side is None else content_id(records.side)
     run_id = make_id("run", first_mark or records.paths[0])
     n_seen: Counter[Hashable] = Counter()
     for trial, entry in zip(trials, entries, strict=True):
         key = entry.fingerprint or (run_id, trial.task, trial.attempt, entry.is_retry, entry.content)
-        content = entry.content, None if first_mark else side
+        content = entry.content, side
         n_seen.update((key, content))
         trial.run_id, trial.trial_id = run_id, make_id(key, n_seen[key])
         trial.trial_name, trial.row_digest = trial.trial_name or trial.task, make_id(*content, n_seen[content])
         # Of two copies, the one in the whole run counts, rather than one in an extract or with no side file.
-        trial.revision = len(trials) * (2 if side else 1) if first_mark else None
+        trial.revision = len(trials) * (1 if records.side is None else 2) if first_mark else None
     for rows in _groups([(trial.task, trial.attempt) for trial in trials]):
         retries = [row for row in rows if entries[row].is_retry]
         replaced = retries if len(retries) < len(rows) else retries[:-1]
