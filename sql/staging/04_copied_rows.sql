@@ -36,20 +36,37 @@ measured_rows as materialized (
     qualify count(distinct usage) over (partition by load_id) > greatest(count(*) over (partition by load_id) / 2, 2)
 ),
 
-shared_rows as materialized (
-    select copy.copy_id, copy.load_id, original.load_id as original_id, original.trial_id as original_trial
-    from digests as copy
-    inner join digests as original using (row_digest)
-    where not copy.has_own_id and copy.load_id <> original.load_id
-    union all
-    -- A column that was added, such as the model's name, changes a row's digest but contradicts nothing in it.
-    select copy.copy_id, copy.load_id, original.load_id, min(original.trial_id)
+repeated_digests as materialized (
+    select row_digest, load_id, min(trial_id) as trial_id
+    from digests
+    semi join (select row_digest from digests group by all having min(load_id) < max(load_id)) using (row_digest)
+    group by all
+),
+
+-- A column that was added, such as the model's name, changes a row's digest but contradicts nothing in it.
+widened_rows as materialized (
+    select copy.copy_id, copy.load_id, original.load_id as original_id, min(original.trial_id) as original_trial
     from measured_rows as copy
     inner join measured_rows as original using (result)
+    anti join repeated_digests as same on same.row_digest = copy.row_digest and same.load_id = original.load_id
     where
-        not copy.has_own_id and copy.n_details <> original.n_details and copy.row_digest <> original.row_digest
+        not copy.has_own_id and copy.n_details <> original.n_details
         and not list_bool_or([pair[1] <> pair[2] for pair in list_zip(copy.details, original.details)] || [false])
     group by all
+),
+
+-- A row that is in N files makes N squared of these, so they are not stored.
+shared_rows as not materialized (
+    select copy.copy_id, copy.load_id, original.load_id as original_id, original.trial_id as original_trial
+    from digests as copy
+    inner join repeated_digests as original using (row_digest)
+    where not copy.has_own_id and copy.load_id <> original.load_id
+    union all
+    from widened_rows
+),
+
+file_pairs as materialized (
+    select load_id, original_id, count(*) as n_shared from shared_rows group by all
 ),
 
 files as (
@@ -62,9 +79,10 @@ files as (
         (
             not has_ids, -n_rows, state = 'missing', coalesce(given_system, given_benchmark, depth_root) is null,
             -max(n_details), -epoch(max(written_at)), length(path), path, load_id
-        ) as preference
+        ) as preference,
+        row_number() over (order by preference) as place
     from digests
-    semi join (select unnest([load_id, original_id]) as load_id from shared_rows) using (load_id)
+    semi join (select unnest([load_id, original_id]) as load_id from file_pairs) using (load_id)
     inner join loads using (load_id)
     left join detail_counts using (load_id)
     group by load_id, path, state, given_system, given_benchmark, depth_root
@@ -73,18 +91,18 @@ files as (
 -- Two runs can agree on a few rows by chance. With no times they can agree on most, or as seeds of a deterministic
 -- system on all, and then their paths differ only in the number of the seed or run.
 copied_files as (
-    select copy.load_id, original_id, original.preference
-    from (select load_id, original_id, count(distinct copy_id) as n_shared from shared_rows group by all)
+    select copy.load_id, original_id, original.place
+    from file_pairs
     inner join files as copy using (load_id)
     inner join files as original on original.load_id = original_id
-    where original.preference < copy.preference and if(
+    where original.place < copy.place and if(
         copy.has_clock,
         n_shared > 0.75 * least(copy.n_rows, original.n_rows),
         n_shared = copy.n_rows and copy.pattern <> original.pattern
     )
 )
 
-select copy_id, arg_min(original_trial, preference) as counted_as
+select copy_id, arg_min(original_trial, place) as counted_as
 from shared_rows
 inner join copied_files using (load_id, original_id)
 group by copy_id
