@@ -136,8 +136,10 @@ class Sink:
                 keys = {key.name: self._keys.pop((kind, key.name)) for key in table.keys}
                 frames[table] = to_frame(table, _with_sources(rows) if self.is_indirect else rows, keys)
             self.parts += self._writing.result() if self._writing else []
-            self._writing = self.writer.submit(write_redacted, self.store, frames)
-            self.parts += self._writing.result() if is_last else []
+            if is_last:  # most batches have no other, and a new thread is slow to start redacting
+                self.parts += write_redacted(self.store, frames)
+            else:
+                self._writing = self.writer.submit(write_redacted, self.store, frames)
         except Exception as error:
             self._write_error = error if isinstance(error, StoreError) else StoreError(f"Cannot store rows: {error!r}")
             raise self._write_error from error
