@@ -95,11 +95,11 @@ def test_a_full_disk_is_reported_and_loses_nothing(grown):
 
 
 @pytest.mark.parametrize("n_written", [0, 3, 6])
-def test_a_write_that_fails_while_later_trials_are_read_stops_the_ingest(grown, monkeypatch, n_written):
+def test_rows_that_cannot_be_stored_stop_the_ingest(grown, monkeypatch, n_written):
     runs, store = grown
-    write, calls = frames.write_redacted, itertools.count()
+    write, calls = frames.redact_frames, itertools.count()
     monkeypatch.setattr(batch, "_FLUSH_AT_BYTES", 1_000)  # a flush for each trial
-    monkeypatch.setattr(frames, "write_redacted", lambda *given: 1 / 0 if next(calls) == n_written else write(*given))
+    monkeypatch.setattr(frames, "redact_frames", lambda *given: 1 / 0 if next(calls) == n_written else write(*given))
     with pytest.raises(StoreError, match="Cannot store rows"):
         evalsift.ingest(runs, store)
     assert n_trials(store) == 1

@@ -4,7 +4,6 @@ import functools
 import os
 from collections import defaultdict
 from collections.abc import Iterable
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -67,7 +66,6 @@ class Sink:
     """The `Output` that readers are given. It holds a bounded amount of text, and writes parts as it fills."""
 
     store: Path
-    writer: Executor
     is_indirect: bool = False
     parts: list[Part] = field(default_factory=list)
     _rows: dict[type[Row], list[Row]] = field(default_factory=lambda: defaultdict(list))
@@ -76,7 +74,6 @@ class Sink:
     _load_id: int = 0
     _n_copies: int = 0
     _n_bytes: int = 0
-    _writing: Future[list[Part]] | None = None
     _write_error: EvalsiftError | None = None
 
     def begin(self, source: str, load_id: int) -> None:
@@ -122,9 +119,9 @@ class Sink:
         if self._n_bytes > _FLUSH_AT_BYTES:
             self.flush()
 
-    def flush(self, *, is_last: bool = False) -> None:
-        """The `writer` redacts and writes the rows on another core, while the next ones are read."""
-        from evalsift.ingestion.frames import to_frame, write_redacted
+    def flush(self) -> None:
+        from evalsift.ingestion.frames import redact_frames, to_frame
+        from evalsift.store.parts import write_part
 
         if self._write_error:  # a reader swallowed it
             raise self._write_error
@@ -135,11 +132,8 @@ class Sink:
                 table = _TABLE_OF[kind]
                 keys = {key.name: self._keys.pop((kind, key.name)) for key in table.keys}
                 frames[table] = to_frame(table, _with_sources(rows) if self.is_indirect else rows, keys)
-            self.parts += self._writing.result() if self._writing else []
-            if is_last:  # most batches have no other, and a new thread is slow to start redacting
-                self.parts += write_redacted(self.store, frames)
-            else:
-                self._writing = self.writer.submit(write_redacted, self.store, frames)
+            redact_frames(frames)
+            self.parts += [write_part(self.store, table.name, frame) for table, frame in frames.items()]
         except Exception as error:
             self._write_error = error if isinstance(error, StoreError) else StoreError(f"Cannot store rows: {error!r}")
             raise self._write_error from error
@@ -148,15 +142,12 @@ class Sink:
 
 def read_batch(batch: Batch) -> list[Part]:
     """Read the units and write their rows. The parts join the store only when the caller commits them."""
-    with (
-        opened(batch.scratch.roots, batch.scratch) if batch.scratch else nullcontext(),
-        ThreadPoolExecutor(1) as writer,
-    ):
-        return _read_units(batch, writer)
+    with opened(batch.scratch.roots, batch.scratch) if batch.scratch else nullcontext():
+        return _read_units(batch)
 
 
-def _read_units(batch: Batch, writer: Executor) -> list[Part]:
-    sink = Sink(batch.store, writer, any(found.is_indirect for found in batch.units))
+def _read_units(batch: Batch) -> list[Part]:
+    sink = Sink(batch.store, any(found.is_indirect for found in batch.units))
     versions = reader_versions()
     for found in batch.units:
         unit = found.unit
@@ -169,7 +160,7 @@ def _read_units(batch: Batch, writer: Executor) -> list[Part]:
         stamp = found.stamp if is_settled else 0
         place = (found.source, unit.path, unit.run_path or unit.path, found.root)
         sink.add(Load(found.unit_id, batch.generation, "present", stamp, *place, found.n_bytes, versions[found.source]))
-    sink.flush(is_last=True)
+    sink.flush()
     return sink.parts
 
 

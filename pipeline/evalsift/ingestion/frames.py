@@ -1,8 +1,7 @@
-"""Turn lists of rows into frames that are typed and cut to size, and store them redacted."""
+"""Turn lists of rows into frames that are typed and cut to size, and redact them."""
 
 import functools
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -10,8 +9,6 @@ from msgspec.structs import astuple
 
 from evalsift.formats.text import cut, valid_unicode
 from evalsift.ingestion.values import count, number, to_json
-from evalsift.store.manifest import Part
-from evalsift.store.parts import write_part
 from evalsift.store.redaction import redact_names, redact_series
 from evalsift.store.tables import Column, Row, Table
 from evalsift.store.tables.declare import INSTANT, JSON
@@ -26,11 +23,6 @@ def to_frame(table: Table, rows: Sequence[Row], keys: Mapping[str, Sequence[int]
         [pl.Series(key.name, keys[key.name], pl.Int64) for key in table.keys]
         + [_series(column, cells[place :: len(table.fields)]) for place, column in enumerate(table.fields)]
     ).with_columns(_tidying(table))
-
-
-def write_redacted(store: Path, frames: Mapping[Table, pl.DataFrame]) -> list[Part]:
-    redact_frames(frames)
-    return [write_part(store, table.name, frame) for table, frame in frames.items()]
 
 
 def redact_frames(frames: Mapping[Table, pl.DataFrame]) -> None:
