@@ -432,6 +432,29 @@ def test_the_name_of_a_benchmark_may_be_that_of_something_else(files):
     assert {trial.benchmark for trial in Read().trials} == {None}
 
 
+@pytest.mark.parametrize(
+    ("path", "task"), [("eval.jsonl", "svamp_{}"), ("svamp_results.jsonl", "{}"), ("svamp_{}.json", "svamp_{}")]
+)
+def test_folders_named_for_training_sets_are_systems_on_the_benchmark_that_is_named_inside(path, task):
+    for name in ("gsm8k", "math"):
+        records = [{"id": task.format(n), "passed": n < len(name)} for n in range(8)]
+        files = {path.format(n): row for n, row in enumerate(records)} if "{}" in path else {path: records}
+        save({f"{name}/{file}": content for file, content in files.items()})
+    read = Read()
+    assert {trial.benchmark for trial in read.trials} == {None}
+    assert read.scores == [(4, 8, 8), (5, 8, 8)]
+
+
+@pytest.mark.parametrize("pattern", ["{benchmark}/{model}_{benchmark}.jsonl", "{model}/{kind}/{benchmark}.jsonl"])
+def test_a_model_has_one_name_on_benchmarks_that_its_paths_describe_twice(pattern):
+    for model, (kind, benchmark) in itertools.product(("gpt-4o", "llama-3"), (("sums", "gsm8k"), ("code", "mbpp"))):
+        records = [{"id": kind + task, "correct": passed == (model == "gpt-4o")} for task, passed in PASSES.items()]
+        save({pattern.format(model=model, kind=kind, benchmark=benchmark): records})
+    trials = Read().trials
+    assert {trial.system for trial in trials} == {"gpt-4o", "llama-3"}
+    assert len({trial.benchmark for trial in trials}) == 2
+
+
 @pytest.mark.parametrize("pattern", ["run1_{arm}_{task}.json", "{task}_{arm}_seed42.json"])
 def test_one_attempt_beside_the_model_pools_no_systems(pattern):
     save(joined(pattern, "gpt-4o", "claude"))

@@ -35,7 +35,7 @@ BENCHMARK_NAME = re.compile(
     r"(?:[-_]?(?:pro|plus|redux|lite|verified|diamond|main))?"
 )
 """Well-known benchmarks. Only a whole name counts: as one word among others, it is often what a model learnt from."""
-COUNTED_TASK = re.compile(r"[A-Za-z]{0,8}[-_]?\d+")
+COUNTED_TASK = re.compile(r"(?i)(?:[a-z]|id|task|test|item|problem|question|sample|example|case|doc)?[-_]?\d+")
 _WHOLE_WORDS = r"(?i)[-_. ]*(?<![^\W_])(?:{})(?![^\W_]|\.\d)"
 _CONDITION_WORD = re.compile(
     _WHOLE_WORDS.format(r"cot|baseline|vanilla|ours|rag|(?:\d+|zero|one|few)[-_]?shot|with(?:out)?[-_][^\W_]+")

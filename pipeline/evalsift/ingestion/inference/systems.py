@@ -24,7 +24,8 @@ def name_subjects(readings: list[Reading], root: str) -> None:
     parts = {id(run): _stem(run, root).split(os.sep) for run in unnamed}
     n_paths = Counter(part for each in parts.values() for part in set(each))
     own = {run: [part for part in each if n_paths[part] < len(parts)] for run, each in parts.items()}
-    named = (_by_known_names(unnamed, parts, own) or _by_words(unnamed, parts, own)) if unnamed[1:] else []
+    ways = (way(unnamed, parts, own) for way in (_by_words, _by_known_names) if unnamed[1:])
+    named: Named = max(ways, key=lambda each: len({name for _, name, _ in each}), default=[])
     left = [(run, name, "/".join(filter(None, rest))) for run, name, rest in named]
     if len({(name, path) for _, name, path in left}) < len(set(map(tuple, parts.values()))):
         return  # as when `llama-law/law` would become `llama/law`
@@ -38,7 +39,9 @@ def _by_known_names(readings: list[Reading], parts: Parts, own: Parts) -> Named:
     """If each path has the name of one well-known benchmark, and the tasks bear those out."""
     known = {run: list(filter(BENCHMARK_NAME.fullmatch, each)) for run, each in own.items()}
     keys = {run: re.sub("[-_]|20(?=2.$)", "", names[0].lower()) for run, names in known.items() if len(names) == 1}
-    if len(keys) < len(known) or len(set(keys.values())) < 2:
+    shared_name = " ".join({parts[run][-1] for run in known if parts[run][-1] not in own[run]})
+    is_tested_on = any(map(BENCHMARK_NAME.fullmatch, re.split(r"[\W_]", shared_name)))  # as in `gsm8k/svamp_results`
+    if is_tested_on or len(keys) < len(known) or len(set(keys.values())) < 2:
         return []
     groups = _by_tasks(readings, keys)
     if not len(groups) == len(set(keys.values())) == sum(len({keys[id(run)] for run in runs}) for runs in groups):
