@@ -10,7 +10,7 @@ from evalsift.ingestion.inference.places import BENCHMARK_NAME, COUNTED_TASK, pl
 from evalsift.ingestion.inference.reading import Reading
 from evalsift.ingestion.inference.rows import Rows, name_of
 from evalsift.ingestion.readers.table.columns import OBVIOUS_NAMES
-from evalsift.ingestion.runs_of_files import MODEL_NAME
+from evalsift.ingestion.runs_of_files import MODEL_NAME, words_in
 
 Named = list[tuple[Reading, str, list[str]]]
 """Runs, each with its subject and what is left of its path."""
@@ -40,7 +40,7 @@ def _by_known_names(readings: list[Reading], parts: Parts, own: Parts) -> Named:
     known = {run: list(filter(BENCHMARK_NAME.fullmatch, each)) for run, each in own.items()}
     keys = {run: re.sub("[-_]|20(?=2.$)", "", names[0].lower()) for run, names in known.items() if len(names) == 1}
     shared_name = " ".join({parts[run][-1] for run in known if parts[run][-1] not in own[run]})
-    is_tested_on = any(map(BENCHMARK_NAME.fullmatch, re.split(r"[\W_]", shared_name)))  # as in `gsm8k/svamp_results`
+    is_tested_on = any(map(BENCHMARK_NAME.fullmatch, words_in(shared_name)))  # as in `gsm8k/svamp_results`
     if is_tested_on or len(keys) < len(known) or len(set(keys.values())) < 2:
         return []
     groups = _by_tasks(readings, keys)

@@ -34,10 +34,12 @@ def find(folder: Folder) -> Iterator[Unit]:
         folder.claim("metadata.yaml", "metadata.yml")  # read with the run below
     if not pieces:
         return
-    top = folder
-    while top.parent and top.parent.parent:
-        top = top.parent
-    survey: _Survey = folder.walk.notes.setdefault("swe_bench_survey", _Survey(folder.walk, top.path))
+    if "swe_bench_survey" not in folder.walk.notes:
+        top = folder
+        while top.parent and top.parent.parent:
+            top = top.parent
+        folder.walk.notes["swe_bench_survey"] = _Survey(folder.walk, top.path)
+    survey: _Survey = folder.walk.notes["swe_bench_survey"]
     if not folder.is_file_named:
         survey.met[folder.path] = pieces
     for piece in pieces:
